@@ -1,0 +1,150 @@
+//! The crate's one error type.
+
+use std::{io, path::Path, sync::Arc};
+
+use crate::{CommitId, MemoryId, MemoryPath, Position, Record, VersionId};
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+type Cause = Arc<dyn std::error::Error + Send + Sync>;
+
+/// Why an operation did not happen. Every variant but [`Error::OutcomeUnknown`] means that the
+/// failed commit changed nothing.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields hold")]
+pub enum Error {
+    /// A path breaks the rules of [`MemoryPath`].
+    #[error("invalid path {path:?}: {reason}")]
+    InvalidPath { path: String, reason: &'static str },
+
+    /// An argument is malformed; the message says how to fix it.
+    #[error("{0}")]
+    Invalid(String),
+
+    /// An input is past a limit.
+    #[error("{what} is too large: {size}, and the limit is {limit}; shorten or split it")]
+    TooLarge { what: String, size: u64, limit: u64 },
+
+    /// Content is not text.
+    #[error("the content is not UTF-8 (at byte {offset}); save it as UTF-8 text")]
+    NotUtf8 { offset: usize },
+
+    /// No such store, memory, version, transcript or dream.
+    #[error("{0} does not exist")]
+    NotFound(String),
+
+    /// Someone else wrote first. Sending the same change again fails again.
+    #[error("precondition failed: {path} {}; read it again and reapply your change", describe(current.as_deref()))]
+    PreconditionFailed { path: String, current: Option<Box<Record>> },
+
+    /// A memory sits at the path, above it or below it.
+    #[error("{path} is taken by the memory at {taken_by}; choose another path or move that memory")]
+    PathTaken { path: MemoryPath, taken_by: MemoryPath, memory: MemoryId },
+
+    /// Two pieces of work cannot both stand, such as edits that do not merge.
+    #[error("conflict: {0}")]
+    Conflict(String),
+
+    /// The store is archived.
+    #[error("the store is archived: it can be read, deleted from and redacted; fork it to write")]
+    Archived,
+
+    /// The handle, mount or view allows no writes.
+    #[error("{0} is read-only")]
+    ReadOnly(String),
+
+    /// The version's content was removed.
+    #[error("version {0} was redacted; its content is gone")]
+    Redacted(VersionId),
+
+    /// Only past versions can be redacted.
+    #[error("version {0} is current; overwrite or delete the memory first, or erase the text")]
+    CurrentVersion(VersionId),
+
+    /// The history at a position is gone: it was pruned, or the store was restored from a backup.
+    #[error("position {position} is not in this store's history ({reason}); start again from the current position")]
+    PositionLost { position: Position, reason: &'static str },
+
+    /// A write from an agent, a folder or a dream would have added a credential.
+    #[error("{path} was not saved: line {line} looks like a secret ({kind}); say where it is kept, not its value")]
+    Secret { path: String, line: usize, kind: String },
+
+    /// The commit may or may not have landed.
+    #[error("the outcome of commit {commit} is unknown ({source}); send it again with the same id")]
+    OutcomeUnknown { commit: CommitId, source: Cause },
+
+    /// The disk or quota is full.
+    #[error("no space left for {what}; free some disk space and try again")]
+    StorageFull { what: String },
+
+    /// The file system or the bucket refused access.
+    #[error("access to {what} was denied ({source}); check the permissions or credentials")]
+    Denied { what: String, source: Cause },
+
+    /// Stored bytes are not what was written.
+    #[error("{what} is damaged ({cause}); restore it from a backup")]
+    Damaged { what: String, cause: String },
+
+    /// A later release wrote this store.
+    #[error("{what} has format {found}, newer than the {supported} that this release reads; upgrade dreamstore")]
+    NewerFormat { what: String, found: u32, supported: u32 },
+
+    /// The file system or object store failed.
+    #[error("{what}: {source}")]
+    Storage { what: String, source: Cause },
+
+    /// A model call failed for good, after any retries.
+    #[error("the model call failed: {0}")]
+    Model(String),
+
+    /// A request did not fit the model's context window.
+    #[error("the request does not fit the model's context window ({0}); set a smaller window")]
+    ContextWindow(String),
+}
+
+impl Error {
+    /// A backend's failure while it worked on `what`.
+    pub fn storage(what: impl ToString, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Storage { what: what.to_string(), source: source.into().into() }
+    }
+
+    /// Stored bytes of `what` that cannot be decoded or trusted.
+    pub fn damaged(what: impl ToString, cause: impl ToString) -> Self {
+        Self::Damaged { what: what.to_string(), cause: cause.to_string() }
+    }
+
+    /// A file system failure at `path`, as the variant that names its remedy.
+    pub fn io(path: impl AsRef<Path>, error: io::Error) -> Self {
+        use io::ErrorKind::*;
+        let what = path.as_ref().display().to_string();
+        match error.kind() {
+            NotFound => Self::NotFound(what),
+            StorageFull | QuotaExceeded | FileTooLarge => Self::StorageFull { what },
+            PermissionDenied | ReadOnlyFilesystem => Self::Denied { what, source: Arc::new(error) },
+            _ => Self::storage(what, error),
+        }
+    }
+
+    /// Whether another writer's work stood in the way, so that reading again may help.
+    pub fn is_conflict(&self) -> bool {
+        matches!(self, Self::PreconditionFailed { .. } | Self::PathTaken { .. } | Self::Conflict(_))
+    }
+
+    /// Refuses a `size` above `limit`.
+    pub(crate) fn check_size(what: impl std::fmt::Display, size: usize, limit: usize) -> Result<()> {
+        if size <= limit {
+            return Ok(());
+        }
+        Err(Self::TooLarge { what: what.to_string(), size: size as u64, limit: limit as u64 })
+    }
+}
+
+fn describe(current: Option<&Record>) -> String {
+    match current.map(|record| (record.id, record.content_sha256)) {
+        Some((id, Some(sha256))) => format!("is now at version {id} with SHA-256 {sha256}"),
+        Some((id, None)) => format!("is now at version {id}"),
+        None => "does not exist".into(),
+    }
+}

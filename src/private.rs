@@ -1,0 +1,32 @@
+//! Files and folders that only their owner can open.
+
+use std::{
+    fs::{DirBuilder, File, OpenOptions},
+    path::Path,
+};
+
+use crate::{Error, Result};
+
+/// Makes a folder and any missing parents.
+pub(crate) fn create_dir(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).map_err(|e| Error::io(path, e))
+}
+
+/// Opens a file for writing, making it if it is missing and keeping what it holds.
+pub(crate) fn open_file(path: &Path) -> Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true).truncate(false).open(path).map_err(|e| Error::io(path, e))
+}
+
+/// Makes the creation, renaming or removal of a folder's entries durable.
+pub(crate) fn sync_dir(path: &Path) -> Result<()> {
+    if cfg!(unix) {
+        File::open(path).and_then(|dir| dir.sync_all()).map_err(|e| Error::io(path, e))?;
+    }
+    Ok(())
+}

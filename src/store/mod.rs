@@ -1,0 +1,142 @@
+//! The core: the [`Store`] trait, the values that cross it, and the rules of a commit.
+
+mod commit;
+mod content;
+mod ext;
+mod id;
+mod path;
+mod precondition;
+mod query;
+mod record;
+pub mod rules;
+mod status;
+mod verify;
+mod version;
+mod view;
+mod walk;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+
+#[allow(unused_imports, reason = "some are used only with optional features")]
+pub(crate) use self::{
+    commit::{Action, Redact},
+    id::{MOST_CHANGES, random, text_form, unique_id},
+    query::PAGE,
+    status::MOST_CONTENT_BYTES,
+    walk::batches,
+};
+pub use self::{
+    commit::{Change, Commit, Receipt, Target},
+    content::{Content, Sha256},
+    ext::StoreExt,
+    id::{CommitId, MemoryId, Position, VersionId},
+    path::{IntoPath, MemoryPath, Prefix, Space},
+    precondition::{Absent, All, Any, Precondition},
+    query::{Changes, Item, Listing, Page, Query},
+    record::{Actor, Evidence, Operation, Record, Source},
+    status::{Cursor, Settings, Status},
+    verify::Verification,
+    version::{Memory, Version},
+    view::{ReadOnly, Snapshot},
+};
+use crate::Result;
+
+/// A versioned tree of text files: the primitives that a backend supplies.
+///
+/// Callers mostly use the conveniences in [`StoreExt`]. Implementers run each commit through
+/// [`rules`], and prove the rest with the conformance suite of the `testing` feature.
+///
+/// Every read sees every commit that was acknowledged before it began, and none in part.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// The store's position, horizon and settings.
+    async fn status(&self) -> Result<Status>;
+
+    /// The version at `path`, now or `at` a position that [is readable](Status::check_readable).
+    async fn head(&self, path: &MemoryPath, at: Option<Position>) -> Result<Option<Record>>;
+
+    /// The versions of the memories that `listing` selects, at any depth, in path order.
+    async fn list(&self, listing: &Listing) -> Result<Vec<Record>>;
+
+    /// The versions that `query` selects. Reads no content.
+    async fn versions(&self, query: &Query) -> Result<Vec<Record>>;
+
+    /// The content of each of `versions`, which came from this store; `None` where there is none,
+    /// or none any longer.
+    async fn contents(&self, versions: &[VersionId]) -> Result<Vec<Option<Bytes>>>;
+
+    /// Applies all of `commit` or none of it, and returns once that is durable.
+    ///
+    /// If the future is dropped the commit may still land. Sending it again is always safe.
+    async fn commit(&self, commit: Commit) -> Result<Receipt>;
+
+    /// Removes from storage every byte that earlier commits redacted or pruned. Repeatable.
+    async fn purge(&self) -> Result<()>;
+
+    /// Checks the backend's own structures as part of [`verify`](StoreExt::verify), failing with
+    /// [`Error::Damaged`](crate::Error::Damaged).
+    async fn check_storage(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Implements [`Store`] for a wrapper by passing reads to `$inner`; the wrapper supplies the rest.
+macro_rules! forward_reads {
+    (impl[$($generics:tt)*] for $wrapper:ty, |$this:ident| $inner:expr, { $($rest:tt)* }) => {
+        #[async_trait::async_trait]
+        impl<$($generics)*> $crate::Store for $wrapper {
+            async fn status(&self) -> $crate::Result<$crate::Status> {
+                let $this = self;
+                $inner.status().await
+            }
+
+            async fn head(
+                &self,
+                path: &$crate::MemoryPath,
+                at: Option<$crate::Position>,
+            ) -> $crate::Result<Option<$crate::Record>> {
+                let $this = self;
+                $inner.head(path, at).await
+            }
+
+            async fn list(&self, listing: &$crate::Listing) -> $crate::Result<Vec<$crate::Record>> {
+                let $this = self;
+                $inner.list(listing).await
+            }
+
+            async fn versions(&self, query: &$crate::Query) -> $crate::Result<Vec<$crate::Record>> {
+                let $this = self;
+                $inner.versions(query).await
+            }
+
+            async fn contents(
+                &self,
+                versions: &[$crate::VersionId],
+            ) -> $crate::Result<Vec<Option<bytes::Bytes>>> {
+                let $this = self;
+                $inner.contents(versions).await
+            }
+
+            async fn check_storage(&self) -> $crate::Result<()> {
+                let $this = self;
+                $inner.check_storage().await
+            }
+
+            $($rest)*
+        }
+    };
+}
+pub(crate) use forward_reads;
+
+forward_reads!(impl[S: Store + ?Sized] for Arc<S>, |this| this.as_ref(), {
+    async fn commit(&self, commit: Commit) -> Result<Receipt> {
+        (**self).commit(commit).await
+    }
+
+    async fn purge(&self) -> Result<()> {
+        (**self).purge().await
+    }
+});
