@@ -1,0 +1,181 @@
+//! Making and opening the database, and naming its failures.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row};
+
+use crate::{Error, Result, private};
+
+const FILE: &str = "store.db";
+const FORMAT: u32 = 1;
+/// "drem", which tells our files from other SQLite databases.
+const APPLICATION_ID: u32 = 0x6472_656d;
+
+/// One connection.
+pub(super) struct Database {
+    connection: Connection,
+    file: PathBuf,
+}
+
+impl Database {
+    /// Builds the database under another name and then renames it, so that no process, even after
+    /// a crash, finds half of one. An empty file is therefore always damage.
+    pub fn create_if_missing(dir: &Path) -> Result<()> {
+        let file = dir.join(FILE);
+        if file.exists() {
+            return Ok(());
+        }
+        private::create_dir(dir)?;
+        let turn = Self::lock_file(dir)?;
+        turn.lock().map_err(|e| Error::io(dir, e))?;
+        if file.exists() {
+            return Ok(());
+        }
+        let unfinished = dir.join("unfinished.db");
+        private::open_file(&unfinished)?.set_len(0).map_err(|e| Error::io(&unfinished, e))?;
+        let database = Self::connect(unfinished.clone())?;
+        database.run(&format!(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+             PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};
+             {} PRAGMA journal_mode = WAL;",
+            include_str!("schema.sql")
+        ))?;
+        drop(database);
+        let finish = private::open_file(&unfinished)?.sync_all().and_then(|()| fs::rename(&unfinished, &file));
+        finish.map_err(|e| Error::io(&file, e))?;
+        // The folder, and the workspace around it, may be new too.
+        dir.ancestors().take(3).try_for_each(|folder| match private::sync_dir(folder) {
+            Err(Error::Denied { .. }) => Ok(()),
+            synced => synced,
+        })
+    }
+
+    /// The file that writers queue on. SQLite's own busy handler can starve one for seconds.
+    pub fn lock_file(dir: &Path) -> Result<fs::File> {
+        private::open_file(&dir.join("lock"))
+    }
+
+    pub fn open(dir: &Path) -> Result<Self> {
+        let file = dir.join(FILE);
+        fs::metadata(&file).map_err(|e| Error::io(&file, e))?;
+        let database = Self::connect(file)?;
+        let pragma = |name| database.one(&format!("PRAGMA {name}"), [], |row| row.get::<_, u32>(0));
+        match (pragma("application_id")?, pragma("user_version")?) {
+            (Some(APPLICATION_ID), Some(FORMAT)) => {}
+            (Some(APPLICATION_ID), Some(found)) if found > FORMAT => {
+                return Err(Error::NewerFormat { what: database.name(), found, supported: FORMAT });
+            }
+            _ => return Err(Error::damaged(database.name(), "it is not a dreamstore database")),
+        }
+        database.run(
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
+             PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -32768;",
+        )?;
+        Ok(database)
+    }
+
+    fn connect(file: PathBuf) -> Result<Self> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(&file, flags).map_err(|e| explain(&file, e))?;
+        connection.busy_timeout(Duration::from_secs(60)).map_err(|e| explain(&file, e))?;
+        connection.set_prepared_statement_cache_capacity(48);
+        Ok(Self { connection, file })
+    }
+
+    pub fn name(&self) -> String {
+        self.file.display().to_string()
+    }
+
+    pub fn run(&self, script: &str) -> Result<()> {
+        self.connection.execute_batch(script).map_err(|e| explain(&self.file, e))
+    }
+
+    pub fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
+        let done = self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute(params));
+        done.map(drop).map_err(|e| explain(&self.file, e))
+    }
+
+    /// Visits rows until `visit` says that it has enough.
+    pub fn scan(
+        &self,
+        sql: &str,
+        params: impl Params,
+        mut visit: impl FnMut(&Row) -> rusqlite::Result<bool>,
+    ) -> Result<()> {
+        let scan = || {
+            let mut statement = self.connection.prepare_cached(sql)?;
+            let mut rows = statement.query(params)?;
+            while let Some(row) = rows.next()?
+                && visit(row)?
+            {}
+            Ok(())
+        };
+        scan().map_err(|e| explain(&self.file, e))
+    }
+
+    pub fn one<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl Fn(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        let mut found = None;
+        self.scan(sql, params, |row| {
+            found = Some(read(row)?);
+            Ok(false)
+        })?;
+        Ok(found)
+    }
+
+    /// Runs several reads against one state of the store.
+    pub fn consistently<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.connection.is_autocommit() {
+            return read();
+        }
+        self.execute("BEGIN", [])?;
+        let result = read();
+        self.roll_back();
+        result
+    }
+
+    /// Ends any open transaction. SQLite has already done so after some errors.
+    pub fn roll_back(&self) {
+        if !self.connection.is_autocommit()
+            && let Err(error) = self.execute("ROLLBACK", [])
+        {
+            tracing::warn!(%error, "could not roll back");
+        }
+    }
+
+    pub fn check_integrity(&self) -> Result<()> {
+        match self.one("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0))? {
+            Some(fault) if fault != "ok" => Err(Error::damaged(self.name(), fault.replace('\n', " "))),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn explain(file: &Path, error: rusqlite::Error) -> Error {
+    use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, Utf8Error};
+    let what = file.display().to_string();
+    let undecodable = matches!(
+        error,
+        FromSqlConversionFailure(..) | IntegralValueOutOfRange(..) | InvalidColumnType(..) | Utf8Error(..)
+    );
+    match error.sqlite_error_code() {
+        _ if undecodable => Error::damaged(what, error),
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Error::damaged(what, error),
+        Some(ErrorCode::DiskFull) => Error::StorageFull { what },
+        Some(ErrorCode::PermissionDenied | ErrorCode::ReadOnly | ErrorCode::CannotOpen) => {
+            Error::Denied { what, source: Arc::new(error) }
+        }
+        // SQLite reports a quota, a file size limit and a full disk under its index in this way.
+        Some(ErrorCode::SystemIoFailure) => Error::storage(format!("{what} (check that its disk has space)"), error),
+        _ => Error::storage(what, error),
+    }
+}

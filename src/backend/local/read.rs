@@ -1,0 +1,208 @@
+//! The queries.
+
+use bytes::Bytes;
+use rusqlite::{ToSql, params};
+
+use super::{database::Database, rows};
+use crate::{
+    CommitId, Cursor, Error, Listing, MemoryId, MemoryPath, Position, Prefix, Query, Receipt, Record, Result, Settings,
+    Space, Status, VersionId, rules::State,
+};
+
+impl Database {
+    pub(super) fn head_at(&self, path: &MemoryPath, at: Position) -> Result<Option<Record>> {
+        self.consistently(|| {
+            self.status()?.check_readable(at)?;
+            if let Some(head) = self.head(path)?.filter(|head| head.position() <= at) {
+                return Ok(Some(head));
+            }
+            self.one(
+                "SELECT versions.* FROM
+                   (SELECT * FROM past WHERE path = ? AND sequence <= ? ORDER BY sequence DESC LIMIT 1)
+                 CROSS JOIN versions USING (sequence) WHERE until > ?",
+                params![path.as_str(), *VersionId::sequences_at(at).end() as i64, at as i64],
+                rows::record,
+            )
+        })
+    }
+
+    pub(super) fn list(&self, listing: &Listing) -> Result<Vec<Record>> {
+        let Some(at) = listing.at else { return self.list_now(listing) };
+        self.consistently(|| {
+            let status = self.status()?;
+            status.check_readable(at)?;
+            if at == status.position() { self.list_now(listing) } else { self.list_at(listing, at) }
+        })
+    }
+
+    fn list_now(&self, listing: &Listing) -> Result<Vec<Record>> {
+        self.collect(
+            "SELECT versions.* FROM heads CROSS JOIN versions USING (sequence)
+             WHERE heads.path > ? AND heads.path < ? ORDER BY heads.path",
+            &[&listing.start(), &listing.prefix.end()],
+            listing.limit,
+            |_| true,
+        )
+    }
+
+    /// Filters after the merge, so that neither table is read beyond the page's last path.
+    fn list_at(&self, listing: &Listing, at: Position) -> Result<Vec<Record>> {
+        let mut sequences = Vec::new();
+        self.scan(
+            "SELECT path, sequence, NULL FROM heads WHERE path > ?1 AND path < ?2 UNION ALL
+             SELECT path, sequence, until FROM past WHERE path > ?1 AND path < ?2 ORDER BY path",
+            params![listing.start(), listing.prefix.end()],
+            |row| {
+                let (sequence, until) = (row.get::<_, i64>(1)?, row.get::<_, Option<i64>>(2)?);
+                if VersionId::position_of(sequence as u64) <= at && until.is_none_or(|until| until as u64 > at) {
+                    sequences.push(sequence);
+                }
+                Ok(sequences.len() < listing.limit)
+            },
+        )?;
+        let missing = || Error::damaged(self.name(), "a listed version is missing");
+        sequences
+            .into_iter()
+            .take(listing.limit)
+            .map(|sequence| self.by_sequence(sequence)?.ok_or_else(missing))
+            .collect()
+    }
+
+    fn by_sequence(&self, sequence: i64) -> Result<Option<Record>> {
+        self.one("SELECT * FROM versions WHERE sequence = ?", [sequence], rows::record)
+    }
+
+    pub(super) fn versions(&self, query: &Query) -> Result<Vec<Record>> {
+        let Some(range) = query.sequences() else { return Ok(Vec::new()) };
+        let (mut first, mut last) = (*range.start() as i64, *range.end() as i64);
+        if let Some(commit) = query.commit {
+            let Some(own) = self.position_of(commit)?.map(VersionId::sequences_at) else { return Ok(Vec::new()) };
+            (first, last) = (first.max(*own.start() as i64), last.min(*own.end() as i64));
+        }
+        let order = if query.oldest_first { "ASC" } else { "DESC" };
+        let select = |from: &str, keys: &[&dyn ToSql]| {
+            let params = [&[&first as &dyn ToSql, &last], keys].concat();
+            self.collect(&format!("{from} ORDER BY 1 {order}"), &params, query.limit, |record| query.matches(record))
+        };
+        if let Some(memory) = query.memory {
+            select("SELECT * FROM versions WHERE sequence BETWEEN ?1 AND ?2 AND memory = ?3", &[&memory.0.to_bytes()])
+        } else if let Some(path) = &query.path {
+            self.versions_at(path, query, first, last)
+        } else {
+            // `matches` decides; these tests only spare it the decoding of most rows.
+            select(
+                "SELECT * FROM versions WHERE sequence BETWEEN ?1 AND ?2 AND system = coalesce(?3, system)
+                 AND actor = coalesce(?4, actor) AND operation = coalesce(?5, operation)
+                 AND time BETWEEN coalesce(?6, time) AND coalesce(?7, time)",
+                &[
+                    &query.space.map(|space| space == Space::System),
+                    &query.actor.as_ref().map(ToString::to_string),
+                    &query.operation.map(|operation| operation as u8),
+                    &query.not_before.map(|time| time.as_microsecond()),
+                    &query.not_after.map(|time| time.as_microsecond()),
+                ],
+            )
+        }
+    }
+
+    fn versions_at(&self, path: &MemoryPath, query: &Query, first: i64, last: i64) -> Result<Vec<Record>> {
+        let order = if query.oldest_first { "ASC" } else { "DESC" };
+        let sql = format!(
+            "SELECT versions.* FROM past CROSS JOIN versions USING (sequence)
+             WHERE past.path = ? AND past.sequence BETWEEN ? AND ? ORDER BY past.sequence {order}"
+        );
+        self.consistently(|| {
+            let mut found =
+                self.collect(&sql, &[&path.as_str(), &first, &last], query.limit, |record| query.matches(record))?;
+            if let Some(head) = self.head(path)?.filter(|head| query.matches(head)) {
+                found.insert(if query.oldest_first { found.len() } else { 0 }, head);
+            }
+            found.truncate(query.limit);
+            Ok(found)
+        })
+    }
+
+    fn collect(
+        &self,
+        sql: &str,
+        params: &[&dyn ToSql],
+        limit: usize,
+        keep: impl Fn(&Record) -> bool,
+    ) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        if limit > 0 {
+            self.scan(sql, params, |row| {
+                records.extend(Some(rows::record(row)?).filter(&keep));
+                Ok(records.len() < limit)
+            })?;
+        }
+        Ok(records)
+    }
+
+    fn position_of(&self, commit: CommitId) -> Result<Option<Position>> {
+        self.one("SELECT position FROM commits WHERE id = ?", [commit.0], |row| Ok(row.get::<_, i64>(0)? as u64))
+    }
+
+    pub(super) fn contents(&self, versions: &[VersionId]) -> Result<Vec<Option<Bytes>>> {
+        self.consistently(|| versions.iter().map(|&id| self.content(id)).collect())
+    }
+
+    pub(super) fn content(&self, id: VersionId) -> Result<Option<Bytes>> {
+        let pieces = rows::pieces_of(id.sequence());
+        let mut content: Option<Vec<u8>> = None;
+        self.scan(
+            "SELECT bytes FROM contents WHERE piece BETWEEN ? AND ? ORDER BY piece",
+            [pieces.start(), pieces.end()],
+            |row| {
+                content.get_or_insert_default().extend_from_slice(row.get_ref(0)?.as_blob()?);
+                Ok(true)
+            },
+        )?;
+        Ok(content.map(Bytes::from))
+    }
+
+    pub(super) fn unpurged(&self) -> Result<u8> {
+        Ok(self.one("SELECT unpurged FROM store", [], |row| row.get(0))?.unwrap_or(0))
+    }
+}
+
+impl State for Database {
+    fn status(&self) -> Result<Status> {
+        let sql = "SELECT horizon, settings, sequence, commit_id
+                   FROM store LEFT JOIN versions ON sequence = (SELECT max(sequence) FROM versions)";
+        let status = self.one(sql, [], |row| {
+            let position = VersionId::position_of(row.get::<_, Option<i64>>(2)?.unwrap_or(0) as u64);
+            Ok(Status {
+                cursor: Cursor { position, commit_id: row.get::<_, Option<_>>(3)?.map(CommitId) },
+                horizon: row.get::<_, i64>(0)? as u64,
+                settings: Settings::parse(row.get_ref(1)?.as_bytes()?).map_err(rows::undecodable)?,
+            })
+        })?;
+        status.ok_or_else(|| Error::damaged(self.name(), "its settings are missing"))
+    }
+
+    fn receipt(&self, commit: CommitId) -> Result<Option<Receipt>> {
+        let Some(position) = self.position_of(commit)? else { return Ok(None) };
+        let versions =
+            self.versions(&Query { positions: position..=position, limit: usize::MAX, ..Query::since(0) })?;
+        Ok(Some(Receipt::replay(commit, position, versions)))
+    }
+
+    fn head(&self, path: &MemoryPath) -> Result<Option<Record>> {
+        let sql = "SELECT versions.* FROM heads CROSS JOIN versions USING (sequence) WHERE heads.path = ?";
+        self.one(sql, [path.as_str()], rows::record)
+    }
+
+    fn first_in(&self, folder: &Prefix, after: &str) -> Result<Option<Record>> {
+        Ok(self.list_now(&Listing { after: Some(after.into()), limit: 1, ..Listing::of(folder.clone()) })?.pop())
+    }
+
+    fn latest(&self, memory: MemoryId) -> Result<Option<Record>> {
+        let sql = "SELECT * FROM versions WHERE memory = ? ORDER BY sequence DESC LIMIT 1";
+        self.one(sql, [memory.0.to_bytes()], rows::record)
+    }
+
+    fn version(&self, id: VersionId) -> Result<Option<Record>> {
+        Ok(self.by_sequence(id.sequence() as i64)?.filter(|record| record.id == id))
+    }
+}

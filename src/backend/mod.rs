@@ -1,0 +1,45 @@
+//! Where stores live: in RAM, in a directory, or in an object store.
+
+mod index;
+#[cfg(feature = "local")]
+mod local;
+mod memory;
+
+use std::{path::PathBuf, sync::Arc};
+
+use async_trait::async_trait;
+
+pub(crate) use self::index::Index;
+#[cfg(feature = "local")]
+pub use self::local::{LocalBackend, LocalStore};
+pub use self::memory::{MemoryBackend, MemoryStore};
+use crate::{Result, Store};
+
+/// Keeps any number of stores under names that a [`Workspace`](crate::Workspace) chooses. The names
+/// hold only ASCII letters, digits, `_` and `.`.
+#[async_trait]
+pub trait Backend: Send + Sync {
+    /// Opens the store called `name`. Unless `mode` creates it, a missing store is an
+    /// [`Error::NotFound`](crate::Error::NotFound).
+    async fn open(&self, name: &str, mode: Open) -> Result<Arc<dyn Store>>;
+
+    /// Removes everything kept for `name`. Repeatable.
+    async fn destroy(&self, name: &str) -> Result<()>;
+
+    /// A private local folder for the store's disposable files, such as its search index.
+    fn cache_dir(&self, _name: &str) -> Option<PathBuf> {
+        None
+    }
+}
+
+/// How to open a store or a workspace.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Open {
+    /// For reading and writing, making it if it is missing.
+    #[default]
+    Create,
+    /// For reading and writing.
+    Existing,
+    /// For reading, as with credentials that allow nothing else.
+    ReadOnly,
+}

@@ -1,0 +1,71 @@
+//! The `dreamstore` command: parse, call the library, print.
+
+mod app;
+mod files;
+mod log;
+mod output;
+mod stores;
+
+use std::{io::ErrorKind, path::PathBuf, process::ExitCode};
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::{
+    app::{App, Failure, Outcome},
+    output::{BAD, clean},
+};
+
+/// Read, question and correct what your agents remember.
+#[derive(Parser)]
+#[command(name = "dreamstore", version, after_help = include_str!("examples.txt"))]
+struct Arguments {
+    /// The workspace: a directory, or a URL such as s3://bucket/prefix
+    #[arg(long, global = true, env = "DREAMSTORE_ROOT", default_value = ".dreamstore", value_name = "DIR|URL")]
+    root: PathBuf,
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make, list and manage stores
+    #[command(subcommand)]
+    Store(stores::Command),
+    #[command(flatten)]
+    Files(files::Command),
+    #[command(flatten)]
+    Log(log::Command),
+    /// Print a completion script for your shell
+    #[command(after_help = "Example:\n  dreamstore completions zsh > ~/.zfunc/_dreamstore")]
+    Completions { shell: clap_complete::Shell },
+}
+
+async fn run(app: &App, command: Command) -> Outcome {
+    match command {
+        Command::Store(command) => command.run(app).await,
+        Command::Files(command) => command.run(app).await,
+        Command::Log(command) => command.run(app).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "dreamstore", &mut script);
+            output::raw(&script)
+        }
+    }
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let Arguments { root, json, command } = Arguments::parse();
+    match run(&App { root, json }, command).await {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has seen enough, as `head` does.
+        Err(Failure::Stream(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(failure) => {
+            output::tell(format_args!("{BAD}error:{BAD:#} {}", clean(&failure)));
+            ExitCode::from(failure.exit_status())
+        }
+    }
+}

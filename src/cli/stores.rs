@@ -1,0 +1,140 @@
+//! `store create`, `list`, `show`, `update`, `archive` and `delete`.
+
+use dreamstore::{Store, StoreDetails, StoreExt, StoreInfo, backend::Open};
+
+use crate::{
+    app::{App, Outcome},
+    output::{FAINT, STRONG, clean_line, minute},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Make an empty store
+    #[command(after_help = "Example:\n  dreamstore store create team --description 'How this team builds and ships'")]
+    Create {
+        name: String,
+        #[command(flatten)]
+        details: Details,
+    },
+    /// List the stores, newest first
+    List {
+        /// Include archived stores
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show a store's details, position and settings
+    Show { store: String },
+    /// Change a store's name, description, metadata or size limit
+    #[command(after_help = "Example:\n  dreamstore store update team --metadata owner=ada --unset old-key")]
+    Update {
+        store: String,
+        /// The new name
+        #[arg(long)]
+        name: Option<String>,
+        #[command(flatten)]
+        details: Details,
+        /// Remove a metadata key
+        #[arg(long, value_name = "KEY")]
+        unset: Vec<String>,
+    },
+    /// Stop new writes to a store, for good
+    Archive { store: String },
+    /// Delete a store with its history and transcripts
+    Delete { store: String },
+}
+
+#[derive(clap::Args)]
+pub struct Details {
+    /// What the store is for; agents see this
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+    /// Set a metadata pair; agents do not see these
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    metadata: Vec<(String, String)>,
+    /// The size limit of one memory [default: 102400]
+    #[arg(long, value_name = "BYTES", value_parser = clap::value_parser!(u32).range(1..=16 << 20))]
+    max_memory_bytes: Option<u32>,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write it as KEY=VALUE")
+}
+
+impl Details {
+    fn entry(&self, name: Option<String>, unset: Vec<String>) -> StoreDetails {
+        let set = self.metadata.iter().map(|(key, value)| (key.clone(), Some(value.clone())));
+        let metadata = unset.into_iter().map(|key| (key, None)).chain(set).collect();
+        StoreDetails { name, description: self.description.clone(), metadata }
+    }
+
+    async fn configure(&self, store: &dyn Store) -> Outcome {
+        if let Some(limit) = self.max_memory_bytes {
+            store.configure(|settings| settings.max_memory_bytes = limit).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Command {
+    pub async fn run(self, app: &App) -> Outcome {
+        let (done, info) = match self {
+            Self::List { all } => return list(app, all).await,
+            Self::Show { store } => return show(app, &store).await,
+            Self::Create { name, details } => {
+                let store = app.workspace(Open::Create).await?.create(details.entry(Some(name), Vec::new())).await?;
+                details.configure(&store).await?;
+                ("Created", store.info().clone())
+            }
+            Self::Update { store, name, details, unset } => {
+                let workspace = app.workspace(Open::Existing).await?;
+                let info = workspace.update(&store, &details.entry(name, unset)).await?;
+                details.configure(&workspace.store(&info.id).await?).await?;
+                ("Updated", info)
+            }
+            Self::Archive { store } => ("Archived", app.workspace(Open::Existing).await?.archive(&store).await?),
+            Self::Delete { store } => ("Deleted", app.workspace(Open::Existing).await?.delete(&store).await?),
+        };
+        app.show(&info, |out| writeln!(out, "{done} {STRONG}{}{STRONG:#} ({})", clean_line(&info.name), info.id))
+    }
+}
+
+async fn list(app: &App, all: bool) -> Outcome {
+    let mut stores = match dreamstore::Workspace::open_as(&app.root, Open::ReadOnly).await {
+        Err(dreamstore::Error::NotFound(_)) => Vec::new(),
+        workspace => workspace?.stores().await?,
+    };
+    stores.retain(|info| all || info.archived_at.is_none());
+    app.show(&stores, |out| {
+        stores.iter().try_for_each(|info| {
+            let archived = if info.archived_at.is_some() { " (archived)" } else { "" };
+            let (name, description) = (clean_line(&info.name), clean_line(&info.description));
+            writeln!(out, "{FAINT}{}{FAINT:#} {STRONG}{name}{STRONG:#}{archived} {description}", info.id)
+        })
+    })
+}
+
+async fn show(app: &App, store: &str) -> Outcome {
+    #[derive(serde::Serialize)]
+    struct Shown<'s> {
+        #[serde(flatten)]
+        info: &'s StoreInfo,
+        position: u64,
+        max_memory_bytes: u32,
+    }
+    let store = app.reader(store).await?;
+    let (info, status) = (store.info(), store.status().await?);
+    let shown = Shown { info, position: status.position(), max_memory_bytes: status.settings.max_memory_bytes };
+    app.show(&shown, |out| {
+        let mut row = |label: &str, value: &dyn std::fmt::Display| {
+            writeln!(out, "{FAINT}{:<12}{FAINT:#} {}", clean_line(label), clean_line(value))
+        };
+        row("id", &info.id)?;
+        row("name", &info.name)?;
+        row("description", &info.description)?;
+        row("created", &minute(info.created_at))?;
+        info.archived_at.map_or(Ok(()), |time| row("archived", &minute(time)))?;
+        row("position", &shown.position)?;
+        row("size limit", &format_args!("{} bytes", shown.max_memory_bytes))?;
+        info.metadata.iter().try_for_each(|(key, value)| row("metadata", &format_args!("{key}={value}")))
+    })
+}

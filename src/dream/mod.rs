@@ -1,0 +1,1 @@
+//! Offline passes that improve a store, as proposals to review.

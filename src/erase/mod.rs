@@ -1,0 +1,1 @@
+//! Erasing, forgetting and pruning.

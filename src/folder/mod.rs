@@ -1,0 +1,1 @@
+//! Real files: import, export and two-way sync.

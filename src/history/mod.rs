@@ -1,0 +1,1 @@
+//! Diff, blame, restore and revert.

@@ -1,0 +1,1 @@
+//! One session's tools over the Model Context Protocol.

@@ -1,0 +1,1 @@
+//! Copying, forking and watching a store.

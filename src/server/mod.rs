@@ -1,0 +1,1 @@
+//! The hosted memory API, as an axum router.

@@ -1,0 +1,1 @@
+//! An agent's view of memory: mounts, tools and injected context.

@@ -1,0 +1,106 @@
+//! The list of a workspace's stores, itself kept in a store.
+//!
+//! `/stores/ID.json` is an entry, and an empty `/names/HASH/ID` finds it by name without reading
+//! every entry.
+
+use std::sync::Arc;
+
+use futures_util::TryStreamExt;
+use jiff::Timestamp;
+
+use super::StoreInfo;
+use crate::{
+    Actor, Change, Commit, Content, Error, MemoryPath, Position, Prefix, Result, Sha256, Store, StoreExt, VersionId,
+    task::retry_stale,
+};
+
+pub(super) struct Catalog(pub Arc<dyn Store>);
+
+impl Catalog {
+    pub async fn all(&self) -> Result<Vec<StoreInfo>> {
+        self.0.memories(entries()?).and_then(async |entry| entry.json()).try_collect().await
+    }
+
+    pub async fn get(&self, id: &str) -> Result<Option<(StoreInfo, VersionId)>> {
+        let Ok(path) = entry(id) else { return Ok(None) };
+        self.0.get(path).await?.map(|entry| Ok((entry.json()?, entry.record.id))).transpose()
+    }
+
+    /// The store with this id, else the only one with this name. An archived store gives its name
+    /// up to one that is not.
+    pub async fn find(&self, name_or_id: &str) -> Result<Option<StoreInfo>> {
+        if let Some((info, _)) = self.get(name_or_id).await? {
+            return Ok(Some(info));
+        }
+        let mut named = Vec::new();
+        let mut pointers = self.0.walk(names(name_or_id)?);
+        while let Some(pointer) = pointers.try_next().await? {
+            let id = pointer.path.as_ref().map_or("", MemoryPath::file_name);
+            named.extend(self.get(id).await?.map(|(info, _)| info));
+        }
+        if named.iter().any(|info| info.archived_at.is_none()) {
+            named.retain(|info| info.archived_at.is_none());
+        }
+        if named.len() > 1 {
+            let ids = named.iter().map(|info| info.id.as_str()).collect::<Vec<_>>().join(", ");
+            return Err(Error::Invalid(format!("several stores are named {name_or_id:?}; give one of the ids {ids}")));
+        }
+        Ok(named.pop())
+    }
+
+    /// Adds an entry; with a position, only if the catalog has not changed since.
+    pub async fn add(&self, info: &StoreInfo, only_at: Option<Position>) -> Result<()> {
+        let commit = Commit { only_at, ..Commit::by(Actor::Host) }
+            .with(Change::create(entry(&info.id)?, Content::json(info)?))
+            .with(Change::create(pointer(info)?, ""));
+        self.0.commit(commit).await.map(drop)
+    }
+
+    pub async fn edit(&self, id: &str, edit: impl Fn(StoreInfo) -> Result<StoreInfo>) -> Result<StoreInfo> {
+        retry_stale(|| async {
+            let (old, version) = self.get(id).await?.ok_or_else(|| missing(id))?;
+            let mut new = edit(old.clone())?;
+            if new != old {
+                new.updated_at = Timestamp::now();
+                let commit = Commit::from(Change::write(entry(id)?, Content::json(&new)?).when(version));
+                self.0.commit(commit.with(Change::rename(pointer(&old)?, pointer(&new)?))).await?;
+            }
+            Ok(new)
+        })
+        .await
+    }
+
+    /// Removes an entry, and with it every past name, description and piece of metadata.
+    pub async fn remove(&self, id: &str) -> Result<()> {
+        retry_stale(|| async {
+            let Some((info, version)) = self.get(id).await? else { return Ok(()) };
+            let past = self.0.history(entry(id)?, usize::MAX).await?;
+            let commit = Commit::from(Change::delete(entry(id)?).when(version))
+                .with(Change::delete(pointer(&info)?))
+                .with_all(past.iter().map(|version| Change::redact(version.record().id)));
+            self.0.commit(commit).await.map(drop)
+        })
+        .await?;
+        self.0.purge().await
+    }
+}
+
+pub(super) fn missing(name_or_id: &str) -> Error {
+    Error::NotFound(format!("store {name_or_id:?}"))
+}
+
+fn entries() -> Result<Prefix> {
+    "/stores/".parse()
+}
+
+fn entry(id: &str) -> Result<MemoryPath> {
+    entries()?.join(&format!("{id}.json"))
+}
+
+fn names(name: &str) -> Result<Prefix> {
+    format!("/names/{:.16}/", Sha256::of(name)).parse()
+}
+
+fn pointer(info: &StoreInfo) -> Result<MemoryPath> {
+    names(&info.name)?.join(&info.id)
+}

@@ -1,0 +1,84 @@
+//! What a workspace knows about each store, and the limits on it.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// A store's entry in its workspace.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StoreInfo {
+    /// `memstore_` and hex digits. Ids sort in order of creation.
+    pub id: String,
+    /// 1 to 255 characters, none of them a control character. Need not be unique.
+    pub name: String,
+    /// What the store is for, in at most 1,024 characters. Agents see it.
+    pub description: String,
+    /// Up to 16 pairs, with keys of 1 to 64 characters and values of up to 512. Agents do not see it.
+    pub metadata: BTreeMap<String, String>,
+    /// When it was made.
+    pub created_at: Timestamp,
+    /// When this entry last changed. Writing memories does not change it.
+    pub updated_at: Timestamp,
+    /// When it was archived.
+    pub archived_at: Option<Timestamp>,
+}
+
+/// The details to give a new store, or those to change in an existing one. A `&str` is a name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StoreDetails {
+    /// The name, which a new store needs.
+    pub name: Option<String>,
+    /// The description; empty text clears it.
+    pub description: Option<String>,
+    /// Pairs to set, or with `None` to remove. Other keys stay.
+    pub metadata: BTreeMap<String, Option<String>>,
+}
+
+impl From<&str> for StoreDetails {
+    fn from(name: &str) -> Self {
+        Self { name: Some(name.into()), ..Self::default() }
+    }
+}
+
+impl StoreInfo {
+    pub(super) fn new(details: &StoreDetails) -> Result<Self> {
+        let now = Timestamp::now();
+        let (name, description, metadata) = Default::default();
+        let id = crate::store::unique_id("memstore");
+        Self { id, name, description, metadata, created_at: now, updated_at: now, archived_at: None }.with(details)
+    }
+
+    pub(super) fn with(mut self, details: &StoreDetails) -> Result<Self> {
+        self.name = details.name.clone().unwrap_or(self.name);
+        self.description = details.description.clone().unwrap_or(self.description);
+        for (key, value) in &details.metadata {
+            match value {
+                Some(value) => self.metadata.insert(key.clone(), value.clone()),
+                None => self.metadata.remove(key),
+            };
+        }
+        self.check().map(|()| self)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.name.is_empty() || self.name.contains(char::is_control) {
+            return Err(Error::Invalid("a store needs a name with no control characters".into()));
+        }
+        if self.metadata.contains_key("") {
+            return Err(Error::Invalid("a metadata key cannot be empty".into()));
+        }
+        let length = |what, text: &str, limit| {
+            Error::check_size(format_args!("{what}, in characters,"), text.chars().count(), limit)
+        };
+        length("the store's name", &self.name, 255)?;
+        length("the description", &self.description, 1024)?;
+        Error::check_size("the number of metadata pairs", self.metadata.len(), 16)?;
+        self.metadata.iter().try_for_each(|(key, value)| {
+            length("a metadata key", key, 64).and_then(|()| length("a metadata value", value, 512))
+        })
+    }
+}

@@ -1,0 +1,27 @@
+//! Picks the backend that a path or URL names.
+
+use std::{path::Path, sync::Arc};
+
+use crate::{
+    Error, Result,
+    backend::{Backend, MemoryBackend},
+};
+
+pub(super) fn backend(location: &Path) -> Result<Arc<dyn Backend>> {
+    match location.to_str().and_then(|text| text.split_once("://")) {
+        None => local(location),
+        Some(("file", path)) => local(Path::new(path)),
+        Some(("memory", _)) => Ok(Arc::new(MemoryBackend::default())),
+        Some((scheme, _)) => Err(Error::Invalid(format!("no backend opens `{scheme}://`; give a directory"))),
+    }
+}
+
+#[cfg(feature = "local")]
+fn local(root: &Path) -> Result<Arc<dyn Backend>> {
+    Ok(Arc::new(crate::backend::LocalBackend::new(std::path::absolute(root).map_err(|e| Error::io(root, e))?)))
+}
+
+#[cfg(not(feature = "local"))]
+fn local(root: &Path) -> Result<Arc<dyn Backend>> {
+    Err(Error::Invalid(format!("enable the `local` feature to open the directory {}", root.display())))
+}

@@ -1,0 +1,194 @@
+//! Named stores under one directory or URL.
+
+mod catalog;
+mod info;
+mod location;
+mod named;
+
+use std::{
+    collections::HashMap,
+    path::Path,
+    sync::{Arc, Weak},
+};
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use self::{
+    catalog::{Catalog, missing},
+    named::Parts,
+};
+pub use self::{
+    info::{StoreDetails, StoreInfo},
+    named::NamedStore,
+};
+use crate::{
+    Error, ReadOnly, Result, Store, StoreExt,
+    backend::{Backend, Open},
+    task::retry_stale,
+};
+
+/// Any number of named stores, kept by one backend. Cheap to clone.
+///
+/// ```
+/// # use dreamstore::{StoreExt, Workspace};
+/// # #[tokio::main] async fn main() -> dreamstore::Result<()> {
+/// let workspace = Workspace::open("memory://").await?;
+/// let team = workspace.open_or_create("team").await?;
+/// team.write("deploy.md", "Run make ship.").await?;
+/// assert_eq!(workspace.store("team").await?.read("deploy.md").await?.text, "Run make ship.");
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Workspace(Arc<Shared>);
+
+struct Shared {
+    backend: Arc<dyn Backend>,
+    read_only: bool,
+    catalog: Catalog,
+    opened: Mutex<HashMap<String, Weak<Parts>>>,
+}
+
+impl Workspace {
+    /// Opens the workspace at `location`, making it if it is missing: a directory, or `memory://`
+    /// for a new one in RAM.
+    pub async fn open(location: impl AsRef<Path>) -> Result<Self> {
+        Self::open_as(location, Open::Create).await
+    }
+
+    /// Like [`open`](Self::open), in the given mode.
+    pub async fn open_as(location: impl AsRef<Path>, mode: Open) -> Result<Self> {
+        let location = location.as_ref();
+        Self::on(location::backend(location)?, mode).await.map_err(|error| match error {
+            Error::NotFound(what) if mode != Open::Create => {
+                Error::NotFound(format!("the workspace {} ({what})", location.display()))
+            }
+            other => other,
+        })
+    }
+
+    /// Opens the workspace that `backend` keeps.
+    pub async fn on(backend: Arc<dyn Backend>, mode: Open) -> Result<Self> {
+        let catalog = Catalog(backend.open("catalog", mode).await?);
+        Ok(Self(Arc::new(Shared { backend, read_only: mode == Open::ReadOnly, catalog, opened: Mutex::default() })))
+    }
+
+    /// Makes an empty store, even if another has its name.
+    pub async fn create(&self, details: impl Into<StoreDetails>) -> Result<NamedStore> {
+        let info = StoreInfo::new(&details.into())?;
+        self.make_parts(&info.id).await?;
+        self.0.catalog.add(&info, None).await?;
+        self.attach(info).await
+    }
+
+    /// Opens the store with this name, making it first if there is none. Processes that race to do
+    /// so all get the same store.
+    pub async fn open_or_create(&self, details: impl Into<StoreDetails>) -> Result<NamedStore> {
+        let new = StoreInfo::new(&details.into())?;
+        let catalog = &self.0.catalog;
+        if let Some(existing) = catalog.find(&new.name).await? {
+            return self.attach(existing).await;
+        }
+        self.make_parts(&new.id).await?;
+        let winner = retry_stale(|| async {
+            let position = catalog.0.status().await?.position();
+            match catalog.find(&new.name).await? {
+                Some(existing) => Ok(existing),
+                None => catalog.add(&new, Some(position)).await.map(|()| new.clone()),
+            }
+        })
+        .await?;
+        if winner.id != new.id {
+            self.destroy_parts(&new.id).await?;
+        }
+        self.attach(winner).await
+    }
+
+    /// Opens a store by its id, or by a name that only it has.
+    pub async fn store(&self, name_or_id: &str) -> Result<NamedStore> {
+        self.attach(self.info(name_or_id).await?).await
+    }
+
+    /// A store's entry, without opening the store.
+    pub async fn info(&self, name_or_id: &str) -> Result<StoreInfo> {
+        self.0.catalog.find(name_or_id).await?.ok_or_else(|| missing(name_or_id))
+    }
+
+    /// Every store, archived or not, newest first.
+    pub async fn stores(&self) -> Result<Vec<StoreInfo>> {
+        Ok(self.0.catalog.all().await?.into_iter().rev().collect())
+    }
+
+    /// Changes a store's name, description or metadata.
+    pub async fn update(&self, name_or_id: &str, details: &StoreDetails) -> Result<StoreInfo> {
+        self.check_writable()?;
+        let edit = |info: StoreInfo| if info.archived_at.is_some() { Err(Error::Archived) } else { info.with(details) };
+        self.0.catalog.edit(&self.info(name_or_id).await?.id, edit).await
+    }
+
+    /// Stops, for good, edits to the store's entry and the creation and update of its memories.
+    /// Reading, deleting and redacting still work.
+    pub async fn archive(&self, name_or_id: &str) -> Result<StoreInfo> {
+        let store = self.store(name_or_id).await?;
+        store.configure(|settings| settings.archived = true).await?;
+        let mark = |info: StoreInfo| Ok(StoreInfo { archived_at: info.archived_at.or(Some(Timestamp::now())), ..info });
+        self.0.catalog.edit(store.id(), mark).await
+    }
+
+    /// Deletes a store with all its history and transcripts. If interrupted, call it again.
+    pub async fn delete(&self, name_or_id: &str) -> Result<StoreInfo> {
+        self.check_writable()?;
+        let info = self.info(name_or_id).await?;
+        for name in [sibling(&info.id), info.id.clone()] {
+            let seal = async { self.open_part(&name).await?.configure(|settings| settings.deleted = true).await };
+            match seal.await {
+                // Nobody else can be writing to a store that is half deleted or damaged.
+                Ok(()) | Err(Error::NotFound(_) | Error::Damaged { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        self.destroy_parts(&info.id).await?;
+        self.0.catalog.remove(&info.id).await.map(|()| info)
+    }
+
+    async fn attach(&self, info: StoreInfo) -> Result<NamedStore> {
+        let shared = |opened: &HashMap<_, Weak<Parts>>| opened.get(&info.id).and_then(Weak::upgrade);
+        if let Some(parts) = shared(&self.0.opened.lock()) {
+            return Ok(NamedStore { info, parts });
+        }
+        let notes = self.open_part(&info.id).await?;
+        let mut opened = self.0.opened.lock();
+        let parts = shared(&opened)
+            .unwrap_or_else(|| Arc::new(Parts { workspace: self.clone(), notes, transcripts: Default::default() }));
+        opened.retain(|_, parts| parts.strong_count() > 0);
+        opened.insert(info.id.clone(), Arc::downgrade(&parts));
+        Ok(NamedStore { info, parts })
+    }
+
+    async fn open_part(&self, name: &str) -> Result<Arc<dyn Store>> {
+        if self.0.read_only {
+            return Ok(Arc::new(ReadOnly::new(self.0.backend.open(name, Open::ReadOnly).await?)));
+        }
+        self.0.backend.open(name, Open::Existing).await
+    }
+
+    async fn make_parts(&self, id: &str) -> Result<()> {
+        self.check_writable()?;
+        self.0.backend.open(id, Open::Create).await?;
+        self.0.backend.open(&sibling(id), Open::Create).await.map(drop)
+    }
+
+    async fn destroy_parts(&self, id: &str) -> Result<()> {
+        self.0.backend.destroy(&sibling(id)).await?;
+        self.0.backend.destroy(id).await
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        if self.0.read_only { Err(Error::ReadOnly("this workspace".into())) } else { Ok(()) }
+    }
+}
+
+/// The name of the store that holds the transcripts of store `id`.
+fn sibling(id: &str) -> String {
+    format!("{id}.transcripts")
+}

@@ -1,0 +1,56 @@
+//! A workspace's store, with what belongs to it.
+
+use std::sync::Arc;
+
+use tokio::sync::OnceCell;
+
+use super::{StoreInfo, Workspace, sibling};
+use crate::{Commit, Receipt, Result, Store, store::forward_reads};
+
+/// A store in a [`Workspace`]. It is a [`Store`], and cheap to clone.
+#[derive(Clone)]
+pub struct NamedStore {
+    pub(super) info: StoreInfo,
+    pub(super) parts: Arc<Parts>,
+}
+
+/// What every handle to one store shares, so that their commits share syncs too.
+pub(super) struct Parts {
+    pub workspace: Workspace,
+    pub notes: Arc<dyn Store>,
+    pub transcripts: OnceCell<Arc<dyn Store>>,
+}
+
+impl NamedStore {
+    /// The store's id.
+    pub fn id(&self) -> &str {
+        &self.info.id
+    }
+
+    /// Its entry in the workspace, as it was when this handle was made.
+    pub fn info(&self) -> &StoreInfo {
+        &self.info
+    }
+
+    /// The sibling store that holds the transcripts, opened on first use.
+    pub(crate) async fn transcript_store(&self) -> Result<Arc<dyn Store>> {
+        let open = async || self.parts.workspace.open_part(&sibling(self.id())).await;
+        self.parts.transcripts.get_or_try_init(open).await.cloned()
+    }
+}
+
+forward_reads!(impl[] for NamedStore, |this| this.parts.notes, {
+    async fn commit(&self, commit: Commit) -> Result<Receipt> {
+        self.parts.notes.commit(commit).await
+    }
+
+    async fn purge(&self) -> Result<()> {
+        self.parts.notes.purge().await
+    }
+});
+
+impl std::fmt::Debug for NamedStore {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.info.fmt(f)
+    }
+}
