@@ -1,1 +1,125 @@
 //! The language model that a dream calls.
+//!
+//! [`Model`] has one method, so a host can bring its own client.
+
+use std::ops::AddAssign;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::Result;
+
+/// A language model that continues a conversation of text.
+#[async_trait]
+pub trait Model: Send + Sync {
+    /// The next assistant turn. An implementation does its own retries, and fails with
+    /// [`Error::ContextWindow`](crate::Error::ContextWindow) when the request is too long, or else
+    /// [`Error::Model`](crate::Error::Model).
+    async fn complete(&self, request: &Request) -> Result<Reply>;
+}
+
+/// A conversation that ends with a user turn.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// The standing instructions. Providers cache them, so keep them the same between calls.
+    pub system: String,
+    /// The turns so far, oldest first.
+    pub messages: Vec<Message>,
+    /// The most tokens that the reply may take, any thinking included.
+    pub max_output_tokens: u32,
+}
+
+impl Request {
+    /// A conversation of one user turn.
+    pub fn new(system: impl Into<String>, user: impl Into<String>, max_output_tokens: u32) -> Self {
+        Self { system: system.into(), messages: vec![Message::User(user.into())], max_output_tokens }
+    }
+
+    /// The size of the system text and of every turn's text, in bytes.
+    pub fn text_len(&self) -> usize {
+        self.system.len() + self.messages.iter().map(|message| message.text().len()).sum::<usize>()
+    }
+}
+
+/// One turn of a conversation.
+#[derive(Clone, Debug)]
+pub enum Message {
+    /// What the caller said.
+    User(String),
+    /// What the model answered.
+    Assistant(Reply),
+}
+
+impl Message {
+    /// The turn's text.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::User(text) | Self::Assistant(Reply { text, .. }) => text,
+        }
+    }
+}
+
+/// A model's answer.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    /// The answer, without any thinking.
+    pub text: String,
+    /// Why the answer ends.
+    pub stop: Stop,
+    /// What the call cost.
+    pub usage: Usage,
+    /// The provider's own form of the turn, sent back unchanged in later turns, because providers
+    /// check the thinking blocks and signatures in it.
+    pub raw: Option<Box<RawValue>>,
+}
+
+impl From<String> for Reply {
+    fn from(text: String) -> Self {
+        Self { text, stop: Stop::Finished, usage: Usage::default(), raw: None }
+    }
+}
+
+/// Why a [`Reply`] ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The model said all it had to say.
+    Finished,
+    /// It ran out of output tokens or of context window.
+    CutShort,
+    /// The model or the provider's filter declined.
+    Refused,
+}
+
+/// Tokens billed. The four counts do not overlap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    /// Input that was neither read from the prompt cache nor written to it.
+    pub input_tokens: u64,
+    /// Output, any thinking included.
+    pub output_tokens: u64,
+    /// Input read from the prompt cache.
+    pub cache_read_input_tokens: u64,
+    /// Input written to the prompt cache.
+    pub cache_creation_input_tokens: u64,
+}
+
+impl Usage {
+    /// All tokens, in and out.
+    pub fn total(&self) -> u64 {
+        [self.output_tokens, self.cache_read_input_tokens, self.cache_creation_input_tokens]
+            .into_iter()
+            .fold(self.input_tokens, u64::saturating_add)
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        let add = |sum: &mut u64, count| *sum = sum.saturating_add(count);
+        add(&mut self.input_tokens, other.input_tokens);
+        add(&mut self.output_tokens, other.output_tokens);
+        add(&mut self.cache_read_input_tokens, other.cache_read_input_tokens);
+        add(&mut self.cache_creation_input_tokens, other.cache_creation_input_tokens);
+    }
+}

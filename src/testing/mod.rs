@@ -1,1 +1,5 @@
 //! Test support for backends and dreams.
+
+mod scripted;
+
+pub use self::scripted::ScriptedModel;
