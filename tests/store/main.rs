@@ -1,0 +1,19 @@
+//! The core, the in-memory and local backends, workspaces, and their commands.
+#![cfg(all(feature = "cli", feature = "testing"))]
+
+mod command;
+#[path = "../common/mod.rs"]
+mod common;
+mod local;
+mod paths;
+mod processes;
+mod workspace;
+
+mod in_memory {
+    dreamstore::conformance!(|_| async { Ok(dreamstore::backend::MemoryStore::default()) });
+}
+
+mod on_disk {
+    use dreamstore::backend::{LocalStore, Open};
+    dreamstore::conformance!(|dir| LocalStore::open(dir, Open::Create));
+}

@@ -1,0 +1,77 @@
+//! Real processes on one store. Each child is this test binary, running one test as a worker.
+
+use std::{
+    collections::HashSet,
+    io::{BufRead, BufReader},
+    path::Path,
+    process::{Child, Command, Stdio},
+    time::Duration,
+};
+
+use dreamstore::{
+    Actor, Change, Commit, Query, Store, StoreExt,
+    backend::{LocalStore, Open},
+};
+
+fn spawn(test: &str, dir: &Path, name: impl ToString) -> Child {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", &format!("processes::{test}"), "--nocapture"]);
+    command.env("WORKER_DIR", dir).env("WORKER_NAME", name.to_string()).stdout(Stdio::piped()).spawn().unwrap()
+}
+
+async fn as_worker() -> Option<(LocalStore, String)> {
+    let dir = std::env::var_os("WORKER_DIR")?;
+    Some((LocalStore::open(dir, Open::Create).await.unwrap(), std::env::var("WORKER_NAME").unwrap()))
+}
+
+#[tokio::test]
+async fn eight_processes_lose_no_update() {
+    if let Some((store, name)) = as_worker().await {
+        for n in 0..100 {
+            let append = |text: Option<&str>| Ok(format!("{}{name}.{n}\n", text.unwrap_or_default()));
+            store.modify("shared", Actor::session(&name), append).await.unwrap();
+        }
+        return;
+    }
+    let dir = tempfile::tempdir().unwrap();
+    let workers: Vec<_> = (0..8).map(|n| spawn("eight_processes_lose_no_update", dir.path(), n)).collect();
+    assert!(workers.into_iter().all(|worker| worker.wait_with_output().unwrap().status.success()));
+    let store = LocalStore::open(dir.path(), Open::Existing).await.unwrap();
+    assert_eq!(store.read("shared").await.unwrap().text.lines().collect::<HashSet<_>>().len(), 800);
+    assert_eq!(store.verify().await.unwrap().versions, 800);
+}
+
+#[tokio::test]
+async fn killed_writers_lose_nothing_and_leave_nothing_half_done() {
+    if let Some((store, name)) = as_worker().await {
+        for n in 0..10_000 {
+            let write = |path: &str| Change::write(path.parse().unwrap(), format!("{name}.{n} ").repeat(500));
+            let receipt = store.commit(Commit::by(Actor::Host).with_all(["a", "b", "c"].map(write))).await.unwrap();
+            println!("\nacknowledged {}", receipt.commit_id);
+        }
+        return;
+    }
+    let dir = tempfile::tempdir().unwrap();
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut acknowledged = Vec::new();
+    for round in 0..12 {
+        let test = "killed_writers_lose_nothing_and_leave_nothing_half_done";
+        for mut worker in [0, 1, 2].map(|n| spawn(test, dir.path(), format!("{round}.{n}"))) {
+            let lines = BufReader::new(worker.stdout.take().unwrap()).lines().map(Result::unwrap);
+            let mut ids =
+                lines.filter_map(|line| line.strip_prefix("acknowledged ")?.parse::<dreamstore::CommitId>().ok());
+            // Some die as they start or recover, the others in full flow.
+            acknowledged.extend(ids.by_ref().take(random.usize(..3)));
+            std::thread::sleep(Duration::from_micros(random.u64(..8000)));
+            worker.kill().unwrap();
+            worker.wait().unwrap();
+            acknowledged.extend(ids);
+        }
+    }
+    let store = LocalStore::open(dir.path(), Open::Existing).await.unwrap();
+    let versions = store.versions(&Query { limit: usize::MAX, ..Query::default() }).await.unwrap();
+    assert!(versions.chunk_by(|a, b| a.commit_id == b.commit_id).all(|commit| commit.len() == 3));
+    let stored: HashSet<dreamstore::CommitId> = versions.iter().map(|record| record.commit_id).collect();
+    assert!(!acknowledged.is_empty() && acknowledged.iter().all(|id| stored.contains(id)));
+    store.verify().await.unwrap();
+}
