@@ -1,1 +1,186 @@
-//! The link graph of a store.
+//! The link graph of a store, from markdown links and `[[wikilinks]]`.
+//!
+//! ```
+//! # use dreamstore::{Prefix, StoreExt, backend::MemoryStore, links::Graph};
+//! # #[tokio::main] async fn main() -> dreamstore::Result<()> {
+//! # let store = MemoryStore::default();
+//! store.write("deal.md", "See [[escrow-agreement]].").await?;
+//! store.write("forms/buyer-escrow-agreement.md", "").await?;
+//! let dead = Graph::of(&store, Prefix::root()).await?.dead_links();
+//! assert_eq!(dead[0].likely[0].as_str(), "/forms/buyer-escrow-agreement.md");
+//! # Ok(()) }
+//! ```
+
+mod front_matter;
+mod likely;
+mod parse;
+mod resolve;
+mod rewrite;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use futures_util::TryStreamExt;
+use serde::Serialize;
+
+pub use self::rewrite::rename;
+pub(crate) use self::{front_matter::FrontMatter, parse::Link, resolve::Destination, rewrite::{Moves, relative}};
+use self::{likely::Names, resolve::fold};
+use crate::{MemoryPath, Prefix, Result, Store, StoreExt, task::blocking};
+
+/// The pages under one folder and the links between them. It holds no page's text.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    root: Prefix,
+    pages: BTreeMap<MemoryPath, Page>,
+    /// Pages by their folded file names.
+    names: HashMap<String, Vec<MemoryPath>>,
+    /// Pages by the folded `name` and `aliases` of their front matter.
+    aliases: HashMap<String, Vec<MemoryPath>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Page {
+    links: Vec<Link>,
+    aliases: Vec<Box<str>>,
+    title: Option<Box<str>>,
+}
+
+/// A link that leads to a page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Edge<'g> {
+    /// The page that holds the link.
+    pub from: &'g MemoryPath,
+    /// The link's line, from 1.
+    pub line: u32,
+    /// The page that it leads to.
+    pub to: &'g MemoryPath,
+}
+
+/// A link that leads to no page.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct DeadLink {
+    /// The page that holds the link.
+    pub from: MemoryPath,
+    /// The link's line, from 1.
+    pub line: u32,
+    /// What it names, without any heading or label.
+    pub target: String,
+    /// Up to five pages that it may mean.
+    pub likely: Vec<MemoryPath>,
+    /// Whether there is one likely page, sure enough for [`Tidy`](crate::dream::Tidy) to use it.
+    pub evident: bool,
+}
+
+impl Graph {
+    /// Reads every page under `root`, which links that start with `/` are taken from.
+    pub async fn of(store: &dyn Store, root: Prefix) -> Result<Self> {
+        let mut graph = Self { root: root.clone(), pages: BTreeMap::new(), names: HashMap::new(), aliases: HashMap::new() };
+        let parse = |batch: Vec<crate::Memory>| {
+            blocking(|| Ok(batch.into_iter().map(|m| (Page::parse(&m.path, &m.text), m.path)).collect::<Vec<_>>()))
+        };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let batches = store.memories(root).try_chunks(250).map_err(|error| error.1);
+        let mut parsed = std::pin::pin!(batches.map_ok(parse).try_buffered(cores * 4));
+        while let Some(batch) = parsed.try_next().await? {
+            batch.into_iter().for_each(|(page, path)| graph.insert(path, page));
+        }
+        Ok(graph)
+    }
+
+    /// Every page, in path order.
+    pub fn pages(&self) -> impl ExactSizeIterator<Item = &MemoryPath> {
+        self.pages.keys()
+    }
+
+    /// Every link that leads to a page, in the order of the pages that hold them.
+    pub fn edges(&self) -> impl Iterator<Item = Edge<'_>> {
+        self.pages.keys().flat_map(|from| self.edges_from(from))
+    }
+
+    /// The links in one page that lead to a page.
+    pub fn edges_from<'g>(&'g self, from: &'g MemoryPath) -> impl Iterator<Item = Edge<'g>> {
+        self.links_in(from).iter().filter_map(move |link| match self.destination(from, link) {
+            Destination::Page(to) => Some(Edge { from, line: link.line, to }),
+            _ => None,
+        })
+    }
+
+    /// The links to `page` from other pages.
+    pub fn backlinks(&self, page: &MemoryPath) -> Vec<Edge<'_>> {
+        self.edges().filter(|edge| edge.to == page && edge.from != page).collect()
+    }
+
+    /// Every link that leads nowhere, with what it may mean.
+    pub fn dead_links(&self) -> Vec<DeadLink> {
+        let (mut names, mut guesses) = (None, HashMap::new());
+        let dead = self.pages.keys().flat_map(|from| self.dead_in(from).map(move |link| (from, link)));
+        dead.map(|(from, link)| {
+            let guess = || names.get_or_insert_with(|| Names::of(self)).guess(&link.target);
+            let likely::Guess { likely, evident } = guesses.entry(&link.target).or_insert_with(guess).clone();
+            let evident = evident && likely[0] != *from;
+            DeadLink { from: from.clone(), line: link.line, target: link.target.to_string(), likely, evident }
+        })
+        .collect()
+    }
+
+    /// The pages that no other page links to, other than the index, `MEMORY.md`.
+    pub fn orphans(&self) -> Vec<&MemoryPath> {
+        let linked: HashSet<_> = self.edges().filter(|edge| edge.from != edge.to).map(|edge| edge.to).collect();
+        self.pages().filter(|page| !linked.contains(page) && self.root.strip(page) != Some("MEMORY.md")).collect()
+    }
+
+    /// The page that a link in `from` leads to, for rendering it. `destination` is as written.
+    pub fn resolve(&self, from: &MemoryPath, destination: &str, wikilink: bool) -> Option<&MemoryPath> {
+        match self.destination(from, &Link::new(destination, wikilink)?) {
+            Destination::Page(page) => Some(page),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn links_in(&self, page: &MemoryPath) -> &[Link] {
+        self.pages.get(page).map_or(&[], |page| &page.links)
+    }
+
+    pub(crate) fn dead_in<'g>(&'g self, from: &'g MemoryPath) -> impl Iterator<Item = &'g Link> {
+        self.links_in(from).iter().filter(|link| matches!(self.destination(from, link), Destination::Dead))
+    }
+
+    /// Follows a write, or with `None` a deletion.
+    pub(crate) fn set(&mut self, path: &MemoryPath, text: Option<&str>) {
+        self.remove(path);
+        if let Some(text) = text {
+            self.insert(path.clone(), Page::parse(path, text));
+        }
+    }
+
+    fn insert(&mut self, path: MemoryPath, page: Page) {
+        self.names.entry(fold(path.file_name())).or_default().push(path.clone());
+        page.aliases.iter().for_each(|alias| self.aliases.entry(fold(alias)).or_default().push(path.clone()));
+        self.pages.insert(path, page);
+    }
+
+    fn remove(&mut self, path: &MemoryPath) -> Option<Page> {
+        let page = self.pages.remove(path)?;
+        let unlist = |pages: Option<&mut Vec<MemoryPath>>| pages.into_iter().for_each(|p| p.retain(|p| p != path));
+        unlist(self.names.get_mut(&fold(path.file_name())));
+        page.aliases.iter().for_each(|alias| unlist(self.aliases.get_mut(&fold(alias))));
+        Some(page)
+    }
+}
+
+impl Page {
+    fn parse(path: &MemoryPath, text: &str) -> Self {
+        if !is_markdown(path) {
+            return Self::default();
+        }
+        let fields = FrontMatter::of(text);
+        let aliases = fields.get("name").into_iter().chain(fields.list("aliases")).map(Box::from).collect();
+        Self { links: parse::links(text), aliases, title: fields.get("title").map(Box::from) }
+    }
+}
+
+/// Whether brackets in this file are links; in JSON or code they are not.
+pub(crate) fn is_markdown(path: &MemoryPath) -> bool {
+    let extension = path.file_name().rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
+    extension.is_none_or(|extension| ["md", "markdown", "mdx", "txt"].contains(&extension.as_str()))
+}

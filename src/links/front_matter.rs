@@ -1,0 +1,52 @@
+//! The fields at the top of a note.
+//!
+//! Read line by line, because notes in the wild are often not valid YAML: an unquoted colon in a
+//! description is enough.
+
+/// A page split into its front matter, which may be empty, and its body.
+#[derive(Clone, Copy)]
+pub(crate) struct FrontMatter<'p> {
+    fields: &'p str,
+    pub body: &'p str,
+}
+
+impl<'p> FrontMatter<'p> {
+    pub fn of(page: &'p str) -> Self {
+        let page = page.trim_start_matches('\u{feff}');
+        let split = || {
+            let (fence, rest) = page.trim_start().split_once('\n')?;
+            (fence.trim_end() == "---").then_some(())?;
+            let mut end = 0;
+            let close = rest.split_inclusive('\n').inspect(|line| end += line.len()).find(|l| l.trim_end() == "---")?;
+            Some(Self { fields: &rest[..end - close.len()], body: &rest[end..] })
+        };
+        split().unwrap_or(Self { fields: "", body: page })
+    }
+
+    /// The value of `key`, in any letter case and at any depth.
+    pub fn get(&self, key: &str) -> Option<&'p str> {
+        let (value, mut below) = self.find(key)?;
+        let value = if value.starts_with(['>', '|']) { below.next()?.trim() } else { value };
+        Some(unquote(value)).filter(|value| !value.is_empty())
+    }
+
+    /// The items of `key`, written as `[a, b]`, as one value, or as a list below it.
+    pub fn list(&self, key: &str) -> Vec<&'p str> {
+        match self.find(key) {
+            None => Vec::new(),
+            Some(("", below)) => below.map_while(|line| line.trim().strip_prefix('-')).map(unquote).collect(),
+            Some((value, _)) => value.trim_matches(['[', ']']).split(',').map(unquote).collect(),
+        }
+    }
+
+    fn find(&self, key: &str) -> Option<(&'p str, std::str::Lines<'p>)> {
+        let mut lines = self.fields.lines();
+        let (_, value) = lines.find_map(|l| l.split_once(':').filter(|(name, _)| name.trim().eq_ignore_ascii_case(key)))?;
+        Some((value.trim(), lines))
+    }
+}
+
+fn unquote(value: &str) -> &str {
+    let value = value.trim();
+    ['"', '\''].iter().find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(value)
+}

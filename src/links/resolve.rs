@@ -1,0 +1,97 @@
+//! Deciding which page a link leads to.
+
+use super::{Graph, Link};
+use crate::MemoryPath;
+
+pub(crate) enum Destination<'g> {
+    Page(&'g MemoryPath),
+    /// A folder, or a place outside the store: neither a page nor a dead link.
+    Elsewhere,
+    Dead,
+}
+
+/// A name or path as links compare it: in lower case, and without `.md`.
+pub(super) fn fold(name: &str) -> String {
+    without_extension(name).to_lowercase()
+}
+
+pub(super) fn without_extension(name: &str) -> &str {
+    let end = name.len().saturating_sub(3);
+    if name.get(end..).is_some_and(|ending| ending.eq_ignore_ascii_case(".md")) { &name[..end] } else { name }
+}
+
+pub(super) fn last_segment(target: &str) -> &str {
+    target.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
+}
+
+impl Graph {
+    pub(crate) fn destination(&self, from: &MemoryPath, link: &Link) -> Destination<'_> {
+        let target = &*link.target;
+        let named = self.names.get(&fold(last_segment(target))).map_or(&[][..], Vec::as_slice);
+        if link.wiki && !target.contains('/') {
+            return match named {
+                [only] => Destination::Page(only),
+                _ => nearest(named.iter(), from, target).map_or_else(|| self.by_alias(from, target), Destination::Page),
+            };
+        }
+        let (root, folder) = (self.root.as_str(), from.parent());
+        let direct = match target.strip_prefix('/') {
+            Some(absolute) => self.walk(root, absolute),
+            None => self.walk(folder.as_str(), target),
+        };
+        let at = |path: &str| {
+            let exact = named.iter().find(|page| page.as_str() == path);
+            exact.or_else(|| nearest(named.iter().filter(|page| fold(page.as_str()) == fold(path)), from, path))
+        };
+        let found = direct.as_deref().and_then(at).or_else(|| {
+            let tail = || fold(&format!("/{}", target.trim_matches('/')));
+            if link.wiki {
+                nearest(named.iter().filter(|page| fold(page.as_str()).ends_with(&tail())), from, target)
+            } else if target.starts_with("/memories/") || target.starts_with('/') && target.ends_with('/') {
+                // The store as a tool shows it, or as a web site does, with folders in front.
+                let inside = |page: &MemoryPath| fold(&page.as_str()[root.len() - 1..]);
+                named.iter().filter(|page| tail().ends_with(&inside(page))).max_by_key(|page| page.as_str().len())
+            } else {
+                None
+            }
+        });
+        match (found, direct) {
+            (Some(page), _) => Destination::Page(page),
+            (None, Some(path)) if !self.is_folder(&path) => Destination::Dead,
+            (None, _) => Destination::Elsewhere,
+        }
+    }
+
+    fn by_alias(&self, from: &MemoryPath, target: &str) -> Destination<'_> {
+        let aliased = self.aliases.get(&fold(target)).into_iter().flatten();
+        nearest(aliased, from, target).map_or(Destination::Dead, Destination::Page)
+    }
+
+    /// Follows a relative path from `folder`; `None` if it leaves the graph's root.
+    fn walk(&self, folder: &str, relative: &str) -> Option<String> {
+        let mut path = folder.trim_end_matches('/').to_owned();
+        for segment in relative.split('/') {
+            match segment {
+                "" | "." => {}
+                ".." => path.truncate(path.rfind('/').filter(|&end| end + 1 >= self.root.as_str().len())?),
+                _ => path.extend(["/", segment]),
+            }
+        }
+        Some(path)
+    }
+
+    fn is_folder(&self, path: &str) -> bool {
+        let folder = format!("{path}/");
+        let after = (std::ops::Bound::Included(folder.as_str()), std::ops::Bound::Unbounded);
+        self.pages.range::<str, _>(after).next().is_some_and(|(page, _)| page.as_str().starts_with(&folder))
+    }
+}
+
+/// Of pages that share a name: the one spelled as the link is, else beside it, else nearest the root.
+fn nearest<'g>(pages: impl Iterator<Item = &'g MemoryPath>, from: &MemoryPath, target: &str) -> Option<&'g MemoryPath> {
+    let (spelling, folder) = (without_extension(last_segment(target)), from.parent());
+    pages.min_by_key(|page| {
+        let beside = folder.strip(page) == Some(page.file_name());
+        (without_extension(page.file_name()) != spelling, !beside, page.as_str().matches('/').count(), *page)
+    })
+}

@@ -1,0 +1,103 @@
+//! The link graph.
+
+use dreamstore::{Actor, Commit, MemoryPath, Prefix, Store, StoreExt, backend::MemoryStore, links::{self, Graph}};
+
+async fn store(pages: &[(&str, &str)]) -> MemoryStore {
+    let store = MemoryStore::default();
+    for (path, text) in pages {
+        store.write(*path, *text).await.unwrap();
+    }
+    store
+}
+
+async fn graph(store: &MemoryStore) -> Graph {
+    Graph::of(store, Prefix::root()).await.unwrap()
+}
+
+fn path(text: &str) -> MemoryPath {
+    text.parse().unwrap()
+}
+
+async fn rename(store: &MemoryStore, from: &str, to: &str) {
+    let changes = links::rename(store, &Prefix::root(), &path(from), &path(to)).await.unwrap();
+    store.commit(Commit::by(Actor::Host).with_all(changes)).await.unwrap();
+}
+
+#[tokio::test]
+async fn every_spelling_of_a_link_finds_its_page_and_follows_a_rename() {
+    let target = "---\nname: Shipping\naliases:\n  - Release steps\n---\n";
+    for (written, renamed) in [
+        ("[x](../ops/Café%20Plan.md)", "[x](../new%20home/plan.md)"),
+        ("[`](`](<../ops/Cafe\u{301} Plan.md#top> \"title\")", "[`](`](<../new%20home/plan.md#top> \"title\")"),
+        ("[x](/OPS/caf%C3%A9%20plan)", "[x](/new%20home/plan.md)"),
+        ("[x](/memories/ops/Café%20Plan.md)", "[x](/memories/new%20home/plan.md)"),
+        ("[x][r]\n\n[r]: ../ops/Café%20Plan.md 'title'", "[x][r]\n\n[r]: ../new%20home/plan.md 'title'"),
+        ("\u{feff}a\r\n\r\n[[café plan]]\r\n", "\u{feff}a\r\n\r\n[[plan]]\r\n"),
+        ("[[Café Plan#Steps|the plan]]", "[[plan#Steps|the plan]]"),
+        ("| [[Café Plan\\|plan]] |", "| [[plan\\|plan]] |"),
+        ("![[ops/Café Plan.md]]", "![[plan]]"),
+        ("[[release steps]]", "[[release steps]]"),
+        ("[[Shipping]]", "[[Shipping]]"),
+    ] {
+        let store = store(&[("ops/Café Plan.md", target), ("notes/a.md", written)]).await;
+        assert_eq!(graph(&store).await.backlinks(&path("ops/Café Plan.md")).len(), 1, "{written}");
+        rename(&store, "ops/Café Plan.md", "new home/plan.md").await;
+        assert_eq!(store.read("notes/a.md").await.unwrap().text, renamed);
+        assert_eq!(graph(&store).await.backlinks(&path("new home/plan.md")).len(), 1, "{renamed}");
+    }
+}
+
+#[tokio::test]
+async fn what_is_not_a_link_to_a_page_is_neither_live_nor_dead() {
+    let text = "`[[a]]`\n\n```\n[x](a.md)\n```\n\n    [[a]]\n\n[x](https://e.com/a.md) [x](#top) [x](mailto:a@e.com) \
+                ![x](a.png) [x](../outside.md) [x](dir/) \\[[a]\\] <!-- [[a]] -->";
+    let graph = graph(&store(&[("page.md", text), ("dir/data.json", "[[1, 2]]")]).await).await;
+    assert_eq!((graph.edges().count(), graph.dead_links()), (0, Vec::new()));
+    assert_eq!(graph.orphans().len(), 2);
+}
+
+#[tokio::test]
+async fn a_dead_link_has_an_evident_target_only_when_one_page_fits() {
+    let text = "[[escrow-agreement]]\n[[lease]]\n[[api]]\n[x](old/PiraBench.md)\n[[disclosure-form]]\n[[nothing]]";
+    let pages = ["buyer-form-escrow-agreement", "car-lease", "office-lease", "api-gateway", "pira-bench", "non-disclosure-form"];
+    let store = store(&[("page.md", text)]).await;
+    for page in pages {
+        store.write(format!("{page}.md"), "").await.unwrap();
+    }
+    let found: Vec<_> = graph(&store).await.dead_links().iter().map(|d| (d.line, d.likely.len(), d.evident)).collect();
+    assert_eq!(found, [(1, 1, true), (2, 2, false), (3, 1, false), (4, 1, true), (5, 1, false), (6, 0, false)]);
+}
+
+#[tokio::test]
+async fn moving_a_folder_mends_links_in_and_out_in_one_commit() {
+    let pages = [("MEMORY.md", "[a/x.md](a/x.md) [[x]]"), ("a/x.md", "[y](y.md) [up](../MEMORY.md)"), ("a/y.md", "")];
+    let store = store(&pages).await;
+    rename(&store, "a", "b/c").await;
+    assert_eq!(store.status().await.unwrap().position(), 4);
+    assert_eq!(store.read("MEMORY.md").await.unwrap().text, "[b/c/x.md](b/c/x.md) [[x]]");
+    assert_eq!(store.read("b/c/x.md").await.unwrap().text, "[y](y.md) [up](../../MEMORY.md)");
+}
+
+#[tokio::test]
+async fn a_rename_does_not_capture_links_to_a_page_of_the_same_name() {
+    let store = store(&[("from.md", "[[plan]]"), ("deep/plan.md", ""), ("other.md", "")]).await;
+    rename(&store, "other.md", "plan.md").await;
+    assert_eq!(store.read("from.md").await.unwrap().text, "[[deep/plan]]");
+}
+
+#[tokio::test]
+async fn random_markup_can_be_read_and_rewritten() {
+    let pieces = [
+        "[", "]", "[[", "]]", "(", ")", "](", "[[a]]", "[x](a.md)", "[r]: a.md", "[r]", "a", "a.md", "é", "|", "#", "\\",
+        "`", "\n", "\n\n", "> ", "- ", "<", ">", "!", "%", " ", "../", "/", "\r\n", "---\n", "^", "\t", "\u{feff}", "*",
+    ];
+    let cases = std::env::var("DREAMSTORE_FUZZ_CASES").map_or(1500, |cases| cases.parse().unwrap());
+    for seed in 0..cases {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let text: String = (0..random.usize(..16)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let store = store(&[("a.md", ""), ("page.md", &text)]).await;
+        let linked = !graph(&store).await.backlinks(&path("a.md")).is_empty();
+        rename(&store, "a.md", "b.md").await;
+        assert_eq!(store.read("page.md").await.unwrap().text != text, linked, "seed {seed}: {text:?}");
+    }
+}
