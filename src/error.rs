@@ -99,6 +99,10 @@ pub enum Error {
     #[error("the model call failed: {0}")]
     Model(String),
 
+    /// A dream reached one of its limits. What it had finished is saved.
+    #[error("the dream reached its limit of {0}; resume it to continue")]
+    Capped(String),
+
     /// A request did not fit the model's context window.
     #[error("the request does not fit the model's context window ({0}); set a smaller window")]
     ContextWindow(String),

@@ -1,6 +1,10 @@
 //! The link graph.
 
-use dreamstore::{Actor, Commit, MemoryPath, Prefix, Store, StoreExt, backend::MemoryStore, links::{self, Graph}};
+use dreamstore::{
+    Actor, Commit, MemoryPath, Prefix, Store, StoreExt,
+    backend::MemoryStore,
+    links::{self, Graph},
+};
 
 async fn store(pages: &[(&str, &str)]) -> MemoryStore {
     let store = MemoryStore::default();
@@ -59,7 +63,14 @@ async fn what_is_not_a_link_to_a_page_is_neither_live_nor_dead() {
 #[tokio::test]
 async fn a_dead_link_has_an_evident_target_only_when_one_page_fits() {
     let text = "[[escrow-agreement]]\n[[lease]]\n[[api]]\n[x](old/PiraBench.md)\n[[disclosure-form]]\n[[nothing]]";
-    let pages = ["buyer-form-escrow-agreement", "car-lease", "office-lease", "api-gateway", "pira-bench", "non-disclosure-form"];
+    let pages = [
+        "buyer-form-escrow-agreement",
+        "car-lease",
+        "office-lease",
+        "api-gateway",
+        "pira-bench",
+        "non-disclosure-form",
+    ];
     let store = store(&[("page.md", text)]).await;
     for page in pages {
         store.write(format!("{page}.md"), "").await.unwrap();
@@ -88,8 +99,41 @@ async fn a_rename_does_not_capture_links_to_a_page_of_the_same_name() {
 #[tokio::test]
 async fn random_markup_can_be_read_and_rewritten() {
     let pieces = [
-        "[", "]", "[[", "]]", "(", ")", "](", "[[a]]", "[x](a.md)", "[r]: a.md", "[r]", "a", "a.md", "é", "|", "#", "\\",
-        "`", "\n", "\n\n", "> ", "- ", "<", ">", "!", "%", " ", "../", "/", "\r\n", "---\n", "^", "\t", "\u{feff}", "*",
+        "[",
+        "]",
+        "[[",
+        "]]",
+        "(",
+        ")",
+        "](",
+        "[[a]]",
+        "[x](a.md)",
+        "[r]: a.md",
+        "[r]",
+        "a",
+        "a.md",
+        "é",
+        "|",
+        "#",
+        "\\",
+        "`",
+        "\n",
+        "\n\n",
+        "> ",
+        "- ",
+        "<",
+        ">",
+        "!",
+        "%",
+        " ",
+        "../",
+        "/",
+        "\r\n",
+        "---\n",
+        "^",
+        "\t",
+        "\u{feff}",
+        "*",
     ];
     let cases = std::env::var("DREAMSTORE_FUZZ_CASES").map_or(1500, |cases| cases.parse().unwrap());
     for seed in 0..cases {

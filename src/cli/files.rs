@@ -1,7 +1,8 @@
 //! `write`, `cat`, `ls`, `mv` and `rm`.
 
 use dreamstore::{
-    Absent, Change, Content, Error, Item, Listing, MemoryPath, Position, Sha256, Store, StoreExt, VersionId,
+    Absent, Change, Content, Error, Item, Listing, MemoryPath, Position, Prefix, Sha256, Store, StoreExt, VersionId,
+    links,
 };
 use serde_json::json;
 
@@ -55,6 +56,9 @@ pub enum Command {
         store: String,
         from: String,
         to: String,
+        /// Rewrite the links to it in the same commit; FROM may then be a folder
+        #[arg(long, conflicts_with = "if_sha256")]
+        relink: bool,
         #[command(flatten)]
         edit: Edit,
     },
@@ -96,7 +100,13 @@ impl Command {
                 let change = Change::write(path, Content::from_utf8(input)?);
                 edit.commit(app, &store, if if_absent { change.when(Absent) } else { change }).await
             }
-            Self::Mv { store, from, to, edit } => {
+            Self::Mv { store, from, to, edit, relink: true } => {
+                let store = app.writer(&store).await?;
+                let changes = links::rename(&store, &Prefix::root(), &from.parse()?, &to.parse()?).await?;
+                let records = store.commit(edit.author.commit().with_all(changes)).await?.versions;
+                app.show(&records, |out| records.iter().try_for_each(|record| output::version(out, record)))
+            }
+            Self::Mv { store, from, to, edit, relink: false } => {
                 let change = Change::rename(from.parse::<MemoryPath>()?, to.parse()?);
                 edit.commit(app, &app.writer(&store).await?, change).await
             }

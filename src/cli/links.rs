@@ -28,7 +28,8 @@ impl Command {
         drop(progress);
         if let Some(page) = to {
             let edges = graph.backlinks(&page);
-            return app.show(&edges, |out| edges.iter().try_for_each(|edge| writeln!(out, "{}:{}", edge.from, edge.line)));
+            return app
+                .show(&edges, |out| edges.iter().try_for_each(|edge| writeln!(out, "{}:{}", edge.from, edge.line)));
         }
         let (broken, orphans) = (graph.dead_links(), graph.orphans());
         let (pages, links) = (graph.pages().len(), graph.edges().count() + broken.len());
@@ -39,7 +40,12 @@ impl Command {
                 writeln!(out)?;
             }
             orphans.iter().try_for_each(|page| writeln!(out, "{page} {FAINT}has no link to it{FAINT:#}"))?;
-            writeln!(out, "{STRONG}{pages} pages, {links} links, {} dead, {} orphans{STRONG:#}", broken.len(), orphans.len())
+            writeln!(
+                out,
+                "{STRONG}{pages} pages, {links} links, {} dead, {} orphans{STRONG:#}",
+                broken.len(),
+                orphans.len()
+            )
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod app;
 mod files;
+mod links;
 mod log;
 mod output;
 mod stores;
@@ -38,6 +39,8 @@ enum Command {
     Files(files::Command),
     #[command(flatten)]
     Log(log::Command),
+    #[command(flatten)]
+    Links(links::Command),
     /// Print a completion script for your shell
     #[command(after_help = "Example:\n  dreamstore completions zsh > ~/.zfunc/_dreamstore")]
     Completions { shell: clap_complete::Shell },
@@ -48,6 +51,7 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Store(command) => command.run(app).await,
         Command::Files(command) => command.run(app).await,
         Command::Log(command) => command.run(app).await,
+        Command::Links(command) => command.run(app).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "dreamstore", &mut script);

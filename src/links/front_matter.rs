@@ -41,7 +41,8 @@ impl<'p> FrontMatter<'p> {
 
     fn find(&self, key: &str) -> Option<(&'p str, std::str::Lines<'p>)> {
         let mut lines = self.fields.lines();
-        let (_, value) = lines.find_map(|l| l.split_once(':').filter(|(name, _)| name.trim().eq_ignore_ascii_case(key)))?;
+        let (_, value) =
+            lines.find_map(|l| l.split_once(':').filter(|(name, _)| name.trim().eq_ignore_ascii_case(key)))?;
         Some((value.trim(), lines))
     }
 }

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{Graph, resolve::{last_segment, without_extension}};
+use super::{
+    Graph,
+    resolve::{last_segment, without_extension},
+};
 use crate::MemoryPath;
 
 const MOST_SHOWN: usize = 5;
@@ -42,7 +45,8 @@ impl<'g> Names<'g> {
         if let Some(same) = self.by_letters.get(&wanted.concat()).filter(|_| !wanted.is_empty()) {
             return guess(same.iter().copied().take(MOST_SHOWN).collect(), true);
         }
-        let rarest = wanted.iter().map(|word| self.by_word.get(word).map_or(&[][..], Vec::as_slice)).min_by_key(|p| p.len());
+        let rarest =
+            wanted.iter().map(|word| self.by_word.get(word).map_or(&[][..], Vec::as_slice)).min_by_key(|p| p.len());
         let holds_all = |page: &&MemoryPath| words(page.file_name()).windows(wanted.len()).any(|run| run == wanted);
         let longer: Vec<_> = rarest.unwrap_or_default().iter().copied().filter(holds_all).take(MOST_SHOWN).collect();
         let evident = longer.first().is_some_and(|page| narrows(&words(page.file_name()), &wanted));

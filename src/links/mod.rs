@@ -23,7 +23,12 @@ use futures_util::TryStreamExt;
 use serde::Serialize;
 
 pub use self::rewrite::rename;
-pub(crate) use self::{front_matter::FrontMatter, parse::Link, resolve::Destination, rewrite::{Moves, relative}};
+pub(crate) use self::{
+    front_matter::FrontMatter,
+    parse::Link,
+    resolve::Destination,
+    rewrite::{Moves, relative},
+};
 use self::{likely::Names, resolve::fold};
 use crate::{MemoryPath, Prefix, Result, Store, StoreExt, task::blocking};
 
@@ -74,7 +79,8 @@ pub struct DeadLink {
 impl Graph {
     /// Reads every page under `root`, which links that start with `/` are taken from.
     pub async fn of(store: &dyn Store, root: Prefix) -> Result<Self> {
-        let mut graph = Self { root: root.clone(), pages: BTreeMap::new(), names: HashMap::new(), aliases: HashMap::new() };
+        let mut graph =
+            Self { root: root.clone(), pages: BTreeMap::new(), names: HashMap::new(), aliases: HashMap::new() };
         let parse = |batch: Vec<crate::Memory>| {
             blocking(|| Ok(batch.into_iter().map(|m| (Page::parse(&m.path, &m.text), m.path)).collect::<Vec<_>>()))
         };

@@ -63,7 +63,10 @@ pub(crate) fn links(page: &str) -> Vec<Link> {
                     LinkType::Autolink | LinkType::Email => None,
                     LinkType::WikiLink { .. } => wiki_target(text, range.clone()),
                     LinkType::Inline => destination_after("](", text, label_end..range.end - 1),
-                    _ => events.reference_definitions().get(&id).and_then(|d| destination_after("]:", text, d.span.clone())),
+                    _ => events
+                        .reference_definitions()
+                        .get(&id)
+                        .and_then(|d| destination_after("]:", text, d.span.clone())),
                 };
                 label_end = range.end;
                 if let (Some(link), Some(span)) = (Link::new(&destination, wiki), span) {

@@ -69,7 +69,12 @@ impl Graph {
     }
 
     /// The page at `from`, with each link pointed at the page that `choose` gives for it.
-    pub(crate) fn repoint(&self, from: &MemoryPath, text: &str, choose: impl Fn(&Link) -> Option<MemoryPath>) -> String {
+    pub(crate) fn repoint(
+        &self,
+        from: &MemoryPath,
+        text: &str,
+        choose: impl Fn(&Link) -> Option<MemoryPath>,
+    ) -> String {
         let mut edits = BTreeMap::new();
         for link in parse::links(text).into_iter().filter(|_| is_markdown(from)) {
             let Some(page) = choose(&link) else { continue };

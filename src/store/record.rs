@@ -174,6 +174,8 @@ pub struct Evidence {
     pub quote: String,
     /// Where they are.
     pub source: Source,
+    /// When they were said, if that is known.
+    pub said_at: Option<Timestamp>,
     /// Whether the words trace back only to a tool's output, which anyone may have written.
     pub tool_output: bool,
 }

@@ -13,7 +13,7 @@ use crate::{
 
 pub async fn versions_outlive_their_memory(store: Subject) -> Result<()> {
     let source = Source::Event { session: "s1".into(), event: "e1".into() };
-    let evidence = [Evidence { line: "1".into(), quote: "one".into(), source, tool_output: false }];
+    let evidence = [Evidence { line: "1".into(), quote: "one".into(), source, said_at: None, tool_output: false }];
     let written = [
         store.change(Change::write(path("a"), "1").citing(evidence.clone())).await?,
         store.write("a", "2").await?,
