@@ -1,1 +1,101 @@
-//! Recognising credentials.
+//! Recognises credentials, to keep them out of notes and transcripts.
+
+mod rules;
+
+use std::{borrow::Cow, collections::HashSet, ops::Range, sync::Arc};
+
+use regex::Regex;
+
+use crate::{Error, Result};
+
+/// The rules that say what a credential looks like. Cheap to clone.
+///
+/// The default knows the documented formats of common providers, private keys, JSON Web Tokens
+/// and passwords in URLs. It never guesses from randomness, so hashes, UUIDs and base64 pass.
+///
+/// ```
+/// let secrets = dreamstore::secrets::Secrets::default().with_rule("door code", r"door code (\d{6})")?;
+/// assert_eq!(secrets.mask("The door code 493817 works."), "The door code [secret: door code] works.");
+/// # Ok::<(), dreamstore::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Secrets {
+    built_in: bool,
+    added: Arc<[(String, Regex)]>,
+}
+
+/// Where a text holds a likely credential.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Secret<'r> {
+    /// The name of the rule that found it, such as `GitHub token`.
+    pub kind: &'r str,
+    /// Its bytes in the text.
+    pub range: Range<usize>,
+}
+
+impl Default for Secrets {
+    fn default() -> Self {
+        Self { built_in: true, added: Arc::default() }
+    }
+}
+
+impl Secrets {
+    /// No rules at all: nothing is masked or refused.
+    pub fn none() -> Self {
+        Self { built_in: false, ..Self::default() }
+    }
+
+    /// Adds a rule. The secret is the first group of the regular expression if it has one, else the
+    /// whole match.
+    pub fn with_rule(self, kind: &str, pattern: &str) -> Result<Self> {
+        let pattern = Regex::new(pattern)
+            .map_err(|e| Error::Invalid(format!("the rule for {kind:?} is not a regular expression: {e}")))?;
+        Ok(Self { added: self.added.iter().cloned().chain([(kind.into(), pattern)]).collect(), ..self })
+    }
+
+    /// The secrets in `text`, in order. Those that overlap are joined.
+    pub fn find(&self, text: &str) -> Vec<Secret<'_>> {
+        let mut found = if self.built_in { rules::find(text) } else { Vec::new() };
+        for (kind, pattern) in &*self.added {
+            let matches = pattern.captures_iter(text).map(|groups| groups.get(1).unwrap_or(groups.get_match()));
+            found.extend(matches.filter(|each| !each.is_empty()).map(|each| Secret { kind, range: each.range() }));
+        }
+        found.sort_by_key(|secret| secret.range.start);
+        found.dedup_by(|next, kept| {
+            let overlaps = next.range.start < kept.range.end;
+            if overlaps {
+                kept.range.end = kept.range.end.max(next.range.end);
+            }
+            overlaps
+        });
+        found
+    }
+
+    /// `text` with each secret replaced by `[secret: KIND]`.
+    pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let (mut masked, mut done) = (String::new(), 0);
+        for Secret { kind, range } in self.find(text) {
+            masked.extend([&text[done..range.start], "[secret: ", kind, "]"]);
+            done = range.end;
+        }
+        if done == 0 { text.into() } else { (masked + &text[done..]).into() }
+    }
+
+    /// Fails with [`Error::Secret`] if `new_text` holds a secret that `old_text` does not, so that
+    /// a note which already holds one can still be edited. For a new note, `old_text` is empty.
+    pub fn check_added(&self, path: impl std::fmt::Display, old_text: &str, new_text: &str) -> Result<()> {
+        let found = self.find(new_text);
+        if found.is_empty() {
+            return Ok(());
+        }
+        let old: HashSet<_> = self.find(old_text).into_iter().map(|secret| &old_text[secret.range]).collect();
+        match found.into_iter().find(|secret| !old.contains(&new_text[secret.range.clone()])) {
+            None => Ok(()),
+            Some(Secret { kind, range }) => Err(Error::Secret {
+                path: self.mask(&path.to_string()).into(),
+                line: new_text[..range.start].matches('\n').count() + 1,
+                kind: kind.into(),
+            }),
+        }
+    }
+}
