@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 
 use super::{StoreInfo, Workspace, sibling};
-use crate::{Commit, Receipt, Result, Store, store::forward_reads};
+use crate::{Commit, Receipt, Result, Store, store::forward_reads, transcript::Transcripts};
 
 /// A store in a [`Workspace`]. It is a [`Store`], and cheap to clone.
 #[derive(Clone)]
@@ -18,7 +18,7 @@ pub struct NamedStore {
 pub(super) struct Parts {
     pub workspace: Workspace,
     pub notes: Arc<dyn Store>,
-    pub transcripts: OnceCell<Arc<dyn Store>>,
+    pub transcripts: OnceCell<Transcripts>,
 }
 
 impl NamedStore {
@@ -32,10 +32,15 @@ impl NamedStore {
         &self.info
     }
 
-    /// The sibling store that holds the transcripts, opened on first use.
-    pub(crate) async fn transcript_store(&self) -> Result<Arc<dyn Store>> {
-        let open = async || self.parts.workspace.open_part(&sibling(self.id())).await;
+    /// The transcripts of this store's sessions, opened on first use.
+    pub async fn transcripts(&self) -> Result<Transcripts> {
+        let open = async || self.parts.workspace.open_part(&sibling(self.id())).await.map(Transcripts::new);
         self.parts.transcripts.get_or_try_init(open).await.cloned()
+    }
+
+    /// The sibling store that holds the transcripts.
+    pub(crate) async fn transcript_store(&self) -> Result<Arc<dyn Store>> {
+        Ok(self.transcripts().await?.store().clone())
     }
 }
 

@@ -1,0 +1,81 @@
+//! How transcripts are kept: `system:/transcripts/ID/KEY.jsonl` holds a header and whole events.
+//!
+//! KEY counts down from the number of the chunk's first event. So a listing starts at the newest
+//! chunk, whose header sums up the transcript, and of two writers that continue from one place only
+//! one can create the next path.
+
+use jiff::Timestamp;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+
+use super::Event;
+use crate::{Error, Memory, MemoryPath, Prefix, Result, Sha256};
+
+const FOLDER: &str = "system:/transcripts/";
+const LAST_NUMBER: u64 = 999_999_999_999;
+const MOST_ID_BYTES: usize = 256;
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+
+/// The first line of a chunk: the transcript up to the chunk's end.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Header {
+    pub events: u64,
+    pub first_time: Option<Timestamp>,
+    pub last_time: Option<Timestamp>,
+}
+
+impl Header {
+    pub fn count(&mut self, time: Option<Timestamp>) {
+        self.events += 1;
+        self.first_time = self.first_time.into_iter().chain(time).min();
+        self.last_time = self.last_time.max(time);
+    }
+}
+
+/// The folder of all transcripts.
+pub(crate) fn root() -> Prefix {
+    MemoryPath::system("transcripts").expect("a valid path").as_folder()
+}
+
+pub(crate) fn folder(transcript: &str) -> Result<Prefix> {
+    if transcript.is_empty() {
+        return Err(Error::Invalid("a transcript needs an id".into()));
+    }
+    Error::check_size("a transcript's id, in bytes,", transcript.len(), MOST_ID_BYTES)?;
+    Ok(root().join(&utf8_percent_encode(transcript, ESCAPED).to_string())?.as_folder())
+}
+
+/// Where the chunk that starts at event `first` goes.
+pub(super) fn path(folder: &Prefix, first: u64) -> Result<MemoryPath> {
+    folder.join(&format!("{:012}.jsonl", LAST_NUMBER.saturating_sub(first)))
+}
+
+/// The transcript that a chunk is part of, and the number of its first event.
+pub(crate) fn locate(path: &MemoryPath) -> Option<(String, u64)> {
+    let (transcript, file) = path.as_str().strip_prefix(FOLDER)?.split_once('/')?;
+    let first = LAST_NUMBER.checked_sub(file.strip_suffix(".jsonl")?.parse().ok()?)?;
+    Some((percent_decode_str(transcript).decode_utf8().ok()?.into(), first))
+}
+
+/// The empty record that keeps a forgotten transcript from being recorded or imported again.
+pub(crate) fn tombstone(transcript: &str) -> Result<MemoryPath> {
+    MemoryPath::system(&format!("forgotten/{:.16}.json", Sha256::of(transcript)))
+}
+
+pub(super) fn header(chunk: &Memory) -> Result<Header> {
+    serde_json::from_str(chunk.text.lines().next().unwrap_or_default()).map_err(|e| Error::damaged(&chunk.path, e))
+}
+
+/// The id of an event that was given none.
+pub(super) fn default_id(number: u64) -> String {
+    format!("@{number}")
+}
+
+pub(crate) fn events(chunk: &Memory) -> Result<Vec<Event>> {
+    let (_, first) = locate(&chunk.path).ok_or_else(|| Error::damaged(&chunk.path, "it is not named as a chunk"))?;
+    let decode = |(line, number)| {
+        let event: Event = serde_json::from_str(line).map_err(|e| Error::damaged(&chunk.path, e))?;
+        Ok(Event { number, id: if event.id.is_empty() { default_id(number) } else { event.id }, ..event })
+    };
+    chunk.text.lines().skip(1).zip(first..).map(decode).collect()
+}

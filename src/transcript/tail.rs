@@ -1,0 +1,166 @@
+//! Appending to a transcript that other writers may be appending to.
+
+use std::{borrow::Cow, ops::Range};
+
+use futures_util::TryStreamExt;
+
+use super::{
+    Event, Transcripts,
+    chunk::{self, Header},
+    event::UNNUMBERED,
+    known::{Alignment, Known},
+};
+use crate::{Absent, Actor, Change, Commit, Error, MemoryPath, Record, Result, secrets::Secrets};
+
+/// A chunk is cut before it passes this size, unless one event alone does.
+const CHUNK_BYTES: usize = 128 << 10;
+/// Half the limit of a record, which leaves room for erasure's markers.
+const MOST_EVENT_BYTES: usize = 8_000_000;
+
+/// An event that is masked and encoded.
+pub(super) struct Prepared {
+    event: Event,
+    line: String,
+}
+
+impl Prepared {
+    pub fn new(mut event: Event, secrets: &Secrets) -> Result<Self> {
+        for text in [&mut event.text].into_iter().chain(&mut event.name) {
+            if let Cow::Owned(masked) = secrets.mask(text) {
+                *text = masked;
+            }
+        }
+        event.number = UNNUMBERED;
+        let line = serde_json::to_string(&event).map_err(|e| Error::storage("encoding an event", e))?;
+        Error::check_size("an event, in bytes of JSON,", line.len(), MOST_EVENT_BYTES)?;
+        Ok(Self { event, line })
+    }
+}
+
+/// What a writer last saw of a transcript's end.
+#[derive(Default)]
+pub(super) struct Tail {
+    /// False until the store has been asked, and again after a lost race.
+    current: bool,
+    header: Header,
+    last_chunk: Option<MemoryPath>,
+    /// Loaded only once an event may be a repeat.
+    known: Option<Known>,
+}
+
+/// A commit, and what the tail becomes if it lands.
+struct Staged {
+    commit: Commit,
+    header: Header,
+    last_chunk: Option<MemoryPath>,
+    known: Known,
+    alignment: Option<Alignment>,
+}
+
+impl Tail {
+    /// Appends the new ones of `events` in one commit and gives their numbers; `None` if the
+    /// transcript was forgotten. With an `alignment`, events with no id can be repeats too.
+    pub async fn append(
+        &mut self,
+        transcripts: &Transcripts,
+        id: &str,
+        events: &[Prepared],
+        alignment: &mut Option<Alignment>,
+    ) -> Result<Option<Range<u64>>> {
+        if self.known.is_none() && (alignment.is_some() || events.iter().any(|each| !each.event.id.is_empty())) {
+            *self = Self { known: Some(Known::default()), ..Self::default() };
+        }
+        // Each lost race is another writer's progress, so this ends.
+        loop {
+            if !self.current {
+                self.catch_up(transcripts, id).await?;
+            }
+            let staged = self.stage(id, events, *alignment)?;
+            let added = self.header.events..staged.header.events;
+            self.current = false;
+            let outcome =
+                if added.is_empty() { Ok(()) } else { transcripts.store.commit(staged.commit).await.map(drop) };
+            match outcome {
+                Ok(()) => {
+                    (self.current, self.header, self.last_chunk) = (true, staged.header, staged.last_chunk);
+                    if let Some(known) = &mut self.known {
+                        known.absorb(staged.known);
+                    }
+                    *alignment = staged.alignment;
+                    return Ok(Some(added));
+                }
+                Err(Error::PathTaken { path, taken_by, .. }) if path == taken_by => {}
+                Err(Error::PreconditionFailed { .. }) if self.last_chunk.is_none() => return Ok(None),
+                // The transcript was forgotten, or the store was restored from a backup.
+                Err(Error::PreconditionFailed { .. }) => {
+                    *self = Self { known: self.known.as_ref().map(|_| Known::default()), ..Self::default() };
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    async fn catch_up(&mut self, transcripts: &Transcripts, id: &str) -> Result<()> {
+        let wanted = match self.known {
+            Some(_) => transcripts.chunks(id, self.header.events..u64::MAX).await?,
+            None => transcripts.newest_chunk(id).await?.into_iter().collect(),
+        };
+        let mut chunks = transcripts.load(wanted);
+        while let Some(chunk) = chunks.try_next().await? {
+            if let Some(known) = &mut self.known {
+                chunk::events(&chunk)?.iter().for_each(|event| known.add(event, event.number));
+            }
+            (self.header, self.last_chunk) = (chunk::header(&chunk)?, Some(chunk.path));
+        }
+        Ok(())
+    }
+
+    fn stage(&self, id: &str, events: &[Prepared], mut alignment: Option<Alignment>) -> Result<Staged> {
+        let mut known = Known::default();
+        let mut fresh = Vec::with_capacity(events.len());
+        for prepared @ Prepared { event, .. } in events {
+            let number = self.header.events + fresh.len() as u64;
+            if let Some(stored) = &self.known {
+                let repeat = match &mut alignment {
+                    _ if !event.id.is_empty() => stored.has_id(&event.id) || known.has_id(&event.id),
+                    None => false,
+                    Some(alignment) => {
+                        let floor = alignment.floor(event);
+                        let place = stored.place_of(event, floor).or_else(|| known.place_of(event, floor));
+                        *alignment = Alignment::past(event, place.unwrap_or(number));
+                        place.is_some()
+                    }
+                };
+                if repeat {
+                    continue;
+                }
+                known.add(event, number);
+            }
+            fresh.push(prepared);
+        }
+
+        let mut commit = Commit::by(Actor::Host).with(match &self.last_chunk {
+            Some(last) => Change::require(last, |chunk: Option<&Record>| chunk.is_some()),
+            None => Change::require(chunk::tombstone(id)?, Absent),
+        });
+        let (folder, mut header, mut last_chunk) = (chunk::folder(id)?, self.header, self.last_chunk.clone());
+        let mut rest = &fresh[..];
+        while !rest.is_empty() {
+            let mut bytes = 0;
+            let fitting = rest.iter().take_while(|each| {
+                bytes += each.line.len() + 1;
+                bytes <= CHUNK_BYTES
+            });
+            let run;
+            (run, rest) = rest.split_at(fitting.count().max(1));
+            let path = chunk::path(&folder, header.events)?;
+            run.iter().for_each(|each| header.count(each.event.time));
+            let first_line = serde_json::to_string(&header).map_err(|e| Error::storage("encoding a chunk", e))?;
+            let lines: Vec<_> =
+                [&first_line].into_iter().chain(run.iter().map(|each| &each.line)).map(String::as_str).collect();
+            commit = commit.with(Change::create(path.clone(), lines.join("\n")));
+            last_chunk = Some(path);
+        }
+        Ok(Staged { commit, header, last_chunk, known, alignment })
+    }
+}
