@@ -136,6 +136,11 @@ impl Error {
         matches!(self, Self::PreconditionFailed { .. } | Self::PathTaken { .. } | Self::Conflict(_))
     }
 
+    /// What a handle says once its store is gone.
+    pub(crate) fn deleted() -> Self {
+        Self::NotFound("the store, which was deleted,".into())
+    }
+
     /// Refuses a `size` above `limit`.
     pub(crate) fn check_size(what: impl std::fmt::Display, size: usize, limit: usize) -> Result<()> {
         if size <= limit {

@@ -5,6 +5,7 @@ mod files;
 mod links;
 mod log;
 mod output;
+mod replicate;
 mod stores;
 
 use std::{io::ErrorKind, path::PathBuf, process::ExitCode};
@@ -40,6 +41,8 @@ enum Command {
     #[command(flatten)]
     Log(log::Command),
     #[command(flatten)]
+    Replicate(replicate::Command),
+    #[command(flatten)]
     Links(links::Command),
     /// Print a completion script for your shell
     #[command(after_help = "Example:\n  dreamstore completions zsh > ~/.zfunc/_dreamstore")]
@@ -51,6 +54,7 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Store(command) => command.run(app).await,
         Command::Files(command) => command.run(app).await,
         Command::Log(command) => command.run(app).await,
+        Command::Replicate(command) => command.run(app).await,
         Command::Links(command) => command.run(app).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,4 +1,4 @@
-//! `store create`, `list`, `show`, `update`, `archive` and `delete`.
+//! `store` and its subcommands.
 
 use dreamstore::{Store, StoreDetails, StoreExt, StoreInfo, backend::Open};
 
@@ -37,6 +37,10 @@ pub enum Command {
         #[arg(long, value_name = "KEY")]
         unset: Vec<String>,
     },
+    /// Make a new store from another's history, up to any position
+    Fork(crate::replicate::Fork),
+    /// Copy a store to another workspace, with its history, ids and transcripts
+    Copy(crate::replicate::Copy),
     /// Stop new writes to a store, for good
     Archive { store: String },
     /// Delete a store with its history and transcripts
@@ -91,6 +95,8 @@ impl Command {
                 details.configure(&workspace.store(&info.id).await?).await?;
                 ("Updated", info)
             }
+            Self::Fork(fork) => ("Created", fork.run(app).await?),
+            Self::Copy(copy) => ("Copied", copy.run(app).await?),
             Self::Archive { store } => ("Archived", app.workspace(Open::Existing).await?.archive(&store).await?),
             Self::Delete { store } => ("Deleted", app.workspace(Open::Existing).await?.delete(&store).await?),
         };

@@ -155,6 +155,9 @@ pub(crate) enum Action {
     Prune(VersionId),
     /// Appends another store's version as it is, ids and all.
     Copy(Box<Record>, Option<Content>),
+    /// Replaces a copied version's record with what the other store's redactions left of it. The
+    /// copy of a marker follows.
+    CopyRedaction(Box<Record>),
 }
 
 /// How much of a version a redaction removes. Each level includes those before it.

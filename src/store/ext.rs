@@ -203,7 +203,11 @@ impl<S: Store + ?Sized> StoreExt for S {}
 
 async fn load_one<S: Store + ?Sized>(store: &S, record: Record) -> Result<Memory> {
     let id = record.id;
-    store.load(vec![record]).await?.pop().ok_or(Error::Redacted(id))
+    let bytes = store.content_just_found(id).await?;
+    if bytes.is_none() {
+        confirm_removed(store, &record).await?;
+    }
+    Memory::assemble(record, bytes)?.ok_or(Error::Redacted(id))
 }
 
 /// Reads a memory, looking again if its version is replaced and redacted during the read.

@@ -68,6 +68,12 @@ pub trait Store: Send + Sync {
     /// or none any longer.
     async fn contents(&self, versions: &[VersionId]) -> Result<Vec<Option<Bytes>>>;
 
+    /// The content of a version that the same read has only just looked up. A backend that asks a
+    /// server for news before each read overrides this, to spare asking twice.
+    async fn content_just_found(&self, version: VersionId) -> Result<Option<Bytes>> {
+        Ok(self.contents(&[version]).await?.pop().flatten())
+    }
+
     /// Applies all of `commit` or none of it, and returns once that is durable.
     ///
     /// If the future is dropped the commit may still land. Sending it again is always safe.
@@ -118,6 +124,11 @@ macro_rules! forward_reads {
             ) -> $crate::Result<Vec<Option<bytes::Bytes>>> {
                 let $this = self;
                 $inner.contents(versions).await
+            }
+
+            async fn content_just_found(&self, version: $crate::VersionId) -> $crate::Result<Option<bytes::Bytes>> {
+                let $this = self;
+                $inner.content_just_found(version).await
             }
 
             async fn check_storage(&self) -> $crate::Result<()> {

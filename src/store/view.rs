@@ -85,6 +85,10 @@ impl<S: Store> Store for Snapshot<S> {
         self.store.contents(versions).await
     }
 
+    async fn content_just_found(&self, version: VersionId) -> Result<Option<Bytes>> {
+        self.store.content_just_found(version).await
+    }
+
     async fn commit(&self, commit: Commit) -> Result<Receipt> {
         self.store.commit(commit).await
     }

@@ -4,6 +4,7 @@ mod catalog;
 mod info;
 mod location;
 mod named;
+mod replicate;
 
 use std::{
     collections::HashMap,

@@ -7,8 +7,8 @@ use std::{
 
 use super::State;
 use crate::{
-    Commit, CommitId, Listing, MemoryId, MemoryPath, Prefix, Query, Receipt, Record, Result, Status, Store, StoreExt,
-    Target, VersionId, store::Action,
+    Commit, CommitId, Listing, MemoryId, MemoryPath, Operation, Prefix, Query, Receipt, Record, Result, Status, Store,
+    StoreExt, Target, VersionId, store::Action,
 };
 
 #[derive(Default)]
@@ -36,7 +36,13 @@ impl Loaded {
                 Action::Update { target, path, .. } => (Some(target.clone()), path.as_ref()),
                 Action::Delete(target) | Action::Require(target) => (Some(target.clone()), None),
                 Action::Redact(id, _) | Action::Prune(id) => (state.read_version(store, *id).await?, None),
-                Action::Copy(record, _) => (Some(record.memory_id.into()), None),
+                Action::CopyRedaction(record) => (state.read_version(store, record.id).await?, None),
+                Action::Copy(record, _) => {
+                    if let (Operation::Pruned, Some(kept)) = (record.operation, record.previous) {
+                        state.read_version(store, kept).await?;
+                    }
+                    (Some(record.memory_id.into()), None)
+                }
             };
             match target {
                 Some(Target::Path(path)) => state.read_head(store, path).await?,

@@ -13,7 +13,9 @@ use jiff::Timestamp;
 
 pub(crate) use self::overlay::Overlay;
 use self::{loaded::Loaded, planner::Planner};
-use crate::{Commit, CommitId, Error, MemoryId, MemoryPath, Prefix, Receipt, Record, Result, Status, Store, VersionId};
+use crate::{
+    Commit, CommitId, Error, MemoryId, MemoryPath, Operation, Prefix, Receipt, Record, Result, Status, Store, VersionId,
+};
 
 /// What the rules need to know of a store. It must not change during a call to [`plan`].
 pub trait State {
@@ -76,6 +78,19 @@ pub enum Step {
     },
 }
 
+impl Step {
+    /// Replaces `stored` with `record`.
+    pub(crate) fn redact(stored: &Record, record: Record) -> Self {
+        Self::Redact { forgets: stored.live_path().filter(|_| record.path.is_none()).cloned(), record }
+    }
+
+    /// Drops the versions before `kept`, and `kept` too if it is a deletion.
+    fn prune_before(kept: &Record) -> Self {
+        let through = kept.id.sequence() - u64::from(kept.operation != Operation::Deleted);
+        Self::Prune { memory: kept.memory_id, through }
+    }
+}
+
 /// The content of a new version.
 #[derive(Clone, Debug)]
 pub enum Body {
@@ -92,7 +107,7 @@ pub enum Body {
 pub fn plan(state: &dyn State, commit: &Commit, now: Timestamp) -> Result<Plan> {
     let status = state.status()?;
     if status.settings.deleted {
-        return Err(Error::NotFound("the store, which was deleted,".into()));
+        return Err(Error::deleted());
     }
     if let Some(receipt) = state.receipt(commit.id)? {
         return Ok(Plan { steps: Vec::new(), status, receipt });

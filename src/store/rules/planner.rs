@@ -94,6 +94,7 @@ impl<'a> Planner<'a> {
             Action::Redact(id, depth) => self.redact(change, *id, *depth),
             Action::Prune(id) => self.prune(change, *id),
             Action::Copy(record, content) => self.copy(record, content.as_ref()),
+            Action::CopyRedaction(record) => self.copy_redaction(record),
         }
     }
 
@@ -152,7 +153,7 @@ impl<'a> Planner<'a> {
         let stored = self.version(id)?;
         let mut record = Record { message: None, evidence: Arc::default(), ..stored.clone() };
         if depth >= Redact::Content {
-            if self.current(&stored.memory_id.into())?.is_some_and(|head| head.id == id) {
+            if self.is_current(&stored)? {
                 return Err(Error::CurrentVersion(id));
             }
             (record.content_sha256, record.content_size_bytes) = (None, None);
@@ -166,15 +167,12 @@ impl<'a> Planner<'a> {
             self.unchanged.push(stored);
             return Ok(());
         }
-        let forgets = stored.live_path().filter(|_| record.path.is_none()).cloned();
-        self.push(Step::Redact { record, forgets });
+        self.push(Step::redact(&stored, record));
         self.mark(change, Operation::Redacted, id)
     }
 
     fn prune(&mut self, change: &Change, id: VersionId) -> Result<()> {
-        let kept = self.version(id)?;
-        let through = id.sequence() - u64::from(kept.operation != Operation::Deleted);
-        self.push(Step::Prune { memory: kept.memory_id, through });
+        self.push(Step::prune_before(&self.version(id)?));
         self.mark(change, Operation::Pruned, id)
     }
 
@@ -183,8 +181,26 @@ impl<'a> Planner<'a> {
         if !in_order || record.content_sha256 != content.map(|content| content.sha256) {
             return Err(Error::Conflict(format!("version {} does not continue this store's history", record.id)));
         }
+        if let (Operation::Pruned, Some(kept)) = (record.operation, record.previous)
+            && let Some(kept) = self.state.version(kept)?
+        {
+            self.push(Step::prune_before(&kept));
+        }
         let head = self.current(&record.memory_id.into())?;
         self.append(record.clone(), content.map_or(Body::None, |new| Body::Bytes(new.bytes.clone())), head)
+    }
+
+    fn copy_redaction(&mut self, record: &Record) -> Result<()> {
+        let Some(stored) = self.state.version(record.id)?.filter(|stored| stored != record) else { return Ok(()) };
+        // If it is still current here, a later marker stands for the loss of its content.
+        if record.redacted_at.is_none() || !self.is_current(&stored)? {
+            self.push(Step::redact(&stored, record.clone()));
+        }
+        Ok(())
+    }
+
+    fn is_current(&self, record: &Record) -> Result<bool> {
+        Ok(self.current(&record.memory_id.into())?.is_some_and(|head| head.id == record.id))
     }
 
     /// Refuses a write that the settings forbid.

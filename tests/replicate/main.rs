@@ -1,0 +1,13 @@
+//! Copying, forking and watching stores.
+#![cfg(feature = "cli")]
+
+#[path = "../common/mod.rs"]
+mod common;
+mod copy;
+mod named;
+
+use dreamstore::{Query, Record, Store};
+
+async fn log(store: &dyn Store) -> Vec<Record> {
+    store.versions(&Query { limit: usize::MAX, ..Query::since(0) }).await.unwrap()
+}
