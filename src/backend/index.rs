@@ -35,7 +35,9 @@ impl Index {
     pub fn apply(&mut self, step: &Step) -> Vec<VersionId> {
         match step {
             Step::Append { record, vacates, .. } => {
-                let left = vacates.as_ref().and_then(|(_, path)| self.paths.get_mut(path)?.last_mut());
+                let left = vacates.as_ref().and_then(|(id, path)| {
+                    self.paths.get_mut(path)?.iter_mut().rfind(|tenancy| tenancy.sequence == id.sequence())
+                });
                 left.into_iter().for_each(|tenancy| tenancy.until = record.position());
                 let sequence = record.id.sequence();
                 if let Some(path) = record.live_path() {
@@ -55,6 +57,11 @@ impl Index {
             }
             Step::Prune { memory, through } => self.prune(*memory, *through),
         }
+    }
+
+    /// Notes a commit that was applied, although its versions have been pruned.
+    pub fn remember(&mut self, commit: CommitId, position: Position) {
+        self.commits.insert(commit, position);
     }
 
     fn prune(&mut self, memory: MemoryId, through: u64) -> Vec<VersionId> {
