@@ -1,1 +1,0 @@
-//! Three-way merging of text.
