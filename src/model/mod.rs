@@ -1,6 +1,18 @@
 //! The language model that a dream calls.
 //!
-//! [`Model`] has one method, so a host can bring its own client.
+//! [`Model`] has one method, so a host can bring its own client. The features `anthropic` and
+//! `openai` each add one.
+
+#[cfg(feature = "anthropic")]
+mod anthropic;
+#[cfg(any(feature = "anthropic", feature = "openai"))]
+mod endpoint;
+#[cfg(any(feature = "anthropic", feature = "openai"))]
+mod failure;
+#[cfg(any(feature = "anthropic", feature = "openai"))]
+mod http;
+#[cfg(feature = "openai")]
+mod openai;
 
 use std::ops::AddAssign;
 
@@ -8,6 +20,12 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+#[cfg(feature = "anthropic")]
+pub use self::anthropic::Anthropic;
+#[cfg(any(feature = "anthropic", feature = "openai"))]
+pub use self::endpoint::{Endpoint, connect};
+#[cfg(feature = "openai")]
+pub use self::openai::OpenAi;
 use crate::Result;
 
 /// A language model that continues a conversation of text.
@@ -106,6 +124,12 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// The usage of `request` and its `answer`, at four bytes a token, for a model that reports none.
+    pub fn estimate(request: &Request, answer: &str) -> Self {
+        let tokens = |bytes| bytes as u64 / 4;
+        Self { input_tokens: tokens(request.text_len()), output_tokens: tokens(answer.len()), ..Self::default() }
+    }
+
     /// All tokens, in and out.
     pub fn total(&self) -> u64 {
         [self.output_tokens, self.cache_read_input_tokens, self.cache_creation_input_tokens]

@@ -51,10 +51,7 @@ impl Model for ScriptedModel {
             tokio::time::sleep(self.delay).await;
         }
         let text = (self.script)(request)?;
-        let tokens = |bytes: usize| bytes as u64 / 4;
-        let usage =
-            Usage { input_tokens: tokens(request.text_len()), output_tokens: tokens(text.len()), ..Usage::default() };
-        Ok(Reply { usage, ..text.into() })
+        Ok(Reply { usage: Usage::estimate(request, &text), ..text.into() })
     }
 }
 

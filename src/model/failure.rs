@@ -1,0 +1,104 @@
+//! What a failed attempt means, and whether to try again.
+
+use std::{error::Error as _, time::Duration};
+
+use jiff::Timestamp;
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+/// How providers and local servers say that a request has too many tokens.
+const OVERLONG: [&str; 8] = [
+    "context_length_exceeded",
+    "context length",
+    "context limit",
+    "context size",
+    "context window",
+    "prompt is too long",
+    "input is too long",
+    "exceeds the maximum number of tokens",
+];
+
+pub(super) struct Failure {
+    /// May quote the server, and so the key.
+    pub message: String,
+    pub kind: Kind,
+}
+
+pub(super) enum Kind {
+    /// It may pass, perhaps after a wait that the server named.
+    Passing(Option<Duration>),
+    Overlong,
+    Unauthorized,
+    Permanent,
+}
+
+impl Failure {
+    pub fn permanent(message: impl Into<String>) -> Self {
+        Self { message: message.into(), kind: Kind::Permanent }
+    }
+
+    /// The failure that a response reports, if any. Gateways put some in the body of a 200.
+    pub fn of(status: u16, headers: &HeaderMap, body: &[u8]) -> Option<Self> {
+        let json: Value = serde_json::from_slice(body).unwrap_or_default();
+        let error = [&json["error"], &json["choices"][0]["error"], &json[0]["error"]];
+        let error = error.into_iter().find(|error| !error.is_null());
+        let status = match (status, error) {
+            (200..300, None) => return None,
+            (200..300, Some(error)) => implied_status(error),
+            (300..400, _) => {
+                return Some(Self::permanent("it redirects, which could leak the key; use the final URL as the base"));
+            }
+            _ => status.into(),
+        };
+        let error = error.unwrap_or(&json);
+        let whole = if error.is_null() { String::from_utf8_lossy(body).into() } else { error.to_string() };
+        let clues = whole.to_lowercase();
+        let passing = matches!(status, 408 | 409 | 429 | 500..) && !clues.contains("insufficient_quota");
+        let kind = match (status, header(headers, "x-should-retry")) {
+            (413, _) => Kind::Overlong,
+            (400 | 422 | 500, _) if OVERLONG.iter().any(|phrase| clues.contains(phrase)) => Kind::Overlong,
+            (_, Some("true")) => Kind::Passing(named_wait(headers)),
+            (401, _) => Kind::Unauthorized,
+            (_, Some("false")) => Kind::Permanent,
+            _ if passing => Kind::Passing(named_wait(headers)),
+            _ => Kind::Permanent,
+        };
+        let said = error["message"].as_str().or(error.as_str()).unwrap_or(&whole);
+        Some(Self { message: format!("status {status}: {said}"), kind })
+    }
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let message = match std::iter::successors(error.source(), |&cause| cause.source()).last() {
+            _ if error.is_timeout() => "it timed out".into(),
+            Some(cause) => format!("{error}: {cause}"),
+            None => error.to_string(),
+        };
+        Self { message, kind: Kind::Passing(None) }
+    }
+}
+
+fn implied_status(error: &Value) -> u64 {
+    match (error["code"].as_u64(), error["type"].as_str()) {
+        (Some(code @ 400..600), _) => code,
+        (_, Some("rate_limit_error")) => 429,
+        (_, Some("overloaded_error" | "api_error" | "server_error")) => 500,
+        _ => 400,
+    }
+}
+
+fn header<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn named_wait(headers: &HeaderMap) -> Option<Duration> {
+    let number = |name| header(headers, name)?.parse::<f64>().ok();
+    let until_date = || {
+        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header(headers, "retry-after")?).ok()?;
+        Some(date.duration_since(Timestamp::now()).as_secs_f64())
+    };
+    let seconds = number("retry-after-ms").map(|millis| millis / 1000.0).or(number("retry-after")).or_else(until_date);
+    Duration::try_from_secs_f64(seconds?).ok()
+}

@@ -1,0 +1,113 @@
+//! Which failures are retried, and what the rest say.
+
+use std::time::{Duration, Instant};
+
+use dreamstore::{Error, Result, model::Reply};
+use serde_json::json;
+
+use crate::{
+    KEY, at, both,
+    mock::{Mock, Step, respond},
+    protocols::hello,
+    question,
+};
+
+const SOON: &str = "retry-after-ms: 1";
+
+fn error(status: u16, headers: &[&str], kind: &str, message: &str) -> Step {
+    respond(status, headers, json!({ "type": "error", "error": { "type": kind, "message": message } }))
+}
+
+/// Each client's outcome against `steps`, with its number of attempts.
+async fn outcomes(steps: &[Step]) -> [(Result<Reply>, usize); 2] {
+    let call = async |client: usize| {
+        let mock = Mock::start(steps).await;
+        (both(at(&mock.url))[client].complete(&question()).await, mock.seen().len())
+    };
+    tokio::join!(call(0), call(1)).into()
+}
+
+/// Asserts an [`Error::Model`] that holds `cause`, after this many attempts.
+async fn fails(step: Step, attempts: usize, cause: &str) {
+    for (outcome, made) in outcomes(&[step]).await {
+        let Err(Error::Model(said)) = outcome else { panic!("{cause}: {outcome:?}") };
+        assert!(said.contains(cause) && !said.contains(KEY) && said.len() < 700, "{said}");
+        assert_eq!(made, attempts, "{said}");
+    }
+}
+
+#[tokio::test]
+async fn passing_failures_are_retried() {
+    let statuses = [408, 409, 429, 500, 503, 529].map(|status| error(status, &[SOON], "error", "later"));
+    let others = [
+        error(400, &[SOON, "x-should-retry: true"], "error", "later"),
+        error(200, &[SOON], "overloaded_error", "later"),
+        respond(200, &[SOON], json!({ "error": { "code": 502, "message": "upstream" } })),
+        respond(502, &["retry-after: Wed, 21 Oct 2015 07:28:00 GMT"], "<html>Bad gateway</html>"),
+        Step::Send(String::new()),
+        Step::Send("HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\n{".into()),
+    ];
+    for step in statuses.into_iter().chain(others) {
+        for (outcome, attempts) in outcomes(&[step, hello()]).await {
+            assert_eq!((outcome.unwrap().text.as_str(), attempts), ("Hello.", 2));
+        }
+    }
+}
+
+#[tokio::test]
+async fn retries_end_and_obey_the_wait_that_the_server_names() {
+    fails(error(529, &[SOON], "overloaded_error", "Overloaded"), 5, "status 529: Overloaded (attempt 5)").await;
+    fails(error(429, &["retry-after: 3600"], "rate_limit_error", "Slow"), 1, "try again in 3600 seconds").await;
+    fails(error(429, &["retry-after: Fri, 01 Jan 2100 00:00:00 GMT"], "error", "Slow"), 1, "try again in").await;
+    let start = Instant::now();
+    let outcomes = outcomes(&[error(429, &["retry-after: 1"], "rate_limit_error", "Slow"), hello()]).await;
+    assert!(outcomes.iter().all(|(outcome, _)| outcome.is_ok()) && start.elapsed() >= Duration::from_secs(1));
+}
+
+#[tokio::test]
+async fn lasting_failures_are_not_retried() {
+    for status in [400, 402, 403, 404] {
+        fails(error(status, &[], "error", "Not this."), 1, &format!("status {status}: Not this.")).await;
+    }
+    fails(error(500, &["x-should-retry: false"], "api_error", "Broken."), 1, "Broken.").await;
+    fails(error(429, &[], "insufficient_quota", "Pay first."), 1, "Pay first.").await;
+    fails(respond(200, &[], json!({ "error": "No such model." })), 1, "No such model.").await;
+    fails(respond(404, &[], "long ".repeat(10_000)), 1, "long long").await;
+    for body in ["<html>Welcome</html>", "{}", r#"{"choices":[]}"#, ""] {
+        fails(respond(200, &[], body), 1, "check the base URL").await;
+    }
+    fails(respond(200, &[], " ".repeat(17 << 20)), 1, "larger than 16 MiB").await;
+}
+
+#[tokio::test]
+async fn an_overlong_request_is_told_apart() {
+    for step in [
+        error(400, &[], "invalid_request_error", "prompt is too long: 210000 tokens > 200000 maximum"),
+        error(413, &[], "request_too_large", "Too many bytes."),
+        respond(400, &[], json!({ "error": { "code": "context_length_exceeded", "message": "Shorten it." } })),
+        respond(400, &[], json!({ "object": "error", "message": "This model's maximum context length is 4096" })),
+    ] {
+        for (outcome, attempts) in outcomes(&[step]).await {
+            assert!(matches!(outcome, Err(Error::ContextWindow(_))) && attempts == 1, "{outcome:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_key_reaches_no_error_and_no_other_host() {
+    fails(error(401, &[], "authentication_error", &format!("Bad key {KEY}")), 1, "Bad key [key]; check ").await;
+    fails(respond(200, &[], json!(KEY)), 1, "[key]").await;
+    let elsewhere = Mock::start([hello()]).await;
+    for status in [302, 307] {
+        fails(respond(status, &[&format!("location: {}", elsewhere.url)], ""), 1, "redirects").await;
+    }
+    assert!(elsewhere.seen().is_empty());
+}
+
+#[tokio::test]
+async fn a_silent_server_times_out() {
+    let mock = Mock::start([Step::Stall]).await;
+    for model in both(at(&mock.url).timeout(Duration::from_millis(50)).retries(0)) {
+        assert!(model.complete(&question()).await.unwrap_err().to_string().contains("timed out"));
+    }
+}
