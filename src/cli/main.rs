@@ -2,6 +2,8 @@
 
 mod app;
 mod files;
+mod folders;
+mod history;
 mod links;
 mod log;
 mod output;
@@ -41,6 +43,10 @@ enum Command {
     #[command(flatten)]
     Log(log::Command),
     #[command(flatten)]
+    History(history::Command),
+    #[command(flatten)]
+    Folders(folders::Command),
+    #[command(flatten)]
     Replicate(replicate::Command),
     #[command(flatten)]
     Links(links::Command),
@@ -54,6 +60,8 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Store(command) => command.run(app).await,
         Command::Files(command) => command.run(app).await,
         Command::Log(command) => command.run(app).await,
+        Command::History(command) => command.run(app).await,
+        Command::Folders(command) => command.run(app).await,
         Command::Replicate(command) => command.run(app).await,
         Command::Links(command) => command.run(app).await,
         Command::Completions { shell } => {

@@ -1,1 +1,17 @@
-//! Real files: import, export and two-way sync.
+//! Notes as real files: [`import`] a directory, [`export`] to one, or keep one in step with a store.
+//!
+//! `DIR/a.md` is the note `/a.md`. Links are never followed, and nothing is read from or written to
+//! `.git` or dreamstore's own directories.
+
+mod disk;
+mod export;
+mod import;
+mod names;
+mod scan;
+mod skipped;
+
+pub use self::{
+    export::export,
+    import::import,
+    skipped::{Overwrite, Reason, Skipped, Transfer},
+};

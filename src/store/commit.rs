@@ -150,6 +150,7 @@ pub(crate) enum Action {
     },
     Delete(Target),
     Require(Target),
+    RequireText(VersionId),
     Redact(VersionId, Redact),
     /// Drops the memory's versions before this one, and this one too if it is a deletion.
     Prune(VersionId),
@@ -205,6 +206,12 @@ impl Change {
     /// Changes nothing, but fails the commit unless `precondition` holds.
     pub fn require(target: impl Into<Target>, precondition: impl Precondition + 'static) -> Self {
         Self::from(Action::Require(target.into())).when(precondition)
+    }
+
+    /// Changes nothing, but fails the commit with [`Error::Redacted`](crate::Error::Redacted) if
+    /// `version` has lost its text. Work that copies old text uses it, so as not to undo an erasure.
+    pub fn require_text(version: VersionId) -> Self {
+        Action::RequireText(version).into()
     }
 
     /// Removes a past version's content, hash, size, path, message and evidence. Its bytes leave

@@ -35,7 +35,9 @@ impl Loaded {
                 Action::Write { path, .. } => (None, Some(path)),
                 Action::Update { target, path, .. } => (Some(target.clone()), path.as_ref()),
                 Action::Delete(target) | Action::Require(target) => (Some(target.clone()), None),
-                Action::Redact(id, _) | Action::Prune(id) => (state.read_version(store, *id).await?, None),
+                Action::RequireText(id) | Action::Redact(id, _) | Action::Prune(id) => {
+                    (state.read_version(store, *id).await?, None)
+                }
                 Action::CopyRedaction(record) => (state.read_version(store, record.id).await?, None),
                 Action::Copy(record, _) => {
                     if let (Operation::Pruned, Some(kept)) = (record.operation, record.previous) {

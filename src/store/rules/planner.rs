@@ -91,6 +91,12 @@ impl<'a> Planner<'a> {
                 self.append(record, Body::None, Some(head))
             }
             Action::Require(target) => test(change, target, self.current(target)?.as_ref()),
+            Action::RequireText(id) => self
+                .state
+                .version(*id)?
+                .and_then(|version| version.content_sha256)
+                .map(drop)
+                .ok_or(Error::Redacted(*id)),
             Action::Redact(id, depth) => self.redact(change, *id, *depth),
             Action::Prune(id) => self.prune(change, *id),
             Action::Copy(record, content) => self.copy(record, content.as_ref()),

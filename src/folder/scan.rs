@@ -1,0 +1,80 @@
+//! Finding and reading the files of a folder.
+
+use std::{
+    fs::{self, File},
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::{Reason, names};
+use crate::{Content, Error, Result};
+
+/// The real location of `dir`, which must be a directory outside any store.
+pub(super) fn resolve(dir: &Path) -> Result<PathBuf> {
+    let root = fs::canonicalize(dir).map_err(|e| Error::io(dir, e))?;
+    if !root.is_dir() {
+        return Err(Error::Invalid(format!("{} is a file; give a directory", dir.display())));
+    }
+    if root.ends_with(names::STATE) || root.ancestors().any(names::is_store) {
+        return Err(Error::Invalid(format!("{} holds dreamstore's own files; give another directory", dir.display())));
+    }
+    Ok(root)
+}
+
+/// Everything under `root` but plain directories, in name order: its path from `root`, and either
+/// a regular file or why it is passed over. It holds one directory's names per level.
+pub(super) fn walk(root: &Path) -> impl Iterator<Item = (PathBuf, Result<DirEntry, Reason>)> {
+    // Siblings' whole paths order as their names do, and need no parsing.
+    let mut entries =
+        WalkDir::new(root).min_depth(1).sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str())).into_iter();
+    let relative = move |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
+    std::iter::from_fn(move || {
+        loop {
+            let entry = match entries.next()? {
+                Ok(entry) => entry,
+                Err(error) => {
+                    let path = error.path().unwrap_or(root).to_owned();
+                    return Some((relative(&path), Err(Reason::io(&path, error.into()))));
+                }
+            };
+            let (kind, name) = (entry.file_type(), entry.file_name().to_string_lossy());
+            let reason = if names::is_reserved(&name) || kind.is_dir() && names::is_store(entry.path()) {
+                Reason::Reserved
+            } else if kind.is_dir() {
+                continue;
+            } else if kind.is_symlink() {
+                Reason::Link
+            } else if !kind.is_file() {
+                Reason::NotAFile
+            } else if names::is_copy(&name, names::UNSYNCED) {
+                Reason::SetAside
+            } else {
+                return Some((relative(entry.path()), Ok(entry)));
+            };
+            if kind.is_dir() {
+                entries.skip_current_dir();
+            }
+            return Some((relative(entry.path()), Err(reason)));
+        }
+    })
+}
+
+/// A file's bytes, refusing more than `limit` without reading them.
+pub(super) fn read(path: &Path, limit: u32) -> Result<Vec<u8>, Reason> {
+    let failed = |error| Reason::io(path, error);
+    let check = |size| Error::check_size("the file, in bytes,", size, limit as usize);
+    let file = File::open(path).map_err(failed)?;
+    let size = usize::try_from(file.metadata().map_err(failed)?.len()).unwrap_or(usize::MAX);
+    check(size)?;
+    let mut bytes = Vec::with_capacity(size + 1);
+    file.take(u64::from(limit) + 1).read_to_end(&mut bytes).map_err(failed)?;
+    check(bytes.len())?;
+    Ok(bytes)
+}
+
+/// Like [`read`], for a file that must be text.
+pub(super) fn read_text(path: &Path, limit: u32) -> Result<Content, Reason> {
+    Ok(Content::from_utf8(read(path, limit)?)?)
+}

@@ -1,0 +1,166 @@
+//! Taking one writer's work out of the notes, and keeping everyone else's.
+
+use std::fmt;
+
+use futures_util::TryStreamExt;
+use similar::{Algorithm, DiffOp, capture_diff_slices};
+
+use super::{
+    span::{Moment, spans},
+    undo::{Undo, Undone, explained},
+};
+use crate::{
+    Actor, Commit, CommitId, Error, MemoryPath, Query, Record, Result, Store, StoreExt, merge,
+    task::{blocking, retry_stale},
+};
+
+const EDITED: &str = "others have since edited some of the same lines, which stay; check it with blame";
+
+/// Bounds the merges spent on finding which lines of one note can still be undone.
+const MOST_TRIALS: usize = 200;
+
+/// What to [`revert`]. A [`CommitId`] and an [`Actor`] each convert to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Work {
+    /// One commit.
+    Commit(CommitId),
+    /// Everything that one session, person or dream wrote.
+    Actor(Actor),
+}
+
+impl Work {
+    fn query(&self) -> Query {
+        match self {
+            Self::Commit(id) => Query { commit: Some(*id), ..Query::default() },
+            Self::Actor(actor) => Query { actor: Some(actor.clone()), ..Query::default() },
+        }
+    }
+}
+
+impl From<CommitId> for Work {
+    fn from(id: CommitId) -> Self {
+        Self::Commit(id)
+    }
+}
+
+impl From<Actor> for Work {
+    fn from(actor: Actor) -> Self {
+        Self::Actor(actor)
+    }
+}
+
+impl fmt::Display for Work {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Commit(id) => id.fmt(f),
+            Self::Actor(actor) => actor.fmt(f),
+        }
+    }
+}
+
+/// Undoes `work` in one new commit: its edits, creations, deletions and renames. What others wrote
+/// afterwards stays. Where they edited the very same lines, their wording stays, the rest is
+/// undone, and the note is named in [`Undone::left`].
+///
+/// `commit` says who does this and why. Fails with [`Error::NotFound`] if `work` changed no note.
+pub async fn revert(store: &dyn Store, work: impl Into<Work> + Send, commit: Commit) -> Result<Undone> {
+    let work = work.into();
+    let commit = explained(commit, format!("Revert {work}"));
+    let query = work.query();
+    retry_stale(|| async {
+        let touched = spans(store, query.clone()).await?;
+        if touched.is_empty() {
+            return Err(Error::NotFound(format!("a change to the notes by {work}")));
+        }
+        let mut undo = Undo::default();
+        for span in touched {
+            replay_without(store, &query, &span.first, &mut undo).await?;
+        }
+        undo.commit(store, &commit).await
+    })
+    .await
+}
+
+/// A note's path and text; `None` while it does not exist.
+type State = Option<(MemoryPath, String)>;
+
+/// Starts from the note as `first` found it, and applies each later stretch of wanted versions.
+async fn replay_without(store: &dyn Store, unwanted: &Query, first: &Record, undo: &mut Undo) -> Result<()> {
+    let later = Query { after: Some(first.id), oldest_first: true, ..Query::of(first.memory_id) };
+    let mut versions = vec![first.clone()];
+    versions.extend(store.pages(later).try_concat().await?);
+    let latest = versions.last().unwrap_or(first);
+
+    let mut moments = vec![Moment::before(store, first).await?];
+    for stretch in versions.chunk_by(|a, b| unwanted.matches(a) == unwanted.matches(b)) {
+        moments.push(Moment::after(store, &stretch[stretch.len() - 1]).await?);
+    }
+    // The start, then the two ends of each wanted stretch. Unwanted work at the end plays no part.
+    if unwanted.matches(latest) {
+        moments.pop();
+    }
+    if moments.iter().any(|moment| matches!(moment, Moment::Gone)) {
+        undo.leave_gone(latest);
+        return Ok(());
+    }
+    moments.iter().filter_map(Moment::memory).for_each(|memory| undo.copies(memory.record.id));
+    let states: Vec<State> =
+        moments.iter().map(|moment| moment.memory().map(|memory| (memory.path.clone(), memory.text.clone()))).collect();
+    let (state, whole) = blocking(move || {
+        let stretches = states[1..].chunks_exact(2);
+        Ok(stretches.fold((states[0].clone(), true), |(state, whole), ends| {
+            let (state, fully) = apply(state, &ends[0], &ends[1]);
+            let deleted = state.is_none();
+            (state, deleted || whole && fully)
+        }))
+    })
+    .await?;
+    if !whole {
+        undo.leave(latest, EDITED);
+    }
+    undo.set(latest.clone(), state);
+    Ok(())
+}
+
+/// Makes in `state` the change that others made from `from` to `to`, and says whether it fitted.
+fn apply(state: State, from: &State, to: &State) -> (State, bool) {
+    let (Some((from_path, base)), Some((to_path, theirs))) = (from, to) else {
+        // They deleted the note or brought it back, or left it deleted.
+        return (if from == to { state } else { to.clone() }, true);
+    };
+    let existed = state.is_some();
+    let (path, ours) = state.unwrap_or((to_path.clone(), String::new()));
+    let path = if from_path == to_path { path } else { to_path.clone() };
+    let merged = merge::text(base, &ours, theirs);
+    let whole = merged.is_some();
+    let text = merged.unwrap_or_else(|| merge_what_fits(base, &ours, theirs));
+    ((existed || !text.trim().is_empty()).then_some((path, text)), whole)
+}
+
+/// `theirs`, with each of our edits to `base` that does not collide with theirs.
+fn merge_what_fits(base: &str, ours: &str, theirs: &str) -> String {
+    let [old, new] = [base, ours].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    // What each line of `base` becomes, with one more place for the end.
+    let mut fitted: Vec<String> = old.iter().map(|&line| line.into()).chain([String::new()]).collect();
+    let mut edits = Vec::new();
+    for step in capture_diff_slices(Algorithm::Myers, &old, &new) {
+        let (gone, added) = (step.old_range(), &new[step.new_range()]);
+        match step {
+            DiffOp::Equal { .. } => {}
+            DiffOp::Insert { .. } => edits.push((gone.start..gone.start + 1, added.concat() + &fitted[gone.start])),
+            DiffOp::Replace { .. } if gone.len() != added.len() => edits.push((gone, added.concat())),
+            _ => edits
+                .extend(gone.enumerate().map(|(nth, at)| (at..at + 1, added.get(nth).copied().unwrap_or("").into()))),
+        }
+    }
+    let mut merged = theirs.to_owned();
+    for (lines, text) in edits.into_iter().take(MOST_TRIALS) {
+        let mut trial = fitted.clone();
+        trial[lines.clone()].fill(String::new());
+        trial[lines.start] = text;
+        if let Some(fits) = merge::text(base, &trial.concat(), theirs) {
+            (fitted, merged) = (trial, fits);
+        }
+    }
+    merged
+}
