@@ -16,7 +16,6 @@ mod private;
 pub mod replicate;
 #[cfg(feature = "report")]
 pub mod report;
-#[cfg(feature = "search")]
 pub mod search;
 pub mod secrets;
 #[cfg(feature = "server")]

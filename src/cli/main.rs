@@ -8,6 +8,7 @@ mod links;
 mod log;
 mod output;
 mod replicate;
+mod search;
 mod stores;
 
 use std::{io::ErrorKind, path::PathBuf, process::ExitCode};
@@ -50,6 +51,8 @@ enum Command {
     Replicate(replicate::Command),
     #[command(flatten)]
     Links(links::Command),
+    #[command(flatten)]
+    Search(search::Command),
     /// Print a completion script for your shell
     #[command(after_help = "Example:\n  dreamstore completions zsh > ~/.zfunc/_dreamstore")]
     Completions { shell: clap_complete::Shell },
@@ -64,6 +67,7 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Folders(command) => command.run(app).await,
         Command::Replicate(command) => command.run(app).await,
         Command::Links(command) => command.run(app).await,
+        Command::Search(command) => command.run(app).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "dreamstore", &mut script);

@@ -1,1 +1,91 @@
-//! Ranked search and grep.
+//! Finding text in notes and transcripts: ranked search, grep, and reading around a hit.
+//!
+//! Ranked search needs the `search` feature. Its index is disposable: it follows the store's change
+//! feed, and each search catches up first.
+
+mod filter;
+mod grep;
+mod hit;
+#[cfg(feature = "search")]
+mod index;
+#[cfg(feature = "search")]
+mod rank;
+#[cfg(feature = "search")]
+mod ranked;
+#[cfg(feature = "search")]
+mod snippet;
+#[cfg(feature = "search")]
+mod words;
+
+use std::{path::PathBuf, sync::Arc};
+
+pub use self::{
+    filter::{Filter, Scope},
+    grep::Pattern,
+    hit::{Address, Hit},
+};
+use crate::{Store, transcript::Transcripts};
+
+/// Searches a store's notes and, if given them, its transcripts. Clones share one index.
+///
+/// ```
+/// # use std::sync::Arc;
+/// # use dreamstore::{StoreExt, backend::MemoryStore, search::{Filter, Pattern, Search}};
+/// # #[tokio::main] async fn main() -> dreamstore::Result<()> {
+/// let store = Arc::new(MemoryStore::default());
+/// store.write("deploy.md", "# Deploying\nRun make ship.").await?;
+/// let search = Search::new(store);
+/// let hits = search.grep(&Pattern::exact("make ship")?, &Filter::default(), 10).await?;
+/// assert_eq!(hits[0].address.to_string(), "/deploy.md:2");
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Search {
+    notes: Arc<dyn Store>,
+    transcripts: Option<Transcripts>,
+    cache: Option<PathBuf>,
+    #[cfg(feature = "search")]
+    indexes: Arc<std::sync::OnceLock<Vec<index::Index>>>,
+}
+
+impl Search {
+    /// Searches the notes of `store`. The index is kept in RAM, and built by the first search.
+    pub fn new(store: Arc<dyn Store>) -> Self {
+        Self::of(store, None, None)
+    }
+
+    /// Searches these transcripts too.
+    pub fn with_transcripts(self, transcripts: Transcripts) -> Self {
+        Self::of(self.notes, Some(transcripts), self.cache)
+    }
+
+    /// Keeps the index in `folder`, which any number of processes may share. It is made when needed,
+    /// private to its owner, and must serve this store alone.
+    pub fn cached_in(self, folder: impl Into<PathBuf>) -> Self {
+        Self::of(self.notes, self.transcripts, Some(folder.into()))
+    }
+
+    fn of(notes: Arc<dyn Store>, transcripts: Option<Transcripts>, cache: Option<PathBuf>) -> Self {
+        Self {
+            notes,
+            transcripts,
+            cache,
+            #[cfg(feature = "search")]
+            indexes: Arc::default(),
+        }
+    }
+
+    /// This build cannot edit an index that another build made, so it removes it.
+    #[cfg(not(feature = "search"))]
+    #[doc(hidden)]
+    pub async fn purge(&self) -> crate::Result<()> {
+        let Some(folder) = self.cache.clone().filter(|folder| folder.exists()) else { return Ok(()) };
+        crate::task::blocking(move || std::fs::remove_dir_all(&folder).map_err(|e| crate::Error::io(&folder, e))).await
+    }
+}
+
+impl std::fmt::Debug for Search {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Search").field("cache", &self.cache).finish_non_exhaustive()
+    }
+}

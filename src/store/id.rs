@@ -115,6 +115,17 @@ impl VersionId {
         Self { sequence, check: u128::from_be_bytes(commit.0) as u32 }
     }
 
+    /// The two numbers that [`from_parts`](Self::from_parts) joins.
+    #[cfg(feature = "search")]
+    pub(crate) fn parts(self) -> (u64, u32) {
+        (self.sequence, self.check)
+    }
+
+    #[cfg(feature = "search")]
+    pub(crate) fn from_parts(sequence: u64, check: u32) -> Self {
+        Self { sequence, check }
+    }
+
     /// The position of the commit that made this version.
     pub fn position(self) -> Position {
         Self::position_of(self.sequence)

@@ -5,6 +5,7 @@ mod info;
 mod location;
 mod named;
 mod replicate;
+mod search;
 
 use std::{
     collections::HashMap,
@@ -158,12 +159,16 @@ impl Workspace {
             return Ok(NamedStore { info, parts });
         }
         let notes = self.open_part(&info.id).await?;
-        let mut opened = self.0.opened.lock();
-        let parts = shared(&opened)
-            .unwrap_or_else(|| Arc::new(Parts { workspace: self.clone(), notes, transcripts: Default::default() }));
-        opened.retain(|_, parts| parts.strong_count() > 0);
-        opened.insert(info.id.clone(), Arc::downgrade(&parts));
-        Ok(NamedStore { info, parts })
+        let parts = {
+            let mut opened = self.0.opened.lock();
+            let parts = shared(&opened).unwrap_or_else(|| Arc::new(Parts::new(self.clone(), notes)));
+            opened.retain(|_, parts| parts.strong_count() > 0);
+            opened.insert(info.id.clone(), Arc::downgrade(&parts));
+            parts
+        };
+        let store = NamedStore { info, parts };
+        store.resume_index_purge().await;
+        Ok(store)
     }
 
     async fn open_part(&self, name: &str) -> Result<Arc<dyn Store>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::OnceCell;
 
 use super::{StoreInfo, Workspace, sibling};
-use crate::{Commit, Receipt, Result, Store, store::forward_reads, transcript::Transcripts};
+use crate::{Commit, Receipt, Result, Store, search::Search, store::forward_reads, transcript::Transcripts};
 
 /// A store in a [`Workspace`]. It is a [`Store`], and cheap to clone.
 #[derive(Clone)]
@@ -19,6 +19,13 @@ pub(super) struct Parts {
     pub workspace: Workspace,
     pub notes: Arc<dyn Store>,
     pub transcripts: OnceCell<Transcripts>,
+    pub search: OnceCell<Search>,
+}
+
+impl Parts {
+    pub fn new(workspace: Workspace, notes: Arc<dyn Store>) -> Self {
+        Self { workspace, notes, transcripts: OnceCell::new(), search: OnceCell::new() }
+    }
 }
 
 impl NamedStore {
@@ -50,7 +57,8 @@ forward_reads!(impl[] for NamedStore, |this| this.parts.notes, {
     }
 
     async fn purge(&self) -> Result<()> {
-        self.parts.notes.purge().await
+        self.parts.notes.purge().await?;
+        self.purge_index().await
     }
 });
 

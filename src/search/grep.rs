@@ -1,0 +1,117 @@
+//! Exact and regular-expression search, by reading everything. It needs no index.
+
+use futures_util::{TryStreamExt, future};
+use regex::{Regex, RegexBuilder};
+
+use super::{
+    Filter, Hit, Scope, Search,
+    hit::{line_breaks, widen},
+};
+use crate::{
+    Error, Memory, Record, Result, Store, StoreExt,
+    store::{PAGE, batches},
+    task::blocking,
+    transcript::{chunk, is_dream_log},
+};
+
+const MOST_PATTERN_BYTES: usize = 16 << 10;
+
+/// What to grep for. Matching takes time in proportion to the text, whatever the pattern.
+#[derive(Clone, Debug)]
+pub struct Pattern(Regex);
+
+impl Pattern {
+    /// This very text.
+    pub fn exact(text: &str) -> Result<Self> {
+        Self::regex(&regex::escape(text).replace("\r\n", "\n").replace('\n', r"\r?\n"))
+    }
+
+    /// A regular expression in the syntax of the `regex` crate. `^` and `$` match at each line.
+    pub fn regex(pattern: &str) -> Result<Self> {
+        Error::check_size("the pattern, in bytes,", pattern.len(), MOST_PATTERN_BYTES)?;
+        let regex = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
+        regex.map(Self).map_err(|e| Error::Invalid(format!("the pattern is not a regular expression: {e}")))
+    }
+
+    /// The same pattern in any letter case.
+    pub fn ignoring_case(&self) -> Result<Self> {
+        Self::regex(&format!("(?i){}", self.0))
+    }
+
+    /// One hit for each line on which a match starts.
+    fn in_note(&self, note: &Memory, limit: usize) -> Vec<Hit> {
+        let text = note.text.trim_start_matches('\u{feff}');
+        let mark = note.text.len() - text.len();
+        let (mut hits, mut line, mut from) = (Vec::new(), 1, 0);
+        while hits.len() < limit
+            && let Some(found) = self.0.find_at(text, from).filter(|found| found.start() < text.len())
+        {
+            line += line_breaks(&text[from..found.start()]);
+            hits.push(Hit::in_note(note, line, widen(&note.text, found.start() + mark..found.end() + mark)));
+            let Some(rest_of_line) = text[found.start()..].find('\n') else { break };
+            (line, from) = (line + 1, found.start() + rest_of_line + 1);
+        }
+        hits
+    }
+
+    /// One hit for each event that holds a match.
+    fn in_chunk(&self, chunk: &Memory, filter: &Filter) -> Result<Vec<Hit>> {
+        let (session, _) = chunk::locate(&chunk.path).unwrap_or_default();
+        let allowed = chunk::events(chunk)?
+            .into_iter()
+            .filter(|event| filter.allows_event(event.role, is_dream_log(&session)) && filter.allows_time(event.time));
+        let hit = |event: crate::transcript::Event| {
+            Some(Hit::in_event(&session, &event, widen(&event.text, self.0.find(&event.text)?.range())))
+        };
+        Ok(allowed.filter_map(hit).collect())
+    }
+}
+
+impl Search {
+    /// The first `limit` matches: lines of notes in path order, then events in their transcripts' order.
+    pub async fn grep(&self, pattern: &Pattern, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+        let mut hits = Vec::new();
+        if filter.covers(Scope::Notes) {
+            let recent = |record: &Record| future::ready(filter.allows_time(Some(record.created_at)));
+            let mut pages = self.notes.walk(filter.prefix.clone()).try_filter(recent).try_chunks(PAGE);
+            while hits.len() < limit
+                && let Some(page) = pages.try_next().await.map_err(|failed| failed.1)?
+            {
+                let pattern = pattern.clone();
+                scan(&*self.notes, page, &mut hits, limit, move |note| Ok(pattern.in_note(note, limit))).await?;
+            }
+        }
+        if let Some(transcripts) = self.transcripts.as_ref().filter(|_| filter.covers(Scope::Transcripts)) {
+            let folder = filter.session.as_deref().map_or_else(|| Ok(chunk::root()), chunk::folder)?;
+            let mut chunks: Vec<_> = transcripts.store().walk(folder).try_collect().await?;
+            chunks.sort_by_cached_key(|record| record.path.as_ref().and_then(chunk::locate));
+            let (pattern, filter) = (pattern.clone(), filter.clone());
+            scan(&**transcripts.store(), chunks, &mut hits, limit, move |chunk| pattern.in_chunk(chunk, &filter))
+                .await?;
+        }
+        hits.truncate(limit);
+        Ok(hits)
+    }
+}
+
+/// Adds what `find` finds in each of `records` to `hits`, until there are `limit`.
+async fn scan<F>(store: &dyn Store, records: Vec<Record>, hits: &mut Vec<Hit>, limit: usize, find: F) -> Result<()>
+where
+    F: Fn(&Memory) -> Result<Vec<Hit>> + Clone + Send + 'static,
+{
+    for batch in batches(records) {
+        let Some(wanted) = limit.checked_sub(hits.len()).filter(|&wanted| wanted > 0) else { break };
+        let (memories, find) = (store.load(batch).await?, find.clone());
+        let search = move || {
+            let (mut found, mut memories) = (Vec::new(), memories.iter());
+            while found.len() < wanted
+                && let Some(memory) = memories.next()
+            {
+                found.extend(find(memory)?);
+            }
+            Ok(found)
+        };
+        hits.extend(blocking(search).await?);
+    }
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! The index at one position: what is saved, with the latest changes laid over it in RAM.
+
+use std::{collections::HashMap, sync::Arc};
+
+use tantivy::{DocId, IndexSettings, directory::RamDirectory, store::Compressor};
+
+use super::{
+    document::{Column, Documents, schema},
+    failed,
+    segment::Segment,
+};
+use crate::{Cursor, Memory, Record, Result, search::Scope};
+
+/// Past any of these, changes are saved. They bound the work that each new process repeats.
+const MOST_UNSAVED_BYTES: usize = 256 << 10;
+const MOST_UNSAVED_VERSIONS: usize = 128;
+const MOST_UNSAVED_SEGMENTS: usize = 32;
+
+#[derive(Clone)]
+pub struct View {
+    pub scope: Scope,
+    pub cursor: Cursor,
+    /// The saved segments, then the unsaved.
+    pub segments: Vec<Arc<Segment>>,
+    saved: usize,
+    /// For each memory changed since the save, the first segment that can hold its current version.
+    changed: HashMap<u64, usize>,
+    unsaved_bytes: usize,
+}
+
+impl View {
+    pub fn new(scope: Scope, cursor: Cursor, segments: Vec<Arc<Segment>>) -> Self {
+        Self { scope, cursor, saved: segments.len(), segments, changed: HashMap::new(), unsaved_bytes: 0 }
+    }
+
+    /// Whether a document is of its memory's current version.
+    pub fn is_current(&self, segment: usize, doc: DocId) -> bool {
+        let reader = &self.segments[segment];
+        !reader.is_deleted(doc)
+            && (self.changed.is_empty()
+                || self.changed.get(&reader.get(Column::Memory, doc)).is_none_or(|&first| first <= segment))
+    }
+
+    pub fn has_room_for(&self, changes: &[Record]) -> bool {
+        let bytes: usize = changes.iter().map(|record| record.content_size_bytes.unwrap_or(0) as usize).sum();
+        self.unsaved_bytes + bytes <= MOST_UNSAVED_BYTES
+            && self.changed.len() + changes.len() <= MOST_UNSAVED_VERSIONS
+            && self.segments.len() - self.saved < MOST_UNSAVED_SEGMENTS
+    }
+
+    /// This view after `changes`, which left `memories` current and reached `cursor`.
+    pub fn with(&self, changes: &[Record], memories: &[Memory], cursor: Cursor) -> Result<Self> {
+        let mut view = Self { cursor, ..self.clone() };
+        let next = view.segments.len();
+        view.changed.extend(changes.iter().map(|record| (record.memory_id.first_version().sequence(), next)));
+        if !memories.is_empty() {
+            view.unsaved_bytes += memories.iter().map(|memory| memory.text.len()).sum::<usize>();
+            let builder = tantivy::Index::builder().schema(schema()).settings(settings());
+            let mut writer = builder.single_segment_index_writer(RamDirectory::create(), 1 << 20).map_err(failed)?;
+            let mut documents = Documents::default();
+            for memory in memories {
+                documents.of(memory)?.into_iter().try_for_each(|one| writer.add_document(one)).map_err(failed)?;
+            }
+            view.segments.extend(writer.finalize().and_then(|index| Segment::all(&index)).map_err(failed)?);
+        }
+        Ok(view)
+    }
+}
+
+/// Nothing is stored, so nothing needs compressing.
+pub fn settings() -> IndexSettings {
+    IndexSettings {
+        docstore_compression: Compressor::None,
+        docstore_compress_dedicated_thread: false,
+        ..IndexSettings::default()
+    }
+}

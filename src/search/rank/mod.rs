@@ -1,0 +1,192 @@
+//! Scoring: BM25 for notes, and BM25 within the surrounding conversation for events.
+
+mod conversation;
+mod query;
+
+use std::sync::Arc;
+
+use tantivy::{DocId, Term, fieldnorm::FieldNormReader};
+
+pub use self::query::Query;
+use super::{
+    Filter, Scope,
+    index::{Column, Segment, TEXT, Tag, View},
+};
+use crate::{Result, VersionId};
+
+/// BM25's parameters: how soon repeats stop counting, and how much length discounts them.
+const K1: f32 = 1.2;
+const B: f32 = 0.5;
+/// Events also score for their surroundings. This keeps a note level with an event like it.
+const NOTE_WEIGHT: f32 = 1.5;
+
+/// A term, weighted by its rarity.
+pub struct Weighted {
+    pub text: String,
+    pub weight: f32,
+    term: Term,
+}
+
+pub struct Found {
+    pub scope: Scope,
+    pub version: VersionId,
+    /// An event's number.
+    pub number: u64,
+    pub score: f32,
+}
+
+pub struct Ranking {
+    pub terms: Vec<Weighted>,
+    /// Best first.
+    pub found: Vec<Found>,
+}
+
+/// The `limit` best documents of `views` that pass `filter`.
+pub fn best(views: &[Arc<View>], query: &Query, filter: &Filter, limit: usize) -> Result<Ranking> {
+    let segments: Vec<_> = views.iter().flat_map(|view| &view.segments).cloned().collect();
+    let terms = weigh(&segments, &query.terms, |text| Term::from_field_text(TEXT, text))?;
+    let mut found = Vec::new();
+    for view in views.iter().filter(|_| limit > 0 && !terms.is_empty()) {
+        let scorer = Scorer::new(view, &terms, filter)?;
+        let best = match view.scope {
+            Scope::Notes => scorer.best_alone(limit, |_, _, score| score * NOTE_WEIGHT)?,
+            Scope::Transcripts => conversation::best(&scorer, query, limit)?,
+        };
+        found.extend(best.into_iter().map(|Scored { score, segment, doc }| {
+            let segment = &view.segments[segment];
+            Found { scope: view.scope, version: segment.version(doc), number: segment.get(Column::Number, doc), score }
+        }));
+    }
+    found.sort_by(|a, b| b.score.total_cmp(&a.score));
+    found.truncate(limit);
+    Ok(Ranking { terms, found })
+}
+
+/// Those of `texts` that occur, each weighted by its inverse document frequency.
+fn weigh(segments: &[Arc<Segment>], texts: &[String], term: impl Fn(&str) -> Term) -> Result<Vec<Weighted>> {
+    let all = segments.iter().map(|segment| segment.size()).sum::<usize>() as f32;
+    let mut weighted = Vec::new();
+    for text in texts {
+        let term = term(text);
+        let holding = segments.iter().map(|segment| segment.count(&term)).sum::<Result<usize>>()? as f32;
+        if holding > 0.0 {
+            let weight = ((all - holding + 0.5) / (holding + 0.5)).ln_1p();
+            weighted.push(Weighted { text: text.clone(), weight, term });
+        }
+    }
+    Ok(weighted)
+}
+
+/// What `times` occurrences are worth, where one is worth 1.
+fn saturate(times: f32) -> f32 {
+    times * (K1 + 1.0) / (times + K1)
+}
+
+#[derive(Clone, Copy)]
+struct Scored {
+    score: f32,
+    segment: usize,
+    doc: DocId,
+}
+
+/// Keeps the `limit` best, in order.
+fn keep_best(scored: &mut Vec<Scored>, limit: usize) {
+    scored.sort_by(|a, b| b.score.total_cmp(&a.score));
+    scored.truncate(limit);
+}
+
+/// Which documents of each segment have any of some tags.
+struct Tagged(Vec<Vec<bool>>);
+
+impl Tagged {
+    fn new(view: &View, tags: &[Term]) -> Result<Self> {
+        let mark = |segment: &Arc<Segment>| {
+            let mut marks = Vec::new();
+            for tag in tags {
+                segment.postings(tag, |doc, _| {
+                    marks.resize(segment.size(), false);
+                    marks[doc as usize] = true;
+                })?;
+            }
+            Ok(marks)
+        };
+        view.segments.iter().map(mark).collect::<Result<_>>().map(Self)
+    }
+
+    fn has(&self, segment: usize, doc: DocId) -> bool {
+        self.0[segment].get(doc as usize) == Some(&true)
+    }
+}
+
+/// One query against one view.
+struct Scorer<'s> {
+    view: &'s View,
+    terms: &'s [Weighted],
+    filter: &'s Filter,
+    /// The filter's folder or session.
+    within: Option<Tagged>,
+    mean_length: f32,
+    /// What one occurrence counts for, by the code of a document's length.
+    discounts: [f32; 256],
+}
+
+impl<'s> Scorer<'s> {
+    fn new(view: &'s View, terms: &'s [Weighted], filter: &'s Filter) -> Result<Self> {
+        let folder =
+            Some(&filter.prefix).filter(|prefix| prefix.as_str() != "/").map(|prefix| Tag::Folder.term(prefix));
+        let tag = folder.or_else(|| filter.session.as_ref().map(|session| Tag::Session.term(session)));
+        let total: u64 = view.segments.iter().map(|segment| segment.total_length()).sum();
+        let mean_length = total.max(1) as f32 / view.segments.iter().map(|of| of.size()).sum::<usize>().max(1) as f32;
+        let discount = |code| 1.0 / (1.0 - B + B * FieldNormReader::id_to_fieldnorm(code as u8) as f32 / mean_length);
+        let within = tag.map(|tag| Tagged::new(view, &[tag])).transpose()?;
+        Ok(Self { view, terms, filter, within, mean_length, discounts: std::array::from_fn(discount) })
+    }
+
+    fn allows(&self, segment: usize, doc: DocId) -> bool {
+        let reader = &self.view.segments[segment];
+        let allows_event = || {
+            let traits = reader.traits(doc);
+            self.filter.allows_event(traits.role, traits.of_dream)
+        };
+        self.within.as_ref().is_none_or(|within| within.has(segment, doc))
+            && self.view.is_current(segment, doc)
+            && self.filter.allows_time(reader.time(doc))
+            && (self.view.scope == Scope::Notes || allows_event())
+    }
+
+    /// `times` occurrences, discounted for the document's length.
+    fn discounted(&self, segment: &Segment, doc: DocId, times: u32) -> f32 {
+        times as f32 * self.discounts[usize::from(segment.lengths.fieldnorm_id(doc))]
+    }
+
+    /// The `limit` best documents by their own words, after `adjust` has changed each score.
+    fn best_alone(&self, limit: usize, adjust: impl Fn(usize, DocId, f32) -> f32) -> Result<Vec<Scored>> {
+        let (mut best, mut floor) = (Vec::new(), 0.0);
+        let (mut scores, mut matched) = (Vec::new(), Vec::new());
+        for (segment, reader) in self.view.segments.iter().enumerate() {
+            scores.resize(reader.size().max(scores.len()), 0.0);
+            matched.resize(scores.len() + 1, 0);
+            let mut count = 0;
+            for Weighted { term, weight, .. } in self.terms {
+                reader.postings(term, |doc, times| {
+                    // Written without a branch, which would be mispredicted half of the time.
+                    matched[count] = doc;
+                    count += usize::from(scores[doc as usize] == 0.0);
+                    scores[doc as usize] += weight * saturate(self.discounted(reader, doc, times));
+                })?;
+            }
+            for &doc in &matched[..count] {
+                let score = adjust(segment, doc, std::mem::take(&mut scores[doc as usize]));
+                if score > floor && self.allows(segment, doc) {
+                    best.push(Scored { score, segment, doc });
+                    if best.len() >= limit.saturating_mul(2) {
+                        keep_best(&mut best, limit);
+                        floor = best[limit - 1].score;
+                    }
+                }
+            }
+        }
+        keep_best(&mut best, limit);
+        Ok(best)
+    }
+}

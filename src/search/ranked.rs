@@ -1,0 +1,150 @@
+//! Ranked search: catch the indexes up, rank, then read the hits' text from the store.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    Filter, Hit, Scope, Search,
+    hit::line_breaks,
+    index::Index,
+    rank::{self, Ranking},
+    snippet::Snippets,
+};
+use crate::{Error, Memory, Result, StoreExt, VersionId, store::batches, task::blocking, transcript::chunk};
+
+impl Search {
+    /// The `limit` notes and events that best match `query`, best first. Any text is a valid query,
+    /// and every change acknowledged before the call is reflected.
+    ///
+    /// ```
+    /// # use dreamstore::{StoreExt, Workspace, search::Filter};
+    /// # #[tokio::main] async fn main() -> dreamstore::Result<()> {
+    /// # let store = Workspace::open("memory://").await?.open_or_create("team").await?;
+    /// store.write("ops.md", "We deployed with make ship.").await?;
+    /// let hits = store.search().await?.find("How do we deploy?", &Filter::default(), 10).await?;
+    /// assert_eq!(hits[0].snippet, "We deployed with make ship.");
+    /// # Ok(()) }
+    /// ```
+    pub async fn find(&self, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+        let indexes: Vec<_> = self.indexes().iter().filter(|index| filter.covers(index.scope)).collect();
+        let ranking = match rank(&indexes, query, filter, limit).await? {
+            Ok(ranking) => ranking,
+            Err(error) => {
+                tracing::warn!(%error, "rebuilding a search index that could not be read");
+                for index in &indexes {
+                    index.discard().await?;
+                }
+                rank(&indexes, query, filter, limit).await??
+            }
+        };
+        let ranking = std::sync::Arc::new(ranking);
+        let mut hits = Vec::new();
+        for index in indexes {
+            hits.extend(read_hits(index, &ranking).await?);
+        }
+        hits.sort_by_key(|&(place, _)| place);
+        Ok(hits.into_iter().map(|(_, hit)| hit).collect())
+    }
+
+    /// Builds the index or brings it up to date now, so that the next search does not have to.
+    pub async fn refresh(&self) -> Result<()> {
+        for index in self.indexes() {
+            index.current().await?;
+        }
+        Ok(())
+    }
+
+    /// Removes every trace of redacted and pruned versions from the index, if there is one.
+    /// Repeatable. A [`NamedStore`](crate::NamedStore) does this as part of its own purge.
+    pub async fn purge(&self) -> Result<()> {
+        for index in self.indexes() {
+            index.purge().await?;
+        }
+        Ok(())
+    }
+
+    /// Finishes a purge that a crash cut short.
+    pub(crate) async fn resume_purge(&self) -> Result<()> {
+        for index in self.indexes() {
+            if index.owes_purge().await? {
+                index.purge().await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The entries in the index's term dictionaries that hold `text` or are one of its words.
+    ///
+    /// It reads the index as it lies, deleted documents included, so it can audit an erasure where
+    /// looking at the compressed files cannot.
+    pub async fn indexed_terms(&self, text: &str) -> Result<Vec<String>> {
+        let mut terms = BTreeSet::new();
+        for index in self.indexes() {
+            terms.extend(index.terms_of(text).await?);
+        }
+        Ok(terms.into_iter().collect())
+    }
+
+    fn indexes(&self) -> &[Index] {
+        self.indexes.get_or_init(|| {
+            let folder = |name| self.cache.as_ref().map(|cache| cache.join(name));
+            let notes = Index::new(Scope::Notes, self.notes.clone(), folder("notes"));
+            let transcripts = self.transcripts.iter();
+            let events =
+                transcripts.map(|of| Index::new(Scope::Transcripts, of.store().clone(), folder("transcripts")));
+            [notes].into_iter().chain(events).collect()
+        })
+    }
+}
+
+/// The inner error is the index's own, which building it again cures.
+async fn rank(indexes: &[&Index], query: &str, filter: &Filter, limit: usize) -> Result<Result<Ranking>> {
+    let mut views = Vec::new();
+    for index in indexes {
+        views.push(index.current().await?);
+    }
+    let (query, filter) = (rank::Query::parse(query), filter.clone());
+    Ok(blocking(move || rank::best(&views, &query, &filter, limit)).await)
+}
+
+/// The hits that `index` gave, each with its place in the ranking. The index holds no text, so a
+/// version that was redacted a moment ago yields nothing.
+async fn read_hits(index: &Index, ranking: &std::sync::Arc<Ranking>) -> Result<Vec<(usize, Hit)>> {
+    let mut places = BTreeMap::<VersionId, Vec<usize>>::new();
+    for (place, found) in ranking.found.iter().enumerate().filter(|(_, found)| found.scope == index.scope) {
+        places.entry(found.version).or_default().push(place);
+    }
+    let mut records = Vec::new();
+    for &version in places.keys() {
+        match index.store.version(version).await {
+            Ok(record) => records.push(record),
+            Err(Error::NotFound(_)) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    let mut hits = Vec::new();
+    for batch in batches(records) {
+        let placed = |memory: Memory| (places.remove(&memory.record.id).unwrap_or_default(), memory);
+        let memories: Vec<_> = index.store.load(batch).await?.into_iter().map(placed).collect();
+        let ranking = ranking.clone();
+        hits.extend(blocking(move || excerpts(&ranking, &memories)).await?);
+    }
+    Ok(hits)
+}
+
+fn excerpts(ranking: &Ranking, memories: &[(Vec<usize>, Memory)]) -> Result<Vec<(usize, Hit)>> {
+    let (snippets, mut hits) = (Snippets::new(&ranking.terms), Vec::new());
+    for (places, memory) in memories {
+        let mut add = |place: usize, hit| hits.push((place, Hit { score: Some(ranking.found[place].score), ..hit }));
+        if let Some((session, _)) = chunk::locate(&memory.path) {
+            for event in chunk::events(memory)? {
+                if let Some(&place) = places.iter().find(|&&place| ranking.found[place].number == event.number) {
+                    add(place, Hit::in_event(&session, &event, snippets.choose(&event.text)));
+                }
+            }
+        } else if let Some(&place) = places.first() {
+            let shown = snippets.choose(&memory.text);
+            add(place, Hit::in_note(memory, 1 + line_breaks(&memory.text[..shown.start]), shown));
+        }
+    }
+    Ok(hits)
+}

@@ -1,0 +1,43 @@
+//! A store's search, and the part of a purge that falls to its index.
+
+use std::path::PathBuf;
+
+use super::NamedStore;
+use crate::{Result, search::Search};
+
+impl NamedStore {
+    /// Searches this store's notes and transcripts. Every handle shares one index, which is kept in
+    /// the backend's [cache folder](crate::backend::Backend::cache_dir) or else in RAM.
+    pub async fn search(&self) -> Result<Search> {
+        let make = async || {
+            let search = Search::new(self.parts.notes.clone()).with_transcripts(self.transcripts().await?);
+            Ok(self.index_folder().into_iter().fold(search, Search::cached_in))
+        };
+        self.parts.search.get_or_try_init(make).await.cloned()
+    }
+
+    fn index_folder(&self) -> Option<PathBuf> {
+        self.parts.workspace.0.backend.cache_dir(self.id()).map(|cache| cache.join("search"))
+    }
+
+    fn may_have_index(&self) -> bool {
+        self.parts.search.initialized()
+            || self.index_folder().is_some_and(|folder| !matches!(folder.try_exists(), Ok(false)))
+    }
+
+    pub(super) async fn purge_index(&self) -> Result<()> {
+        if self.may_have_index() { self.search().await?.purge().await } else { Ok(()) }
+    }
+
+    /// Finishes a purge of the index that a crash cut short. Failing leaves the store usable, and the
+    /// next purge reports why.
+    pub(super) async fn resume_index_purge(&self) {
+        #[cfg(feature = "search")]
+        if !self.parts.workspace.0.read_only
+            && self.may_have_index()
+            && let Err(error) = async { self.search().await?.resume_purge().await }.await
+        {
+            tracing::warn!(%error, "could not finish purging the search index");
+        }
+    }
+}
