@@ -4,15 +4,21 @@ mod index;
 #[cfg(feature = "local")]
 mod local;
 mod memory;
+mod object;
 
 use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
+/// The release of `object_store` that [`ObjectBackend`] takes.
+pub use object_store;
 
 pub(crate) use self::index::Index;
 #[cfg(feature = "local")]
 pub use self::local::{LocalBackend, LocalStore};
-pub use self::memory::{MemoryBackend, MemoryStore};
+pub use self::{
+    memory::{MemoryBackend, MemoryStore},
+    object::ObjectBackend,
+};
 use crate::{Result, Store};
 
 /// Keeps any number of stores under names that a [`Workspace`](crate::Workspace) chooses. The names

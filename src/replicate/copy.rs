@@ -79,7 +79,9 @@ impl<'s> Copier<'s> {
         if resumed > 0 {
             let same = Query { commit: reached.commit_id, positions: resumed..=resumed, limit: 1, ..Query::since(0) };
             if from.versions(&same).await?.is_empty() {
-                from.status().await?.check_readable(resumed.min(began))?;
+                if resumed <= from.status().await?.horizon {
+                    return Err(Error::PositionLost { position: resumed, reason: "it was pruned" });
+                }
                 return Err(Error::Conflict("the destination has a history of its own; copy to an empty store".into()));
             }
             copier.check_prunes().await?;

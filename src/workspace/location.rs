@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use crate::{
     Error, Result,
-    backend::{Backend, MemoryBackend},
+    backend::{Backend, MemoryBackend, ObjectBackend},
 };
 
 pub(super) fn backend(location: &Path) -> Result<Arc<dyn Backend>> {
@@ -12,7 +12,7 @@ pub(super) fn backend(location: &Path) -> Result<Arc<dyn Backend>> {
         None => local(location),
         Some(("file", path)) => local(Path::new(path)),
         Some(("memory", _)) => Ok(Arc::new(MemoryBackend::default())),
-        Some((scheme, _)) => Err(Error::Invalid(format!("no backend opens `{scheme}://`; give a directory"))),
+        Some(_) => Ok(Arc::new(ObjectBackend::from_url(&location.to_string_lossy())?)),
     }
 }
 

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "s3")]
+pub mod minio;
 
 /// A folder of outside data under `DREAMSTORE_DATA`, for tests that are ignored by default.
 pub fn data(folder: &str) -> PathBuf {

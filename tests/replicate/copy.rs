@@ -102,6 +102,7 @@ async fn a_prune_during_a_copy_is_followed_or_stops_it() -> Result<()> {
     replicate::copy(&source, &copy).await?;
     assert!(copy.version(secret.id).await.is_err());
     let deletion = source.delete("last").await?;
+    source.write("later", "").await?;
     replicate::copy(&source, &copy).await?;
     source.commit(Change::prune_before(deletion.id).into()).await?;
     replicate::copy(&source, &copy).await?;

@@ -1,0 +1,154 @@
+//! The requests that the backend makes, with errors that name their object.
+
+use std::{ops::Range, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use object_store::{
+    Error as Failure, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload, path::Path,
+};
+
+use crate::{Error, Result};
+
+/// How many reads one operation has in flight.
+pub(super) const READS_AT_ONCE: usize = 16;
+
+const MOST_SENDS: u32 = 5;
+
+/// Who made an object.
+pub(super) enum Created {
+    Ours,
+    Theirs(Bytes),
+    /// Our request may have landed, or may yet.
+    Unknown(Error),
+}
+
+/// A folder of an object store. Keys are relative to it.
+#[derive(Clone)]
+pub(super) struct Bucket {
+    label: Arc<str>,
+    objects: Arc<dyn ObjectStore>,
+    folder: Path,
+}
+
+impl Bucket {
+    pub fn new(label: String, objects: Arc<dyn ObjectStore>, folder: Path) -> Self {
+        Self { label: label.into(), objects, folder }
+    }
+
+    pub fn inside(&self, folder: &str) -> Self {
+        Self { folder: self.path(folder), ..self.clone() }
+    }
+
+    fn path(&self, key: &str) -> Path {
+        self.folder.parts().chain(Path::from(key).parts()).collect()
+    }
+
+    /// What errors call `key`.
+    pub fn name(&self, key: &str) -> String {
+        format!("{}/{}", self.label, self.path(key))
+    }
+
+    pub fn damaged(&self, key: &str, cause: impl ToString) -> Error {
+        Error::damaged(self.name(key), cause)
+    }
+
+    pub async fn get(&self, key: &str) -> Result<Option<Bytes>> {
+        Ok(self.read(key, None).await?.map(|(bytes, _)| bytes))
+    }
+
+    /// As much of `range` as the object has, and the object's size.
+    pub async fn get_range(&self, key: &str, range: Range<u64>) -> Result<Option<(Bytes, u64)>> {
+        let start = range.start;
+        let read = self.read(key, Some(range)).await;
+        // A range that starts past the end has no error of its own.
+        if let Err(Error::Storage { .. }) = read
+            && self.objects.head(&self.path(key)).await.is_ok_and(|object| object.size <= start)
+        {
+            return Err(self.damaged(key, "it is cut short"));
+        }
+        read
+    }
+
+    async fn read(&self, key: &str, range: Option<Range<u64>>) -> Result<Option<(Bytes, u64)>> {
+        let read = async {
+            let found = self.objects.get_opts(&self.path(key), GetOptions::new().with_range(range)).await?;
+            let size = found.meta.size;
+            Ok((found.bytes().await?, size))
+        };
+        match read.await {
+            Err(Failure::NotFound { .. }) => Ok(None),
+            read => read.map(Some).map_err(|e| self.explain(key, e)),
+        }
+    }
+
+    pub async fn put(&self, key: &str, payload: PutPayload) -> Result<()> {
+        self.objects.put(&self.path(key), payload).await.map(drop).map_err(|e| self.explain(key, e))
+    }
+
+    /// Creates an object if it is absent. `bytes` must be unique, because after any failure only the
+    /// object itself tells the truth: a client that retries reports a write that landed as a conflict,
+    /// and S3 can report a conflict where nothing landed. An error means that nothing was written.
+    pub async fn create(&self, key: &str, bytes: Bytes) -> Result<Created> {
+        let mut sends = 0;
+        loop {
+            let failure =
+                match self.objects.put_opts(&self.path(key), bytes.clone().into(), PutMode::Create.into()).await {
+                    Ok(_) => return Ok(Created::Ours),
+                    Err(error) => self.explain(key, error),
+                };
+            sends += 1;
+            match self.get(key).await {
+                Ok(Some(found)) => return Ok(if found == bytes { Created::Ours } else { Created::Theirs(found) }),
+                Ok(None) if sends == 1 && matches!(failure, Error::Denied { .. }) => return Err(failure),
+                _ if sends == MOST_SENDS => return Ok(Created::Unknown(failure)),
+                _ => tokio::time::sleep(Duration::from_millis(5 << sends)).await,
+            }
+        }
+    }
+
+    /// The keys in `folder`, in any order.
+    pub async fn list(&self, folder: &str) -> Result<Vec<String>> {
+        let listed = self.objects.list(Some(&self.path(folder)));
+        listed.map_ok(|object| self.key(&object)).try_collect().await.map_err(|e| self.explain(folder, e))
+    }
+
+    /// The keys in `folder` that sort after `key`, in any order.
+    pub async fn list_after(&self, folder: &str, key: &str) -> Result<Vec<String>> {
+        let listed = self.objects.list_with_offset(Some(&self.path(folder)), &self.path(key));
+        listed.map_ok(|object| self.key(&object)).try_collect().await.map_err(|e| self.explain(folder, e))
+    }
+
+    fn key(&self, object: &ObjectMeta) -> String {
+        object.location.parts().skip(self.folder.parts_count()).collect::<Path>().into()
+    }
+
+    /// Repeatable.
+    pub async fn delete(&self, keys: impl IntoIterator<Item = String>) -> Result<()> {
+        let paths: Vec<_> = keys.into_iter().map(|key| Ok(self.path(&key))).collect();
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let mut outcomes = self.objects.delete_stream(stream::iter(paths).boxed());
+        while let Some(outcome) = outcomes.next().await {
+            match outcome {
+                Ok(_) | Err(Failure::NotFound { .. }) => {}
+                Err(error) => return Err(self.explain("", error)),
+            }
+        }
+        Ok(())
+    }
+
+    fn explain(&self, key: &str, error: Failure) -> Error {
+        match error {
+            Failure::PermissionDenied { .. } | Failure::Unauthenticated { .. } => {
+                Error::Denied { what: self.name(key), source: Arc::new(error) }
+            }
+            // Not `Error::NotFound`, which callers take for a workspace that is yet to be made.
+            Failure::NotFound { .. } => {
+                Error::storage(&self.label, "the bucket does not exist; check its name, or create it")
+            }
+            _ => Error::storage(self.name(key), error),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Putting new packs into the log.
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+
+use super::{
+    format::{Header, Manifest, Pack, PackRef, Row},
+    log::Amended,
+    store::Shared,
+};
+use crate::Result;
+
+const UPLOADS_AT_ONCE: usize = 4;
+
+impl Shared {
+    /// Uploads `packs`, then lets `edit` put them into the next manifest, or refuse it. An upload
+    /// that is certainly not in the log is deleted.
+    pub async fn publish(
+        self: &Arc<Self>,
+        packs: Vec<Pack>,
+        edit: impl Fn(&mut Manifest, &[PackRef]) -> bool,
+    ) -> Result<Amended> {
+        // A sweep lists packs before it writes its slot, so only a later one can have seen these.
+        let seen = self.log.latest().slot;
+        let uploads: Vec<_> =
+            stream::iter(packs).map(|pack| self.upload(pack)).buffered(UPLOADS_AT_ONCE).collect().await;
+        let uploaded: Vec<_> = uploads.iter().flatten().map(|header| header.pack).collect();
+        let outcome = async {
+            let headers = uploads.into_iter().collect::<Result<_>>()?;
+            let amended = self.log.amend(|manifest| manifest.swept <= seen && edit(manifest, &uploaded)).await?;
+            if let Amended::Written(manifest) = &amended {
+                self.adopt_own(manifest.clone(), headers).await;
+            }
+            Ok(amended)
+        };
+        let outcome = outcome.await;
+        if let Ok(Amended::Outdated) | Err(_) = outcome {
+            self.discard(&uploaded).await;
+        }
+        outcome
+    }
+
+    async fn upload(self: &Arc<Self>, pack: Pack) -> Result<Header> {
+        let (header, payload) = self.compute(pack.rows.iter().map(Row::weight).sum(), |_| pack.encode()).await?;
+        let sent = self.log.bucket.put(&header.pack.key(), payload).await;
+        if sent.is_err() {
+            self.discard(&[header.pack]).await;
+        }
+        sent.map(|()| header)
+    }
+
+    /// Deletes packs that no manifest will list again. What this leaves, the next purge sweeps.
+    pub async fn discard(&self, packs: &[PackRef]) {
+        let keys: Vec<_> = packs.iter().map(|pack| pack.key()).collect();
+        if let Err(error) = self.log.bucket.delete(keys).await {
+            tracing::warn!(%error, "could not delete an unused pack");
+        }
+    }
+}
