@@ -37,11 +37,15 @@ pub(crate) fn root() -> Prefix {
     MemoryPath::system("transcripts").expect("a valid path").as_folder()
 }
 
-pub(crate) fn folder(transcript: &str) -> Result<Prefix> {
+pub(super) fn check_id(transcript: &str) -> Result<()> {
     if transcript.is_empty() {
         return Err(Error::Invalid("a transcript needs an id".into()));
     }
-    Error::check_size("a transcript's id, in bytes,", transcript.len(), MOST_ID_BYTES)?;
+    Error::check_size("a transcript's id, in bytes,", transcript.len(), MOST_ID_BYTES)
+}
+
+pub(crate) fn folder(transcript: &str) -> Result<Prefix> {
+    check_id(transcript)?;
     Ok(root().join(&utf8_percent_encode(transcript, ESCAPED).to_string())?.as_folder())
 }
 

@@ -150,9 +150,10 @@ impl Event {
         Self { is_error, ..self }
     }
 
-    /// Whether this is a result for the tool call `other`. Some models reuse ids, so a result
-    /// belongs to the nearest such call before it.
+    /// Whether this is a result for the tool call `other`. Some models reuse ids, and some logs
+    /// have none, so a result belongs to the nearest such call before it.
     pub fn answers(&self, other: &Self) -> bool {
-        (self.role, other.role) == (Role::ToolResult, Role::ToolCall) && self.call.is_some() && self.call == other.call
+        let same = self.call == other.call && (self.call.is_some() || self.name == other.name);
+        same && (self.role, other.role) == (Role::ToolResult, Role::ToolCall)
     }
 }

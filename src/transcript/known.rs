@@ -90,7 +90,7 @@ fn fingerprint(event: &Event) -> u64 {
     hash((event.role, &event.name, event.time, &event.text))
 }
 
-fn hash(value: impl Hash) -> u64 {
+pub(super) fn hash(value: impl Hash) -> u64 {
     static KEYS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     KEYS.hash_one(value)
 }

@@ -3,7 +3,10 @@
 pub(crate) mod chunk;
 mod event;
 mod feed;
+mod import;
+mod injected;
 mod known;
+mod message;
 mod read;
 mod tail;
 
@@ -15,6 +18,7 @@ use self::tail::{Prepared, Tail};
 pub use self::{
     event::{Event, Role},
     feed::{Update, Updates},
+    import::{Imported, Problem},
     read::TranscriptInfo,
 };
 use crate::{Error, Result, Store, secrets::Secrets};

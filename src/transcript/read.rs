@@ -9,7 +9,7 @@ use futures_util::{
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Event, Transcripts, chunk};
+use super::{Event, Role, Transcripts, chunk};
 use crate::{
     Error, Listing, Memory, Record, Result, StoreExt,
     store::{PAGE, batches},
@@ -102,7 +102,7 @@ impl Transcripts {
 
     /// The call that `result`, an event read from transcript `id`, [answers](Event::answers).
     pub async fn call_of(&self, id: &str, result: &Event) -> Result<Option<Event>> {
-        if result.call.is_none() {
+        if result.role != Role::ToolResult {
             return Ok(None);
         }
         self.last_before(id, result.number, |event| result.answers(event)).await

@@ -35,6 +35,11 @@ impl Prepared {
         Error::check_size("an event, in bytes of JSON,", line.len(), MOST_EVENT_BYTES)?;
         Ok(Self { event, line })
     }
+
+    /// About how much memory it takes, halved: the text is held twice.
+    pub fn bytes(&self) -> usize {
+        self.line.len() + size_of::<Self>() / 2
+    }
 }
 
 /// What a writer last saw of a transcript's end.
@@ -58,6 +63,10 @@ struct Staged {
 }
 
 impl Tail {
+    pub fn events(&self) -> u64 {
+        self.header.events
+    }
+
     /// Appends the new ones of `events` in one commit and gives their numbers; `None` if the
     /// transcript was forgotten. With an `alignment`, events with no id can be repeats too.
     pub async fn append(

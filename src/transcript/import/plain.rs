@@ -1,0 +1,36 @@
+//! The library's own format: one event a line.
+
+use serde_json::Value;
+
+use super::format::{Collisions, Fault, Format, Found, time};
+use crate::transcript::{Event, Role, message::string};
+
+#[derive(Default)]
+pub(super) struct Plain(Collisions);
+
+impl Format for Plain {
+    fn read(&mut self, row: &Value, found: &mut Vec<Found>) -> Result<(), Fault> {
+        let session = string(&row["session"]).ok_or(Fault::Malformed("it has no `session`"))?;
+        let text = row["text"].as_str().ok_or(Fault::Malformed("its `text` is missing or not a string"))?;
+        let role = match row["role"].as_str().unwrap_or_default().trim().to_ascii_lowercase().as_str() {
+            "tool" => Role::ToolResult,
+            "system" | "developer" => Role::Context,
+            role => role.parse().map_err(|_| {
+                Fault::Malformed("its `role` is not user, assistant, tool_call, tool_result or context")
+            })?,
+        };
+        let time = match &row["time"] {
+            given if given.is_null() || given == "" => None,
+            given => Some(time(given).ok_or(Fault::Malformed("its `time` is not like 2026-05-08T13:56:00Z"))?),
+        };
+        let mut event = Event {
+            id: string(&row["id"]).unwrap_or_default(),
+            name: string(&row["name"]),
+            call: string(&row["call"]),
+            ..Event::undated(role, text).at(time).failed(row["is_error"] == true)
+        };
+        self.0.resolve(&session, &mut event);
+        found.push((session, vec![event]));
+        Ok(())
+    }
+}

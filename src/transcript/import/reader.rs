@@ -1,0 +1,226 @@
+//! Turns files into batches of masked, encoded events. It runs off the async threads.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    io,
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+use tokio::sync::mpsc::Sender;
+
+use super::{
+    Imported, Problem,
+    document::{self, Outline},
+    format::{self, Fault, Format, Found},
+    source::{self, Line},
+};
+use crate::{
+    secrets::Secrets,
+    transcript::{Event, Role, chunk, tail::Prepared},
+};
+
+const BATCH_BYTES: usize = 4 << 20;
+/// A file is given up on after this many lines in no known format.
+const MOST_STRANGE_LINES: u64 = 1000;
+const MOST_PROBLEMS: usize = 100;
+const NO_FORMAT: &str = "it is in no known format; give UTF-8 JSON Lines of events, a Claude Code or Codex log, \
+    or a whole Managed Agents export";
+
+/// For each transcript, its events in runs, each with the number of the file that it came from.
+pub(super) type Batch = BTreeMap<String, Vec<(u64, Vec<Prepared>)>>;
+
+pub(super) struct Reader {
+    secrets: Secrets,
+    batches: Sender<Batch>,
+    batch: Batch,
+    batch_bytes: usize,
+    report: Imported,
+}
+
+/// What is known of the file being read.
+#[derive(Default)]
+struct Log {
+    path: PathBuf,
+    /// The transcript of rows that name none.
+    session: String,
+    line: u64,
+    format: Option<Box<dyn Format>>,
+    /// The tools of the calls that await results.
+    tools: HashMap<Option<String>, Option<String>>,
+    /// Lines that were left out before the format was known.
+    strange: Vec<(u64, Skip)>,
+}
+
+#[derive(Clone, Copy)]
+enum Skip {
+    Unreadable(&'static str),
+    Huge,
+    Unknown,
+}
+
+impl Reader {
+    pub fn new(secrets: Secrets, batches: Sender<Batch>) -> Self {
+        Self { secrets, batches, batch: Batch::new(), batch_bytes: 0, report: Imported::default() }
+    }
+
+    pub fn read_all(mut self, paths: &[PathBuf]) -> Imported {
+        for root in paths {
+            // Claude Code keeps large outputs and descriptions of subagents beside its logs.
+            let is_aside = |name: &str| name == "tool-results" || name == ".git" || name.ends_with(".meta.json");
+            let walk = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+            for entry in
+                walk.filter_entry(|entry| entry.depth() == 0 || !is_aside(&entry.file_name().to_string_lossy()))
+            {
+                match entry {
+                    _ if self.batches.is_closed() => return self.report,
+                    Ok(entry) if entry.file_type().is_dir() || entry.depth() > 0 && !entry.file_type().is_file() => {}
+                    Ok(entry) => self.read_file(entry.path()),
+                    Err(error) => self.skip_file(
+                        error.path().unwrap_or(root),
+                        error.io_error().map_or("it is a loop of links".into(), ToString::to_string),
+                    ),
+                }
+            }
+        }
+        self.send();
+        self.report
+    }
+
+    fn read_file(&mut self, path: &Path) {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let session =
+            [".zst", ".jsonl", ".json"].iter().fold(&*name, |name, end| name.strip_suffix(end).unwrap_or(name));
+        let mut log = Log { path: path.into(), session: session.into(), ..Log::default() };
+        let outcome = self.read_rows(&mut log);
+        if let Some(format) = &mut log.format {
+            let mut found = Vec::new();
+            format.finish(&mut found);
+            self.keep(&mut log, found);
+            self.report.files += 1;
+        }
+        match outcome {
+            Err(error) => self.skip_file(path, format!("reading stopped after line {}: {error}", log.line)),
+            Ok(()) if log.format.is_none() && !log.strange.is_empty() => self.skip_file(path, NO_FORMAT.into()),
+            Ok(()) => {}
+        }
+    }
+
+    fn read_rows(&mut self, log: &mut Log) -> io::Result<()> {
+        // A pipe cannot be read twice, so it has to hold lines.
+        let outline = if log.path.is_file() { Outline::read(source::open(&log.path)?) } else { None };
+        let mut input = source::open(&log.path)?;
+        if let Some(outline) = outline {
+            log.session = outline.session().map_or(log.session.clone(), Into::into);
+            let mut thread = None;
+            return Ok(document::rows(input, &mut |place, row| {
+                if std::mem::replace(&mut thread, place) != place {
+                    log.format = place.and_then(|place| outline.format(place, &log.session));
+                }
+                self.take(log, Line::Row(row));
+                !self.batches.is_closed()
+            })?);
+        }
+        let mut buffer = Vec::new();
+        while let Some(line) = source::line(&mut input, &mut buffer)? {
+            self.take(log, line);
+            if self.batches.is_closed() || log.strange.len() as u64 >= MOST_STRANGE_LINES {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, log: &mut Log, line: Line) {
+        log.line += 1;
+        let skip = match line {
+            Line::Blank => return,
+            Line::Torn => Skip::Unreadable("it is not whole JSON in UTF-8"),
+            Line::Huge => Skip::Huge,
+            Line::Row(row) => match self.take_row(log, &row) {
+                Ok(()) => return,
+                Err(Fault::Unknown) => Skip::Unknown,
+                Err(Fault::Malformed(reason)) => Skip::Unreadable(reason),
+            },
+        };
+        match log.format {
+            Some(_) => self.skip_line(log, log.line, skip),
+            None => log.strange.push((log.line, skip)),
+        }
+    }
+
+    fn take_row(&mut self, log: &mut Log, row: &Value) -> Result<(), Fault> {
+        if log.format.is_none() {
+            log.format = Some(format::recognise(row, &log.session).ok_or(Fault::Unknown)?);
+            for (line, skip) in std::mem::take(&mut log.strange) {
+                self.skip_line(log, line, skip);
+            }
+        }
+        let mut found = Vec::new();
+        log.format.as_mut().map_or(Ok(()), |format| format.read(row, &mut found))?;
+        self.keep(log, found);
+        Ok(())
+    }
+
+    fn keep(&mut self, log: &mut Log, found: Vec<Found>) {
+        for (transcript, events) in found.into_iter().filter(|(_, events)| !events.is_empty()) {
+            if chunk::check_id(&transcript).is_err() {
+                self.skip_line(log, log.line, Skip::Unreadable("its session id is empty or over 256 bytes"));
+                continue;
+            }
+            let mut prepared = Vec::with_capacity(events.len());
+            for mut event in events {
+                log.name_result(&mut event);
+                match Prepared::new(event, &self.secrets) {
+                    Ok(event) => prepared.push(event),
+                    Err(_) => self.skip_line(log, log.line, Skip::Huge),
+                }
+            }
+            self.batch_bytes += prepared.iter().map(Prepared::bytes).sum::<usize>();
+            let runs = self.batch.entry(transcript).or_default();
+            match runs.last_mut() {
+                Some((file, run)) if *file == self.report.files => run.extend(prepared),
+                _ => runs.push((self.report.files, prepared)),
+            }
+        }
+        if self.batch_bytes >= BATCH_BYTES {
+            self.send();
+        }
+    }
+
+    fn send(&mut self) {
+        self.batch_bytes = 0;
+        // If the writer has failed or been dropped, the loops above notice.
+        let _ = self.batches.blocking_send(std::mem::take(&mut self.batch));
+    }
+
+    fn skip_line(&mut self, log: &Log, line: u64, skip: Skip) {
+        let (count, reason) = match skip {
+            Skip::Unreadable(reason) => (&mut self.report.unreadable_lines, reason),
+            Skip::Huge => (&mut self.report.huge_lines, "it is over 32 MiB, or holds an event of over 8 MB"),
+            Skip::Unknown => (&mut self.report.unknown_lines, "its type is unknown"),
+        };
+        *count += 1;
+        if self.report.skipped_lines.len() < MOST_PROBLEMS {
+            self.report.skipped_lines.push(Problem {
+                path: log.path.display().to_string(),
+                line: Some(line),
+                reason: reason.into(),
+            });
+        }
+    }
+
+    fn skip_file(&mut self, path: &Path, reason: String) {
+        self.report.skipped_files.push(Problem { path: path.display().to_string(), line: None, reason });
+    }
+}
+
+impl Log {
+    fn name_result(&mut self, event: &mut Event) {
+        match event.role {
+            Role::ToolCall => drop(self.tools.insert(event.call.clone(), event.name.clone())),
+            Role::ToolResult => event.name = event.name.take().or(self.tools.remove(&event.call).flatten()),
+            _ => {}
+        }
+    }
+}
