@@ -10,6 +10,7 @@ mod output;
 mod replicate;
 mod search;
 mod stores;
+mod transcripts;
 
 use std::{io::ErrorKind, path::PathBuf, process::ExitCode};
 
@@ -53,6 +54,9 @@ enum Command {
     Links(links::Command),
     #[command(flatten)]
     Search(search::Command),
+    /// Import, list and read the logs of sessions
+    #[command(subcommand)]
+    Transcripts(transcripts::Command),
     /// Print a completion script for your shell
     #[command(after_help = "Example:\n  dreamstore completions zsh > ~/.zfunc/_dreamstore")]
     Completions { shell: clap_complete::Shell },
@@ -68,6 +72,7 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Replicate(command) => command.run(app).await,
         Command::Links(command) => command.run(app).await,
         Command::Search(command) => command.run(app).await,
+        Command::Transcripts(command) => command.run(app).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "dreamstore", &mut script);
