@@ -1,0 +1,64 @@
+//! The local store's writes and reads, beside the least that the disk allows.
+
+mod common;
+
+use std::{fs::File, io::Write, time::Duration};
+
+use common::{compare, median, middle, note, scratch, time};
+use dreamstore::{Actor, Change, Commit, NamedStore, Store, StoreExt, Workspace};
+
+const NOTES: usize = 10_000;
+const BYTES: usize = 2048;
+const WRITERS: usize = 64;
+
+fn path(number: usize) -> String {
+    format!("{}/{number}.md", number % 100)
+}
+
+#[tokio::main]
+async fn main() {
+    let dir = scratch();
+    let store = Workspace::open(&dir).await.unwrap().create("bench").await.unwrap();
+    let notes = (0..NOTES).map(|number| Change::write(path(number).parse().unwrap(), note(number as u64, BYTES)));
+    let mut hashes = store.commit(Commit::by(Actor::Host).with_all(notes)).await.unwrap().versions;
+
+    // The two take turns, so that both meet the same disk.
+    let (mut log, mut ours, mut bare) = (File::create(dir.path().join("bare")).unwrap(), Vec::new(), Vec::new());
+    for round in 0..20 {
+        let texts: Vec<_> = (0..100).map(|run| note((NOTES + round * 100 + run) as u64, BYTES)).collect();
+        for text in &texts {
+            bare.push(time(async { log.write_all(text.as_bytes()).and_then(|()| log.sync_data()).unwrap() }).await);
+        }
+        for text in texts {
+            let number = ours.len() * 7919 % NOTES;
+            let seen = hashes[number].content_sha256.unwrap();
+            ours.push(time(async { hashes[number] = store.write_if(path(number), text, seen).await.unwrap() }).await);
+        }
+    }
+    let mean = |times: &[Duration]| times.iter().sum::<Duration>() / times.len() as u32;
+    let (our_mean, bare_mean) = (mean(&ours), mean(&bare));
+    compare("durable 2 KB conditional write, median", middle(ours), "append and fdatasync", middle(bare));
+    compare("the same, mean", our_mean, "append and fdatasync", bare_mean);
+    compare("each write of 64 writers at once", together(&store).await, "append and fdatasync", bare_mean);
+
+    let file = dir.path().join("plain");
+    std::fs::write(&file, note(0, BYTES)).unwrap();
+    let plain = median(NOTES, async |_| std::fs::read_to_string(&file).unwrap()).await;
+    let read = median(NOTES, async |run| store.read(path(run * 7919 % NOTES)).await.unwrap()).await;
+    compare("read one of 10,000 notes", read, "read a plain file", plain);
+}
+
+async fn together(store: &NamedStore) -> Duration {
+    const EACH: usize = 100;
+    let writer = |writer: usize| {
+        let store = store.clone();
+        let texts: Vec<_> = (0..EACH).map(|run| note((writer * EACH + run) as u64, BYTES)).collect();
+        async move {
+            for (run, text) in texts.into_iter().enumerate() {
+                store.write(path(writer * EACH + run), text + "!").await.unwrap();
+            }
+        }
+    };
+    let writers: Vec<_> = (0..WRITERS).map(writer).collect();
+    time(async { tokio::task::JoinSet::from_iter(writers).join_all().await }).await / (WRITERS * EACH) as u32
+}

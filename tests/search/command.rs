@@ -1,0 +1,43 @@
+use dreamstore::transcript::Event;
+
+use crate::{common::cli::Cli, open};
+
+#[tokio::test]
+async fn search_and_grep_print_addresses_and_snippets() {
+    let cli = Cli::new();
+    cli.feed(&["write", "team", "ops/deploy.md"], "Deploy with make ship --force.\x1b[2J").ok();
+    let events = [Event::user("Did we deploy?").with_id("e1"), Event::assistant("Yes.").with_id("e2")];
+    open(cli.root()).await.transcripts().await.unwrap().append("s1", events).await.unwrap();
+
+    let notes = cli.json(&["search", "team", "deploying", "--in", "notes"]);
+    assert_eq!((&notes[0]["path"], &notes[0]["first_line"]), (&"/ops/deploy.md".into(), &1.into()));
+    let events = cli.json(&["search", "team", "deploying", "--in", "transcripts", "-C", "1"]);
+    assert_eq!([&events[0]["session"], &events[0]["event"], &events[0]["snippet"]], ["s1", "e1", "Did we deploy?"]);
+    assert_eq!(events[0]["context"][1]["snippet"], "Yes.");
+    assert_eq!(cli.json(&["search", "team", "deploy", "--limit", "1"]).as_array().unwrap().len(), 1);
+    assert_eq!(cli.json(&["search", "team", "zebra"]), serde_json::json!([]));
+
+    let shown = "/ops/deploy.md:1\n  Deploy with make ship --force.\\u{1b}[2J\n";
+    assert_eq!(cli.run(&["search", "team", "--force"]).ok(), shown);
+    assert_eq!(cli.run(&["grep", "team", "-iE", "MAKE s.ip", "--path", "ops"]).ok(), shown);
+    cli.run(&["grep", "team", "-E", "("]).fails(1, "not a regular expression");
+    cli.run(&["search", "team", "x", "--in", "dreams"]).fails(2, "use notes or transcripts");
+}
+
+#[test]
+fn processes_that_write_and_search_at_once_each_find_their_own_writes() {
+    let cli = Cli::new();
+    let filler = "filler ".repeat(9000);
+    std::thread::scope(|scope| {
+        for process in 0..4 {
+            let (cli, filler) = (&cli, &filler);
+            scope.spawn(move || {
+                for round in 0..4 {
+                    let (path, word) = (format!("/{process}"), format!("word{process}x{round}"));
+                    cli.feed(&["write", "team", &path], format!("{word} {filler}")).ok();
+                    assert_eq!(cli.json(&["search", "team", &word])[0]["path"], path);
+                }
+            });
+        }
+    });
+}

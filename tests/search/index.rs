@@ -1,0 +1,121 @@
+use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
+
+use dreamstore::{
+    Actor, Change, Commit, Error, NamedStore, Store, StoreExt, Workspace,
+    backend::MemoryStore,
+    search::{Filter, Search},
+};
+
+use crate::{NOTHING, found, names, open};
+
+pub fn index_files(root: &Path, store: &NamedStore) -> Vec<std::path::PathBuf> {
+    let files = walkdir::WalkDir::new(root.join(store.id()).join("cache")).into_iter().flatten();
+    files.map(|entry| entry.into_path()).filter(|path| path.is_file()).collect()
+}
+
+#[tokio::test]
+async fn every_handle_sees_every_change_that_another_made() {
+    let root = tempfile::tempdir().unwrap();
+    let handles = [open(&root).await, open(&root).await, open(&root).await];
+    let (mut random, mut model) = (fastrand::Rng::with_seed(1), BTreeMap::<String, &str>::new());
+    let words = ["apple", "pear", "plum"];
+    for _ in 0..250 {
+        let (writer, reader) = (&handles[random.usize(..3)], &handles[random.usize(..3)]);
+        let (path, other) = (format!("/{}", random.u8(..25)), format!("/{}", random.u8(..25)));
+        let word = random.choice(words).unwrap();
+        match (random.u8(..5), model.remove(&path)) {
+            (0, Some(_)) => drop(writer.delete(&path).await.unwrap()),
+            (1, Some(word)) if !model.contains_key(&other) => {
+                writer.rename(&path, &other).await.unwrap();
+                model.insert(other, word);
+            }
+            _ => {
+                writer.write(&path, word).await.unwrap();
+                model.insert(path, word);
+            }
+        }
+        let mut paths = names(&reader.search().await.unwrap().find(word, &Filter::default(), 99).await.unwrap());
+        paths.sort();
+        let expected: Vec<_> = model.iter().filter(|(_, held)| **held == word).map(|(path, _)| path.clone()).collect();
+        assert_eq!(paths, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_search_after_one_write_saves_nothing() {
+    let root = tempfile::tempdir().unwrap();
+    let store = open(&root).await;
+    store.write("a", "apple").await.unwrap();
+    found(&store, "apple").await;
+    let before = index_files(root.path(), &store);
+    store.write("b", "pear").await.unwrap();
+    assert_eq!(found(&open(&root).await, "pear").await, ["/b"]);
+    assert_eq!(index_files(root.path(), &store), before);
+}
+
+#[tokio::test]
+async fn a_missing_or_damaged_index_is_built_again() {
+    let root = tempfile::tempdir().unwrap();
+    let store = open(&root).await;
+    store.write("a", "apple").await.unwrap();
+    let harms: [fn(&Path); 4] = [
+        |file| fs::remove_file(file).unwrap(),
+        |file| fs::write(file, "").unwrap(),
+        |file| fs::write(file, "not what was here before").unwrap(),
+        |file| {
+            let mut bytes = fs::read(file).unwrap();
+            bytes.iter_mut().take(12).for_each(|byte| *byte ^= 0x55);
+            fs::write(file, bytes).unwrap();
+        },
+    ];
+    for harm in harms {
+        for ending in ["meta.json", ".managed.json", ".term", ".idx", ".fast", ".fieldnorm", "/lock"] {
+            assert_eq!(found(&open(&root).await, "apple").await, ["/a"]);
+            let files = index_files(root.path(), &store);
+            harm(files.iter().find(|file| file.to_string_lossy().ends_with(ending)).unwrap());
+        }
+    }
+    assert_eq!(found(&open(&root).await, "apple").await, ["/a"]);
+}
+
+#[tokio::test]
+async fn an_index_that_the_history_no_longer_leads_from_is_built_again() {
+    let cache = tempfile::tempdir().unwrap();
+    let find = async |store: &Arc<MemoryStore>, word| {
+        names(&Search::new(store.clone()).cached_in(cache.path()).find(word, &Filter::default(), 9).await.unwrap())
+    };
+    let (original, restored) = (Arc::new(MemoryStore::default()), Arc::new(MemoryStore::default()));
+    original.write("a", "apple").await.unwrap();
+    restored.write("a", "pear").await.unwrap();
+    assert_eq!(find(&original, "apple").await, ["/a"]);
+    assert_eq!(find(&restored, "apple").await, NOTHING);
+    assert_eq!(find(&restored, "pear").await, ["/a"]);
+
+    restored.write("a", "plum").await.unwrap();
+    let last = restored.write("a", "fig").await.unwrap();
+    restored.commit(Commit::by(Actor::Host).with(Change::prune_before(last.id))).await.unwrap();
+    assert_eq!(find(&restored, "pear plum").await, NOTHING);
+    assert_eq!(find(&restored, "fig").await, ["/a"]);
+}
+
+#[tokio::test]
+async fn a_cache_folder_that_cannot_be_written_is_done_without() {
+    let obstacle = tempfile::NamedTempFile::new().unwrap();
+    let store = Arc::new(MemoryStore::default());
+    let search = Search::new(store.clone()).cached_in(obstacle.path().join("cache"));
+    for word in ["apple", "pear"] {
+        store.write(word, word).await.unwrap();
+        assert_eq!(search.find(word, &Filter::default(), 9).await.unwrap().len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_deleted_store_gets_no_new_index() {
+    let root = tempfile::tempdir().unwrap();
+    let store = open(&root).await;
+    store.write("a", "apple").await.unwrap();
+    let search = store.search().await.unwrap();
+    Workspace::open(&root).await.unwrap().delete("team").await.unwrap();
+    assert!(matches!(search.find("apple", &Filter::default(), 9).await, Err(Error::NotFound(_))));
+    assert!(!root.path().join(store.id()).exists());
+}

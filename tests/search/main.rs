@@ -1,0 +1,43 @@
+//! Ranked search, grep, and the index's life on disk.
+#![cfg(all(feature = "local", feature = "search"))]
+
+#[cfg(feature = "cli")]
+mod command;
+#[path = "../common/mod.rs"]
+mod common;
+mod erasure;
+mod events;
+mod grep;
+mod index;
+mod notes;
+
+use std::path::Path;
+
+use dreamstore::{
+    NamedStore, Workspace,
+    search::{Address, Filter, Hit},
+};
+
+/// A handle that shares nothing in RAM with any other, as another process's would.
+async fn open(root: impl AsRef<Path>) -> NamedStore {
+    Workspace::open(root).await.unwrap().open_or_create("team").await.unwrap()
+}
+
+async fn hits(store: &NamedStore, query: &str, filter: &Filter) -> Vec<Hit> {
+    store.search().await.unwrap().find(query, filter, 10).await.unwrap()
+}
+
+/// The path or `session/event` of each hit, best first.
+async fn found(store: &NamedStore, query: &str) -> Vec<String> {
+    names(&hits(store, query, &Filter::default()).await)
+}
+
+fn names(hits: &[Hit]) -> Vec<String> {
+    let name = |hit: &Hit| match &hit.address {
+        Address::Note { path, .. } => path.to_string(),
+        Address::Event { session, event, .. } => format!("{session}/{event}"),
+    };
+    hits.iter().map(name).collect()
+}
+
+const NOTHING: [&str; 0] = [];
