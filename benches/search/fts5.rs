@@ -23,7 +23,8 @@ impl Fts5 {
     pub fn top_ten(&self, query: &str) -> Vec<(usize, String)> {
         let words = query.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
         let any = words.map(|word| format!("\"{word}\"")).collect::<Vec<_>>().join(" OR ");
-        let sql = "SELECT rowid - 1, snippet(docs, 0, '', '', '…', 32) FROM docs WHERE docs MATCH ? ORDER BY rank LIMIT 10";
+        let sql =
+            "SELECT rowid - 1, snippet(docs, 0, '', '', '…', 32) FROM docs WHERE docs MATCH ? ORDER BY rank LIMIT 10";
         let mut statement = self.0.prepare_cached(sql).unwrap();
         let rows = statement.query_map([any], |row| Ok((row.get::<_, u32>(0)? as usize, row.get(1)?)));
         rows.unwrap().map(Result::unwrap).collect()

@@ -31,7 +31,8 @@ struct Conversation {
 
 pub async fn report(data: &Path) {
     let files = |folder| fs::read_dir(data.join(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let locomo: Vec<_> = files("locomo").flat_map(|file| list(&json(&file)).iter().map(locomo).collect::<Vec<_>>()).collect();
+    let locomo: Vec<_> =
+        files("locomo").flat_map(|file| list(&json(&file)).iter().map(locomo).collect::<Vec<_>>()).collect();
     let forms: [(&str, fn(&mut Turn)); 6] = [
         ("LoCoMo", |_| {}),
         ("  with image captions", |turn| turn.text.extend(turn.caption.iter().map(|caption| format!(" {caption}")))),
@@ -61,7 +62,8 @@ async fn score(name: &str, conversations: &[Conversation]) {
         let (search, fts5) = (store.search().await.unwrap(), Fts5::build(":memory:", turns.iter().map(labelled)));
         for (question, evidence) in questions.iter().filter(|(_, evidence)| !evidence.is_empty()) {
             let hits = search.find(question, &Filter::default(), 10).await.unwrap();
-            let is_evidence = |address: &Address| matches!(address, Address::Event { event, .. } if evidence.contains(event));
+            let is_evidence =
+                |address: &Address| matches!(address, Address::Event { event, .. } if evidence.contains(event));
             let share = |found: usize| found as f64 / evidence.len() as f64;
             ours += share(hits.iter().filter(|hit| is_evidence(&hit.address)).count());
             theirs += share(fts5.top_ten(question).iter().filter(|(at, _)| evidence.contains(&turns[*at].id)).count());
@@ -118,7 +120,10 @@ fn memora(folder: &Path) -> Conversation {
         (text(&question["question"]), turns.collect())
     };
     let file = json(&folder.join("questions.json"));
-    Conversation { turns, questions: file["questions"].as_object().unwrap().values().flat_map(list).map(question).collect() }
+    Conversation {
+        turns,
+        questions: file["questions"].as_object().unwrap().values().flat_map(list).map(question).collect(),
+    }
 }
 
 fn json(file: &Path) -> Value {

@@ -53,7 +53,8 @@ async fn only_the_segment_that_held_it_is_rewritten() {
     let store = open(&root).await;
     let leaked = plant(&store).await;
     store.delete("second/0").await.unwrap();
-    let dictionaries = || index_files(root.path(), &store).into_iter().filter(|file| file.extension() == Some("term".as_ref()));
+    let dictionaries =
+        || index_files(root.path(), &store).into_iter().filter(|file| file.extension() == Some("term".as_ref()));
     let before: Vec<_> = dictionaries().collect();
     store.redact(leaked.id, Actor::Host).await.unwrap();
     assert_eq!((before.len(), dictionaries().filter(|file| before.contains(file)).count()), (2, 1));

@@ -45,8 +45,35 @@ async fn rare_words_and_names_rank_first() {
 async fn any_string_is_a_query_and_any_text_has_a_snippet() {
     let store = open("memory://").await;
     let pieces = [
-        "\"", "(", "*", "a:", " AND ", "-", "\\", "\0", "\r\n", "\n", "é", "İ", "ﷺ", "语言", "ｶﾞ", "゙", "🙂", "_", "xY", "9th",
-        " ", "\u{feff}", "\u{301}", "ㄱ", "\u{1100}\u{1161}", "ゟ", "2026-13-45", "น้ำ", "゛",
+        "\"",
+        "(",
+        "*",
+        "a:",
+        " AND ",
+        "-",
+        "\\",
+        "\0",
+        "\r\n",
+        "\n",
+        "é",
+        "İ",
+        "ﷺ",
+        "语言",
+        "ｶﾞ",
+        "゙",
+        "🙂",
+        "_",
+        "xY",
+        "9th",
+        " ",
+        "\u{feff}",
+        "\u{301}",
+        "ㄱ",
+        "\u{1100}\u{1161}",
+        "ゟ",
+        "2026-13-45",
+        "น้ำ",
+        "゛",
     ];
     let mut random = fastrand::Rng::with_seed(7);
     let mut text = |most| (0..random.usize(..most)).map(|_| random.choice(pieces).unwrap()).collect::<String>();
