@@ -9,6 +9,7 @@ mod log;
 mod output;
 mod replicate;
 mod search;
+mod serve;
 mod stores;
 mod transcripts;
 
@@ -57,6 +58,8 @@ enum Command {
     /// Import, list and read the logs of sessions
     #[command(subcommand)]
     Transcripts(transcripts::Command),
+    #[command(flatten)]
+    Serve(serve::Command),
     /// Print a completion script for your shell
     #[command(after_help = "Example:\n  dreamstore completions zsh > ~/.zfunc/_dreamstore")]
     Completions { shell: clap_complete::Shell },
@@ -73,6 +76,7 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Links(command) => command.run(app).await,
         Command::Search(command) => command.run(app).await,
         Command::Transcripts(command) => command.run(app).await,
+        Command::Serve(command) => command.run(app).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "dreamstore", &mut script);

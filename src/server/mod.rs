@@ -1,1 +1,86 @@
-//! The hosted memory API, as an axum router.
+//! A workspace over HTTP, in the shape of Anthropic's hosted memory API: a program written for its
+//! SDK changes only the base URL and the key.
+
+mod gate;
+mod handles;
+mod input;
+mod listen;
+mod memories;
+mod page;
+mod refusal;
+mod stores;
+mod transcripts;
+mod versions;
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use axum::{Router, http::StatusCode, middleware};
+use tokio::net::TcpListener;
+
+use self::{gate::Key, handles::Handles, refusal::Refusal};
+use crate::{Result, Workspace};
+
+/// The HTTP API of one workspace. Every request needs the key.
+///
+/// ```no_run
+/// # use dreamstore::{Workspace, server::Server};
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let server = Server::new(Workspace::open("memory://").await?, &std::env::var("MEMORY_API_KEY")?)?;
+/// let app = axum::Router::new().nest("/memory", server.into_router());
+/// axum::serve(tokio::net::TcpListener::bind("127.0.0.1:8420").await?, app).await?;
+/// # Ok(()) }
+/// ```
+pub struct Server {
+    workspace: Workspace,
+    key: Key,
+    timeout: Duration,
+    handles: Handles,
+}
+
+/// What every handler can reach.
+type Shared = Arc<Server>;
+
+impl Server {
+    /// Serves `workspace` to holders of `key`, which is visible ASCII with no spaces.
+    pub fn new(workspace: Workspace, key: &str) -> Result<Self> {
+        Ok(Self { workspace, key: Key::new(key)?, timeout: Duration::from_secs(30), handles: Handles::default() })
+    }
+
+    /// A new random key.
+    pub fn generate_key() -> String {
+        format!("dsk_{}", hex::encode(crate::store::random::<24>()))
+    }
+
+    /// Sets how long a client may keep the server waiting; the default is 30 seconds.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: timeout.min(Duration::from_secs(24 * 60 * 60)), ..self }
+    }
+
+    /// The routes, for a host to mount. They limit the size and pace of bodies; limits on
+    /// connections and headers are then the host's.
+    pub fn into_router(self) -> Router {
+        let shared = Arc::new(self);
+        let no_route = async || Refusal::new(StatusCode::NOT_FOUND, "no such route; routes start with /v1/");
+        let no_method = async || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method");
+        stores::routes()
+            .merge(memories::routes())
+            .merge(versions::routes())
+            .merge(transcripts::routes())
+            .fallback(no_route)
+            .method_not_allowed_fallback(no_method)
+            .layer(middleware::from_fn_with_state(shared.clone(), gate::admit))
+            .with_state(shared)
+    }
+
+    /// Answers on `listener` until `stop` completes, then finishes the requests under way.
+    pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) {
+        let timeout = self.timeout;
+        listen::serve(self.into_router(), listener, timeout, stop).await;
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("timeout", &self.timeout).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,134 @@
+//! Reads the parts of a request, refusing what is malformed, too large or too slow.
+
+use std::{fmt::Display, str::FromStr, time::Duration};
+
+use axum::{
+    body::HttpBody,
+    extract::{FromRequest, FromRequestParts, Path, Query, Request},
+    http::{StatusCode, request::Parts},
+};
+use futures_util::TryStreamExt;
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout_at};
+
+use super::{
+    Shared,
+    refusal::{Answer, Refusal},
+};
+
+const MOST_BODY_BYTES: usize = 32 << 20;
+
+/// The slowest pace that a body may keep once the server's timeout has passed.
+const LEAST_BYTES_A_SECOND: f64 = 65_536.0;
+
+/// The body's bytes.
+pub(super) struct Raw(pub Vec<u8>);
+
+impl FromRequest<Shared> for Raw {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, server: &Shared) -> Answer<Self> {
+        let too_large = || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over 32 MiB; send it in parts");
+        if request.body().size_hint().lower() > MOST_BODY_BYTES as u64 {
+            return Err(too_large());
+        }
+        let (start, mut chunks, mut bytes) = (Instant::now(), request.into_body().into_data_stream(), Vec::new());
+        loop {
+            let earned = Duration::from_secs_f64(bytes.len() as f64 / LEAST_BYTES_A_SECOND);
+            match timeout_at(start + server.timeout + earned, chunks.try_next()).await {
+                Ok(Ok(None)) => return Ok(Self(bytes)),
+                Ok(Ok(Some(chunk))) if bytes.len() + chunk.len() > MOST_BODY_BYTES => return Err(too_large()),
+                Ok(Ok(Some(chunk))) => bytes.extend_from_slice(&chunk),
+                Ok(Err(error)) => return Err(Refusal::invalid(format!("the body could not be read: {error}"))),
+                Err(_) => return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body arrived too slowly")),
+            }
+        }
+    }
+}
+
+/// The body as JSON, whatever its declared type.
+pub(super) struct Body<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest<Shared> for Body<T> {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, server: &Shared) -> Answer<Self> {
+        let Raw(bytes) = Raw::from_request(request, server).await?;
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        if !json.trim_ascii_start().starts_with(b"{") {
+            return Err(Refusal::invalid("the body must be a JSON object, in UTF-8"));
+        }
+        serde_json::from_slice(json).map(Self).map_err(|e| Refusal::invalid(format!("the body is not valid: {e}")))
+    }
+}
+
+/// The ids in the URL's path.
+pub(super) struct Ids<T>(pub T);
+
+impl<T: DeserializeOwned + Send> FromRequestParts<Shared> for Ids<T> {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Answer<Self> {
+        Path::from_request_parts(parts, server).await.map(|Path(ids)| Self(ids)).map_err(Refusal::invalid)
+    }
+}
+
+/// The URL's query.
+pub(super) struct Params(Vec<(String, String)>);
+
+impl FromRequestParts<Shared> for Params {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Shared) -> Answer<Self> {
+        Query::try_from_uri(&parts.uri).map(|Query(pairs)| Self(pairs)).map_err(Refusal::invalid)
+    }
+}
+
+impl Params {
+    pub fn get<T: FromStr<Err: Display>>(&self, name: &str) -> Answer<Option<T>> {
+        let mut values = self.all(name)?;
+        if values.len() > 1 {
+            return Err(Refusal::invalid(format!("give `{name}` only once")));
+        }
+        Ok(values.pop())
+    }
+
+    /// The values of `name` and of `name[]`.
+    pub fn all<T: FromStr<Err: Display>>(&self, name: &str) -> Answer<Vec<T>> {
+        let named = self.0.iter().filter(|(key, _)| key.strip_suffix("[]").unwrap_or(key) == name);
+        named
+            .map(|(_, value)| value.parse().map_err(|e| Refusal::invalid(format!("`{name}` is not valid: {e}"))))
+            .collect()
+    }
+
+    /// Refuses every parameter but `name` and the `beta` that SDKs add.
+    pub fn allow_only(&self, name: &str) -> Answer<()> {
+        match self.0.iter().find(|(key, _)| key != name && key != "beta") {
+            Some((key, _)) => Err(Refusal::invalid(format!("`{key:.80}` is unknown; this route takes `{name}`"))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn view(&self, default: View) -> Answer<View> {
+        Ok(self.get("view")?.unwrap_or(default))
+    }
+}
+
+/// Whether a reply includes content.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum View {
+    Basic,
+    Full,
+}
+
+impl FromStr for View {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "basic" => Ok(Self::Basic),
+            "full" => Ok(Self::Full),
+            _ => Err("use basic or full"),
+        }
+    }
+}

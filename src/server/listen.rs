@@ -1,0 +1,94 @@
+//! Accepts connections, drops those that stall, and stops in order.
+
+use std::{io::ErrorKind, pin::pin, sync::Arc, time::Duration};
+
+use axum::{Router, serve::Listener};
+use hyper::{
+    server::conn::http1,
+    service::{Service, service_fn},
+};
+use hyper_util::{rt::TokioIo, service::TowerToHyperService};
+use parking_lot::Mutex;
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::watch,
+    task::JoinSet,
+    time::{Instant, sleep_until, timeout},
+};
+
+/// Further clients wait in the system's queue.
+const MOST_CONNECTIONS: usize = 512;
+const MOST_HEADER_BYTES: usize = 64 << 10;
+const LINGER: Duration = Duration::from_secs(2);
+
+pub(super) async fn serve(
+    router: Router,
+    mut listener: TcpListener,
+    patience: Duration,
+    stop: impl Future<Output = ()>,
+) {
+    let (mut stop, mut connections) = (pin!(stop), JoinSet::new());
+    let (stopping, _) = watch::channel(());
+    loop {
+        tokio::select! {
+            () = &mut stop => break,
+            Some(_) = connections.join_next() => {}
+            (stream, _) = Listener::accept(&mut listener), if connections.len() < MOST_CONNECTIONS => {
+                connections.spawn(converse(router.clone(), stream, patience, stopping.subscribe()));
+            }
+        }
+    }
+    drop((listener, stopping));
+    if timeout(patience, connections.join_all()).await.is_err() {
+        tracing::warn!("stopped with requests still under way");
+    }
+}
+
+/// Answers one client until it leaves or stalls, or `stopping` closes.
+async fn converse(router: Router, mut stream: TcpStream, patience: Duration, mut stopping: watch::Receiver<()>) {
+    let _ = stream.set_nodelay(true);
+    // Since when it has been the client's turn: to read the last reply and send the next headers.
+    let waiting = Arc::new(Mutex::new(Some(Instant::now())));
+    let (router, turn) = (TowerToHyperService::new(router), waiting.clone());
+    let service = service_fn(move |request| {
+        *turn.lock() = None;
+        let (response, turn) = (router.call(request), turn.clone());
+        async move { response.await.inspect(|_| *turn.lock() = Some(Instant::now())) }
+    });
+    {
+        let mut http = http1::Builder::new();
+        http.header_read_timeout(None).max_header_size(MOST_HEADER_BYTES);
+        let mut connection = pin!(http.serve_connection(TokioIo::new(&mut stream), service));
+        tokio::select! {
+            _ = &mut connection => {}
+            () = stalled(&waiting, patience) => return,
+            _ = stopping.changed() => {
+                connection.as_mut().graceful_shutdown();
+                return drop(connection.await);
+            }
+        }
+    }
+    let _ = timeout(LINGER, drain(&stream)).await;
+}
+
+async fn stalled(waiting: &Mutex<Option<Instant>>, patience: Duration) {
+    loop {
+        let since = *waiting.lock();
+        sleep_until(since.unwrap_or_else(Instant::now) + patience).await;
+        if since.is_some() && since == *waiting.lock() {
+            return;
+        }
+    }
+}
+
+/// Closing with a refused body unread would reset the connection, and the client would lose the refusal.
+async fn drain(stream: &TcpStream) {
+    let mut unwanted = vec![0; 64 << 10];
+    while stream.readable().await.is_ok() {
+        match stream.try_read(&mut unwanted) {
+            Ok(1..) => tokio::task::yield_now().await,
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            Ok(0) | Err(_) => return,
+        }
+    }
+}

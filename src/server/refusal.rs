@@ -1,0 +1,102 @@
+//! Errors, as the hosted API words them.
+
+use axum::{
+    Extension, Json,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use serde_json::json;
+
+use crate::{Error, MemoryId, MemoryPath};
+
+/// A handler's result.
+pub(super) type Answer<T> = Result<T, Refusal>;
+
+#[derive(Clone)]
+pub(super) struct Refusal {
+    status: StatusCode,
+    kind: &'static str,
+    message: String,
+    /// Unless told otherwise, SDKs send again after every 409 and 5xx.
+    retry: bool,
+    in_the_way: Option<(MemoryId, MemoryPath)>,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, message: impl ToString) -> Self {
+        let kind = match status.as_u16() {
+            401 => "authentication_error",
+            403 => "permission_error",
+            404 => "not_found_error",
+            408 => "timeout_error",
+            409 => "conflict_error",
+            413 => "request_too_large",
+            500.. => "api_error",
+            _ => "invalid_request_error",
+        };
+        // A message can quote the request.
+        let message = message.to_string().chars().take(4096).collect();
+        Self { status, kind, message, retry: status == StatusCode::REQUEST_TIMEOUT, in_the_way: None }
+    }
+
+    pub fn invalid(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub fn missing(what: &str, id: impl ToString) -> Self {
+        Error::NotFound(format!("{what} {:.80}", id.to_string())).into()
+    }
+
+    pub fn render(self, request_id: &str) -> Response {
+        let Self { status, kind, message, retry, in_the_way } = self;
+        if status.is_server_error() {
+            tracing::error!(request_id, "{message}");
+        }
+        let mut error = json!({ "type": kind, "message": message });
+        if let Some((memory, path)) = in_the_way {
+            error["conflicting_memory_id"] = json!(memory);
+            error["conflicting_path"] = json!(path);
+        }
+        let body = Json(json!({ "type": "error", "error": error, "request_id": request_id }));
+        (status, [("x-should-retry", retry.to_string())], body).into_response()
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let with = |status| Self::new(status, &error);
+        match &error {
+            Error::InvalidPath { .. }
+            | Error::Invalid(_)
+            | Error::TooLarge { .. }
+            | Error::NotUtf8 { .. }
+            | Error::Archived
+            | Error::CurrentVersion(_)
+            | Error::Secret { .. } => with(StatusCode::BAD_REQUEST),
+            Error::ReadOnly(_) => with(StatusCode::FORBIDDEN),
+            Error::NotFound(_) => with(StatusCode::NOT_FOUND),
+            Error::PreconditionFailed { .. } => {
+                Self { kind: "memory_precondition_failed_error", ..with(StatusCode::CONFLICT) }
+            }
+            Error::PathTaken { memory, taken_by, .. } => Self {
+                kind: "memory_path_conflict_error",
+                in_the_way: Some((*memory, taken_by.clone())),
+                ..with(StatusCode::CONFLICT)
+            },
+            Error::Conflict(_) => with(StatusCode::CONFLICT),
+            // What was being read went away meanwhile.
+            Error::Redacted(_) | Error::PositionLost { .. } => Self { retry: true, ..with(StatusCode::CONFLICT) },
+            Error::Storage { .. } | Error::OutcomeUnknown { .. } => {
+                Self { retry: true, ..with(StatusCode::INTERNAL_SERVER_ERROR) }
+            }
+            _ => with(StatusCode::INTERNAL_SERVER_ERROR),
+        }
+    }
+}
+
+impl IntoResponse for Refusal {
+    /// The gate, which knows the request's id, [renders](Refusal::render) it.
+    fn into_response(self) -> Response {
+        (self.status, Extension(self)).into_response()
+    }
+}

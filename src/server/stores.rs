@@ -1,0 +1,93 @@
+//! `/v1/memory_stores`
+
+use std::collections::BTreeMap;
+
+use axum::{
+    Json, Router,
+    extract::State,
+    routing::{get, post},
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{
+    Shared,
+    input::{Body, Ids, Params, View},
+    page::{Page, Paging},
+    refusal::Answer,
+};
+use crate::{StoreDetails, StoreInfo};
+
+pub(super) fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/v1/memory_stores", get(list).post(create))
+        .route("/v1/memory_stores/{store}", get(retrieve).post(update).delete(delete))
+        .route("/v1/memory_stores/{store}/archive", post(archive))
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "memory_store")]
+struct Shown {
+    #[serde(flatten)]
+    info: StoreInfo,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Details {
+    name: Option<String>,
+    description: Option<String>,
+    metadata: Option<BTreeMap<String, Option<String>>>,
+}
+
+impl From<Details> for StoreDetails {
+    fn from(Details { name, description, metadata }: Details) -> Self {
+        Self { name, description, metadata: metadata.unwrap_or_default() }
+    }
+}
+
+async fn create(State(server): State<Shared>, Body(details): Body<Details>) -> Answer<Json<Shown>> {
+    let store = server.workspace.create(details).await?;
+    server.handles.keep(&store);
+    Ok(Json(Shown { info: store.info().clone() }))
+}
+
+async fn list(State(server): State<Shared>, params: Params) -> Answer<Json<Page<Shown>>> {
+    let paging = Paging::<String>::new(&params, View::Basic)?;
+    let archived_too = params.get("include_archived")?.unwrap_or(false);
+    let micros = |name| params.get(name).map(|time| time.map(Timestamp::as_microsecond));
+    // Clients keep only microseconds, and may send a store's own time back as a bound.
+    let period = micros("created_at[gte]")?.unwrap_or(i64::MIN)..=micros("created_at[lte]")?.unwrap_or(i64::MAX);
+    let wanted = |info: &StoreInfo| {
+        (archived_too || info.archived_at.is_none()) && period.contains(&info.created_at.as_microsecond())
+    };
+    let rest = server.workspace.stores().await?.into_iter();
+    let rest = rest.filter(|info| paging.after.as_ref().is_none_or(|after| info.id < *after));
+    Ok(Json(paging.cut(rest.filter(wanted), |info| info.id.clone()).map(|info| Shown { info })))
+}
+
+async fn retrieve(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<Json<Shown>> {
+    Ok(Json(Shown { info: server.info(&id).await? }))
+}
+
+async fn update(
+    State(server): State<Shared>,
+    Ids(id): Ids<String>,
+    Body(details): Body<Details>,
+) -> Answer<Json<Shown>> {
+    server.info(&id).await?;
+    Ok(Json(Shown { info: server.workspace.update(&id, &details.into()).await? }))
+}
+
+async fn archive(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<Json<Shown>> {
+    server.info(&id).await?;
+    Ok(Json(Shown { info: server.workspace.archive(&id).await? }))
+}
+
+async fn delete(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<Json<Value>> {
+    server.info(&id).await?;
+    server.workspace.delete(&id).await?;
+    server.handles.release(&id);
+    Ok(Json(json!({ "id": id, "type": "memory_store_deleted" })))
+}

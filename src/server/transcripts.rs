@@ -1,0 +1,71 @@
+//! `/v1/memory_stores/{store}/transcripts`, which the hosted API lacks: the sessions that dreams read.
+
+use axum::{Json, Router, extract::State, routing::get};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Shared,
+    input::{Body, Ids, Params, View},
+    page::{Page, Paging},
+    refusal::{Answer, Refusal},
+};
+use crate::transcript::{Event, TranscriptInfo, is_dream_log};
+
+pub(super) fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/v1/memory_stores/{store}/transcripts", get(list))
+        .route("/v1/memory_stores/{store}/transcripts/{session}", get(retrieve).post(append))
+        .route("/v1/memory_stores/{store}/transcripts/{session}/events", get(events))
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "transcript")]
+struct Shown {
+    #[serde(flatten)]
+    info: TranscriptInfo,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Upload {
+    events: Vec<Event>,
+}
+
+async fn append(
+    State(server): State<Shared>,
+    Ids((store, id)): Ids<(String, String)>,
+    Body(Upload { events }): Body<Upload>,
+) -> Answer<Json<Shown>> {
+    if is_dream_log(&id) {
+        return Err(Refusal::invalid("ids that start with `drm_` belong to dreams; choose another"));
+    }
+    if events.is_empty() {
+        return Err(Refusal::invalid("`events` is empty; send at least one"));
+    }
+    let transcripts = server.store(&store).await?.transcripts().await?;
+    transcripts.append(&id, events).await?;
+    Ok(Json(Shown { info: transcripts.info(&id).await? }))
+}
+
+async fn list(State(server): State<Shared>, Ids(store): Ids<String>, params: Params) -> Answer<Json<Page<Shown>>> {
+    let paging = Paging::<String>::new(&params, View::Basic)?;
+    let all = server.store(&store).await?.transcripts().await?.list().await?;
+    let rest = all.into_iter().filter(|info| paging.after.as_ref().is_none_or(|after| info.id > *after));
+    Ok(Json(paging.cut(rest, |info| info.id.clone()).map(|info| Shown { info })))
+}
+
+async fn retrieve(State(server): State<Shared>, Ids((store, id)): Ids<(String, String)>) -> Answer<Json<Shown>> {
+    Ok(Json(Shown { info: server.store(&store).await?.transcripts().await?.info(&id).await? }))
+}
+
+async fn events(
+    State(server): State<Shared>,
+    Ids((store, id)): Ids<(String, String)>,
+    params: Params,
+) -> Answer<Json<Page<Event>>> {
+    let paging = Paging::<u64>::new(&params, View::Basic)?;
+    let first = paging.after.map_or(0, |last| last.saturating_add(1));
+    let transcripts = server.store(&store).await?.transcripts().await?;
+    let events = transcripts.read(&id, first..=first.saturating_add(paging.limit as u64)).await?;
+    Ok(Json(paging.cut(events, |event| event.number)))
+}
