@@ -36,7 +36,7 @@ struct Planned {
 
 impl Committer {
     pub fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, turns: Turns::new(), has_written: false }
+        Self { turns: Turns::new(shared.log.writer), shared, has_written: false }
     }
 
     pub async fn commit_all(&mut self, commits: Arc<[Commit]>) -> Vec<Result<Receipt>> {

@@ -90,20 +90,24 @@ impl Bucket {
     /// object itself tells the truth: a client that retries reports a write that landed as a conflict,
     /// and S3 can report a conflict where nothing landed. An error means that nothing was written.
     pub async fn create(&self, key: &str, bytes: Bytes) -> Result<Created> {
-        let mut sends = 0;
+        let (path, mut sends) = (self.path(key), 0);
         loop {
-            let failure =
-                match self.objects.put_opts(&self.path(key), bytes.clone().into(), PutMode::Create.into()).await {
-                    Ok(_) => return Ok(Created::Ours),
-                    Err(error) => self.explain(key, error),
-                };
+            let Err(failure) = self.objects.put_opts(&path, bytes.clone().into(), PutMode::Create.into()).await else {
+                return Ok(Created::Ours);
+            };
             sends += 1;
-            match self.get(key).await {
-                Ok(Some(found)) => return Ok(if found == bytes { Created::Ours } else { Created::Theirs(found) }),
-                Ok(None) if sends == 1 && matches!(failure, Error::Denied { .. }) => return Err(failure),
-                _ if sends == MOST_SENDS => return Ok(Created::Unknown(failure)),
-                _ => tokio::time::sleep(Duration::from_millis(5 << sends)).await,
+            let conflict = matches!(failure, Failure::AlreadyExists { .. });
+            let error = match (self.get(key).await, self.explain(key, failure)) {
+                (Ok(Some(found)), _) if found == bytes => return Ok(Created::Ours),
+                (Ok(Some(found)), _) if conflict => return Ok(Created::Theirs(found)),
+                (Ok(_), denied @ Error::Denied { .. }) if sends == 1 => return Err(denied),
+                (Err(unreadable), _) if conflict => unreadable,
+                (_, error) => error,
+            };
+            if sends == MOST_SENDS {
+                return Ok(Created::Unknown(error));
             }
+            tokio::time::sleep(Duration::from_millis(5 << sends)).await;
         }
     }
 

@@ -14,13 +14,12 @@ use super::{
     format::{Header, Manifest, PackRef},
     store::Shared,
 };
-use crate::{Position, Result};
+use crate::{Error, Position, Result};
 
 /// Lets readers share requests. A reader can only share one that starts after it arrived.
 pub(super) struct Freshness {
     /// The index shows every commit that was acknowledged before this.
     as_of: Option<Instant>,
-    /// Any of its readers can drive it, so none depends on another being polled.
     check: Option<WeakShared<BoxFuture<'static, Result<()>>>>,
     started: bool,
 }
@@ -44,7 +43,10 @@ impl Shared {
             match freshness.check.as_ref().and_then(WeakShared::upgrade) {
                 Some(check) if !freshness.started => check,
                 running => {
-                    let check = self.clone().check_after(running).boxed().shared();
+                    // As a task, so that the readers who are ready to run join it before it starts.
+                    let task = tokio::spawn(self.clone().check_after(running));
+                    let check =
+                        task.map(|ended| ended.map_err(|e| Error::storage("reading the log", e))?).boxed().shared();
                     (freshness.check, freshness.started) = (check.downgrade(), false);
                     check
                 }
@@ -57,8 +59,6 @@ impl Shared {
         if let Some(running) = running {
             running.await;
         }
-        // Readers that are ready to run join in.
-        tokio::task::yield_now().await;
         self.freshness.lock().started = true;
         self.catch_up().await
     }

@@ -12,7 +12,8 @@ use tokio::time::{Instant, sleep};
 use super::{
     Bucket,
     bucket::{Created, READS_AT_ONCE},
-    format::{Entry, Manifest, seal, unseal},
+    format::{Entry, Id, Manifest, Ticket, seal, unseal},
+    knock::Knock,
     marker::{GRACE, Marker},
 };
 use crate::{Error, Result, Sha256};
@@ -23,6 +24,7 @@ const CHECKPOINT: &str = "checkpoint";
 
 /// How many slots to read one by one before jumping to the last.
 const MOST_STEPS: usize = 4;
+const LOSSES_TO_KNOCK: u32 = 4;
 /// How long a handle that only reads can go without noticing that its store was deleted.
 const MARKER_INTERVAL: Duration = Duration::from_secs(60);
 
@@ -32,8 +34,10 @@ pub(super) struct Log {
     /// When the marker was last seen; `None` once it is gone.
     marker_seen: Mutex<Option<Instant>>,
     latest: Mutex<Arc<Manifest>>,
-    /// Keeps this process's commits and upkeep from racing each other.
-    appending: tokio::sync::Mutex<()>,
+    /// This handle's name in the queue.
+    pub writer: Id,
+    /// Keeps this handle's commits and upkeep from racing each other, and holds the last knock heard.
+    appending: tokio::sync::Mutex<Option<Knock>>,
 }
 
 /// How [`Log::amend`] ended, unless it failed having certainly written nothing.
@@ -58,8 +62,14 @@ fn slot_of(text: &str) -> Option<u64> {
 impl Log {
     pub async fn open(marker: Marker) -> Result<Self> {
         let (latest, appending) = Default::default();
-        let log =
-            Self { bucket: marker.contents(), marker, marker_seen: Some(Instant::now()).into(), latest, appending };
+        let log = Self {
+            bucket: marker.contents(),
+            marker,
+            marker_seen: Some(Instant::now()).into(),
+            latest,
+            writer: Id::random(),
+            appending,
+        };
         log.jump().await.map(|_| log)
     }
 
@@ -131,7 +141,7 @@ impl Log {
     /// Writes the next slot as `edit` makes it of the last, again and again until this writer wins
     /// one or `edit` returns false.
     pub async fn amend(&self, edit: impl Fn(&mut Manifest) -> bool) -> Result<Amended> {
-        let _turn = self.appending.lock().await;
+        let mut heard = self.appending.lock().await;
         let mut lost = 0;
         loop {
             let previous = self.latest();
@@ -139,17 +149,31 @@ impl Log {
             if !edit(&mut next) {
                 return Ok(Amended::Outdated);
             }
+            let queued = previous.place(self.writer).is_some();
+            if queued && lost >= LOSSES_TO_KNOCK {
+                next.queue.retain(|ticket| ticket.writer != self.writer);
+            }
+            heard.iter().filter(|knock| knock.ticket.writer != self.writer).for_each(|knock| knock.answer(&mut next));
             let bytes = Bytes::from(next.follow(&previous)?);
             let (key, began) = (key(next.slot), Instant::now());
-            let (slot, exists) = tokio::join!(self.bucket.create(&key, bytes), self.check_exists());
-            match slot? {
-                Created::Ours => return self.confirm(next, exists.is_ok() && began.elapsed() < GRACE).await,
+            let (created, exists, knock) = tokio::join!(
+                self.bucket.create(&key, bytes),
+                self.check_exists(),
+                Knock::listen(&self.bucket, next.slot)
+            );
+            *heard = knock.or(heard.take());
+            let took = began.elapsed();
+            match created? {
+                Created::Ours => return self.confirm(next, exists.is_ok() && took < GRACE).await,
                 Created::Theirs(bytes) => self.observe(next.slot, &bytes).await?,
                 Created::Unknown(error) => return Ok(Amended::Unknown(error)),
             }
             lost += 1;
+            if lost >= LOSSES_TO_KNOCK && !queued {
+                Knock { slot: next.slot, ticket: Ticket::new(self.writer, took * 16) }.leave(&self.bucket).await;
+            }
             if lost > 1 {
-                sleep(jitter(began.elapsed(), next.slot)).await;
+                sleep(jitter(took, next.slot)).await;
                 self.refresh().await?;
             }
         }

@@ -10,6 +10,7 @@ mod cache;
 mod contents;
 mod follow;
 mod format;
+mod knock;
 mod log;
 mod marker;
 mod publish;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 
 use super::{
+    Bucket,
     format::{Header, Manifest, Pack, PackRef, Row},
     log::Amended,
     store::Shared,
@@ -36,7 +37,7 @@ impl Shared {
         };
         let outcome = outcome.await;
         if let Ok(Amended::Outdated) | Err(_) = outcome {
-            self.discard(&uploaded).await;
+            discard(&self.log.bucket, &uploaded).await;
         }
         outcome
     }
@@ -45,16 +46,16 @@ impl Shared {
         let (header, payload) = self.compute(pack.rows.iter().map(Row::weight).sum(), |_| pack.encode()).await?;
         let sent = self.log.bucket.put(&header.pack.key(), payload).await;
         if sent.is_err() {
-            self.discard(&[header.pack]).await;
+            discard(&self.log.bucket, &[header.pack]).await;
         }
         sent.map(|()| header)
     }
+}
 
-    /// Deletes packs that no manifest will list again. What this leaves, the next purge sweeps.
-    pub async fn discard(&self, packs: &[PackRef]) {
-        let keys: Vec<_> = packs.iter().map(|pack| pack.key()).collect();
-        if let Err(error) = self.log.bucket.delete(keys).await {
-            tracing::warn!(%error, "could not delete an unused pack");
-        }
+/// Deletes packs that no manifest will list again. What this leaves, the next sweep takes.
+pub(super) async fn discard(bucket: &Bucket, packs: &[PackRef]) {
+    let keys: Vec<_> = packs.iter().map(|pack| pack.key()).collect();
+    if let Err(error) = bucket.delete(keys).await {
+        tracing::warn!(%error, "could not delete an unused pack");
     }
 }

@@ -26,8 +26,8 @@ pub(super) struct Shared {
     pub log: Log,
     pub state: RwLock<State>,
     pub freshness: Mutex<Freshness>,
-    /// Held through a checkpoint or a purge.
-    pub upkeep: Arc<tokio::sync::Mutex<()>>,
+    /// Held through a checkpoint or a purge. It says when this handle's last checkpoint was.
+    pub upkeep: Arc<tokio::sync::Mutex<Option<tokio::time::Instant>>>,
 }
 
 impl Shared {

@@ -21,24 +21,20 @@ pub(super) struct Turns {
     writer: Id,
     losses: u32,
     /// How long the last attempt at a commit took.
-    pub pace: Duration,
+    pace: Duration,
 }
 
 impl Turns {
-    pub fn new() -> Self {
-        Self { writer: Id::random(), losses: 0, pace: Duration::from_millis(20) }
+    pub fn new(writer: Id) -> Self {
+        Self { writer, losses: 0, pace: Duration::from_millis(20) }
     }
 
     pub fn record(&mut self, won: bool, took: Duration) {
         (self.losses, self.pace) = (if won { 0 } else { self.losses + 1 }, took);
     }
 
-    fn place(&self, manifest: &Manifest) -> Option<usize> {
-        manifest.queue.iter().position(|ticket| ticket.writer == self.writer)
-    }
-
     pub fn must_wait(&self, manifest: &Manifest) -> bool {
-        match self.place(manifest) {
+        match manifest.place(self.writer) {
             Some(place) => place > 0,
             None => !manifest.queue.is_empty() || self.losses >= LOSSES_TO_QUEUE,
         }
@@ -46,22 +42,16 @@ impl Turns {
 
     /// Joins the queue, and returns once this writer is first or those before it have gone quiet.
     pub async fn wait(&self, log: &Log) -> Result<()> {
-        let millis = (self.pace.as_millis() * 6).clamp(250, u16::MAX.into()) as u16;
-        let join = |manifest: &mut Manifest| {
-            let absent = self.place(manifest).is_none();
-            manifest.queue.push(Ticket { writer: self.writer, millis });
-            absent
-        };
-        log.amend(join).await?;
+        log.amend(|manifest| manifest.enqueue(Ticket::new(self.writer, self.pace * 6))).await?;
         let (mut manifest, mut since) = (log.latest(), Instant::now());
-        while let Some(place @ 1..) = self.place(&manifest) {
+        while let Some(place @ 1..) = manifest.place(self.writer) {
             let patience = manifest.queue[..place].iter().map(|ticket| u64::from(ticket.millis)).sum();
             if since.elapsed() > Duration::from_millis(patience) {
                 break;
             }
             sleep((self.pace / 4).clamp(Duration::from_millis(1), Duration::from_millis(50)) * place as u32).await;
             manifest = log.refresh().await?;
-            if self.place(&manifest) != Some(place) {
+            if manifest.place(self.writer) != Some(place) {
                 since = Instant::now();
             }
         }
@@ -70,7 +60,7 @@ impl Turns {
 
     /// Takes this writer off the queue, with those that it gave up waiting for.
     pub fn leave(&self, manifest: &mut Manifest) {
-        if let Some(place) = self.place(manifest) {
+        if let Some(place) = manifest.place(self.writer) {
             manifest.queue.drain(..=place);
         }
     }

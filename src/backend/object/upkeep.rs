@@ -1,15 +1,17 @@
 //! Rewriting packs: a checkpoint merges small ones, and a purge cleans those that hold what was removed.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::time::{Instant, sleep};
 
 use super::{
     bucket::READS_AT_ONCE,
     format::{MOST_PACK_BYTES, Manifest, PACKS, Pack, PackRef, Row},
     log::Amended,
-    state::State,
+    publish::discard,
+    state::{Layout, State},
     store::Shared,
 };
 use crate::Result;
@@ -17,30 +19,36 @@ use crate::Result;
 /// A pack this small is merged with any newer neighbour.
 const SMALL_PACK_BYTES: u64 = 64 << 10;
 
+/// A busy writer keeps small merged packs this long, or a distant reader could find the newest ones
+/// gone each time it tried. A purge does not wait.
+const LINGER: Duration = Duration::from_secs(10);
+const MOST_LINGERING_BYTES: u64 = 8 << 20;
+
+/// How often a checkpoint also clears away what stopped processes left behind.
+const SLOTS_PER_SWEEP: u64 = 4096;
+
 impl Shared {
     /// Starts a checkpoint if the last `added` packs made one due, so that of many writers one does.
     pub fn start_checkpoint_if_due(self: &Arc<Self>, unmerged: u32, added: u32) {
         if unmerged % self.options.checkpoint_every < added
-            && let Ok(turn) = self.upkeep.clone().try_lock_owned()
+            && let Ok(mut last) = self.upkeep.clone().try_lock_owned()
         {
             let shared = self.clone();
-            tokio::spawn(async move {
-                shared.checkpoint().await;
-                drop(turn);
-            });
+            tokio::spawn(async move { shared.checkpoint(&mut last).await });
         }
     }
 
     pub async fn checkpoint_if_nearly_due(self: &Arc<Self>) {
         if self.log.latest().unmerged >= self.options.checkpoint_every - 1
-            && let Ok(_turn) = self.upkeep.try_lock()
+            && let Ok(mut last) = self.upkeep.try_lock()
         {
-            self.checkpoint().await;
+            self.checkpoint(&mut last).await;
         }
     }
 
     /// A failure costs only speed, and a later commit tries again.
-    async fn checkpoint(self: &Arc<Self>) {
+    async fn checkpoint(self: &Arc<Self>, last: &mut Option<Instant>) {
+        let busy = last.replace(Instant::now()).is_some_and(|last| last.elapsed() < LINGER);
         let merge_all = async {
             let (mut counted, runs) = {
                 let state = self.state.read();
@@ -53,8 +61,20 @@ impl Shared {
                 };
                 self.log.amend(count_off).await?;
             }
-            for run in runs {
-                self.rewrite(run, std::mem::take(&mut counted)).await?;
+            for Run { packs, bytes } in runs {
+                let replaced = self.rewrite(packs, std::mem::take(&mut counted)).await?;
+                if busy && bytes <= MOST_LINGERING_BYTES {
+                    let bucket = self.log.bucket.clone();
+                    tokio::spawn(async move {
+                        sleep(LINGER).await;
+                        discard(&bucket, &replaced).await;
+                    });
+                } else {
+                    discard(&self.log.bucket, &replaced).await;
+                }
+            }
+            if sweep_is_due(&self.log.latest()) {
+                self.sweep().await?;
             }
             self.log.mark_checkpoint().await
         };
@@ -69,7 +89,7 @@ impl Shared {
         let target = self.state.read().last_removal;
         loop {
             let Some(pack) = self.state.read().dirty_pack(target) else { break };
-            self.rewrite(vec![pack], 0).await?;
+            discard(&self.log.bucket, &self.rewrite(vec![pack], 0).await?).await;
             self.catch_up().await?;
         }
         self.sweep().await?;
@@ -87,8 +107,9 @@ impl Shared {
         };
         let listed = strays(self.log.bucket.list(PACKS).await?, &self.log.latest());
         let announce = |manifest: &mut Manifest| {
+            let wanted = !listed.is_empty() || sweep_is_due(manifest);
             manifest.swept = manifest.slot + 1;
-            !listed.is_empty()
+            wanted
         };
         match self.log.amend(announce).await?.settled()? {
             Some(manifest) => self.log.bucket.delete(strays(listed, &manifest)).await,
@@ -96,14 +117,14 @@ impl Shared {
         }
     }
 
-    /// Replaces a run of packs with one that holds only what the index does. It gives way if any of
-    /// them is replaced first, or two erasers could restore each other's text.
-    async fn rewrite(self: &Arc<Self>, run: Vec<PackRef>, merged: u32) -> Result<()> {
+    /// Replaces a run of packs with one that holds only what the index does, and gives the packs to
+    /// delete. It gives way if any is replaced first, or two erasers could restore each other's text.
+    async fn rewrite(self: &Arc<Self>, run: Vec<PackRef>, merged: u32) -> Result<Vec<PackRef>> {
         let fetch = |pack: PackRef| async move { self.log.bucket.get(&pack.key()).await.map(|bytes| (pack, bytes)) };
         let mut fetched = stream::iter(run.clone()).map(fetch).buffered(READS_AT_ONCE);
         let mut old = Vec::new();
         while let Some((pack, bytes)) = fetched.try_next().await? {
-            let Some(bytes) = bytes else { return self.without(pack).await.map(drop) };
+            let Some(bytes) = bytes else { return self.without(pack).await.map(|_| Vec::new()) };
             old.push((pack, bytes));
         }
         let size = old.iter().map(|(_, bytes)| bytes.len() as u64).sum();
@@ -114,10 +135,8 @@ impl Shared {
             manifest.unmerged = manifest.unmerged.saturating_sub(merged);
             true
         };
-        if self.publish(vec![new], swap).await?.settled()?.is_some() {
-            self.discard(&run).await;
-        }
-        Ok(())
+        let swapped = self.publish(vec![new], swap).await?.settled()?;
+        Ok(swapped.map_or_else(Vec::new, |_| run))
     }
 
     fn clean(&self, old: Vec<(PackRef, Bytes)>) -> Result<Pack> {
@@ -157,23 +176,28 @@ impl Amended {
     }
 }
 
+fn sweep_is_due(manifest: &Manifest) -> bool {
+    manifest.slot - manifest.swept >= SLOTS_PER_SWEEP
+}
+
+struct Run {
+    packs: Vec<PackRef>,
+    bytes: u64,
+}
+
 /// From the newest pack back, a run takes in each neighbour of up to twice its size. Sizes therefore
 /// double with age, so there are few packs and each byte is rewritten few times.
-fn runs_to_merge(state: &State) -> Vec<Vec<PackRef>> {
-    let (mut runs, mut bytes) = (Vec::<Vec<PackRef>>::new(), 0);
-    for layout in state.layouts().rev() {
-        let fits = layout.size <= SMALL_PACK_BYTES.max(2 * bytes) && bytes + layout.size <= MOST_PACK_BYTES;
-        match runs.last_mut().filter(|_| fits) {
-            Some(run) => {
-                run.insert(0, layout.pack);
-                bytes += layout.size;
+fn runs_to_merge(state: &State) -> Vec<Run> {
+    let mut runs = Vec::<Run>::new();
+    for &Layout { pack, size, .. } in state.layouts().rev() {
+        match runs.last_mut() {
+            Some(run) if size <= SMALL_PACK_BYTES.max(2 * run.bytes) && run.bytes + size <= MOST_PACK_BYTES => {
+                run.packs.insert(0, pack);
+                run.bytes += size;
             }
-            None => {
-                runs.push(vec![layout.pack]);
-                bytes = layout.size;
-            }
+            _ => runs.push(Run { packs: vec![pack], bytes: size }),
         }
     }
-    runs.retain(|run| run.len() > 1);
+    runs.retain(|run| run.packs.len() > 1);
     runs
 }

@@ -1,5 +1,7 @@
 //! What one slot of the log says: the whole state of the store, and nothing erasable.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Decoded, Id, PackRef, json, seal, unseal};
@@ -29,6 +31,8 @@ pub struct Manifest {
     pub purged: Position,
     /// Writers waiting for a turn, longest first.
     pub queue: Vec<Ticket>,
+    /// The slot of the last knock that was let into the queue.
+    pub answered: u64,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -38,10 +42,28 @@ pub struct Ticket {
     pub millis: u16,
 }
 
+impl Ticket {
+    pub fn new(writer: Id, patience: Duration) -> Self {
+        Self { writer, millis: patience.as_millis().clamp(250, u16::MAX.into()) as u16 }
+    }
+}
+
 /// A manifest as stored, which may lack the packs of its base.
 pub struct Entry(Manifest);
 
 impl Manifest {
+    /// How many are before `writer` in the queue, if it is there.
+    pub fn place(&self, writer: Id) -> Option<usize> {
+        self.queue.iter().position(|ticket| ticket.writer == writer)
+    }
+
+    /// Gives `ticket` the last place, unless its writer has one.
+    pub fn enqueue(&mut self, ticket: Ticket) -> bool {
+        let absent = self.place(ticket.writer).is_none();
+        self.queue.extend(absent.then_some(ticket));
+        absent
+    }
+
     /// Numbers an edited copy of `previous` as the next slot, and gives the bytes to store there.
     pub fn follow(&mut self, previous: &Self) -> Result<Vec<u8>> {
         (self.slot, self.nonce) = (previous.slot + 1, Id::random());
