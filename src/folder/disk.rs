@@ -62,6 +62,17 @@ impl Disk {
         }
     }
 
+    /// Whether a regular file has exactly this name.
+    pub fn holds(&mut self, relative: &str) -> bool {
+        let mut location = self.root.clone();
+        let spelled = relative.split('/').all(|name| {
+            let found = self.find(&location, name).is_ok_and(|found| found.is_some());
+            location.push(name);
+            found
+        });
+        spelled && location.is_file()
+    }
+
     fn find(&mut self, dir: &Path, name: &str) -> Result<Option<Metadata>, Reason> {
         let path = dir.join(name);
         match path.symlink_metadata() {

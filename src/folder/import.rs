@@ -15,8 +15,8 @@ use crate::{
 };
 
 /// Bound one commit, and with it the RAM used and how long other writers wait.
-const BATCH_FILES: usize = 2000;
-const BATCH_BYTES: usize = 8 << 20;
+pub(super) const BATCH_FILES: usize = 2000;
+pub(super) const BATCH_BYTES: usize = 8 << 20;
 
 type Batch = Vec<(MemoryPath, Content)>;
 

@@ -1,12 +1,15 @@
 //! Names that mean something in a folder.
 
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use super::Reason;
 use crate::{Error, MemoryPath, Prefix};
 
 /// The directory in which a synced folder keeps its baseline.
 pub(super) const STATE: &str = ".dreamstore-sync";
+
+/// Marks a copy that becomes a note.
+pub(super) const CONFLICT: &str = "conflict";
 
 /// Marks a copy that stays on this disk.
 pub(super) const UNSYNCED: &str = "unsynced";
@@ -27,6 +30,21 @@ pub(super) fn is_store(dir: &Path) -> bool {
 pub(super) fn is_copy(name: &str, label: &str) -> bool {
     let tags = name.split('.').skip(1).filter_map(|part| part.strip_prefix(label)?.strip_prefix('-'));
     tags.into_iter().any(|tag| tag.len() == 6 && tag.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+/// A new name beside `file`, short enough for any disk.
+pub(super) fn copy_of(file: &Path, label: &str) -> PathBuf {
+    let [stem, extension] = [file.file_stem(), file.extension()].map(|part| part.unwrap_or_default().to_string_lossy());
+    let (stem, extension) = (&stem[..stem.floor_char_boundary(200)], &extension[..extension.floor_char_boundary(20)]);
+    let name = format!("{stem}.{label}-{}.{extension}", hex::encode(crate::store::random::<3>()));
+    file.with_file_name(name.trim_end_matches('.'))
+}
+
+/// Whether an editor or a file manager leaves such files about.
+pub(super) fn is_litter(name: &str) -> bool {
+    let swap = name.starts_with('.') && [".swp", ".swo", ".swx"].iter().any(|end| name.ends_with(end));
+    let emacs = name.starts_with(".#") || name.starts_with('#') && name.ends_with('#');
+    swap || emacs || name.ends_with('~') || [".DS_Store", "Thumbs.db", "desktop.ini"].contains(&name)
 }
 
 /// Whether this system takes `name` as one plain file name.

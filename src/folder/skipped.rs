@@ -82,11 +82,19 @@ pub enum Reason {
     ReadOnly,
     #[error("it kept changing during the sync; sync again")]
     Busy,
+    #[error("the folder cannot be reached from here ({0}); sync it, or detach it if it is gone")]
+    Unreachable(Error),
     #[error(transparent)]
     Failed(#[from] Error),
 }
 
 impl Reason {
+    /// Whether this is something that is never synced, such as a link or a picture, rather than a
+    /// note or an edit that did not get through.
+    pub fn is_routine(&self) -> bool {
+        matches!(self, Self::Link | Self::NotAFile | Self::SetAside | Self::Failed(Error::NotUtf8 { .. }))
+    }
+
     pub(super) fn io(path: &Path, error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::InvalidFilename => Self::Unnameable,

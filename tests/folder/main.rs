@@ -2,11 +2,17 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod erasure;
+mod faults;
+mod sync;
 mod transfer;
 
 use std::{collections::BTreeMap, fs, path::Path};
 
-use dreamstore::{Prefix, Store, StoreExt, folder::Skipped};
+use dreamstore::{
+    Actor, Commit, Prefix, Store, StoreExt,
+    folder::{Folder, Skipped, Synced},
+};
 use futures_util::TryStreamExt;
 
 type Tree = BTreeMap<String, String>;
@@ -45,5 +51,54 @@ fn assert_skipped(skipped: &[Skipped], wanted: &[(&str, &str)]) {
     for (path, words) in wanted {
         let named = skipped.iter().any(|file| file.path == *path && file.reason.to_string().contains(words));
         assert!(named, "wanted {path}: {words} in {skipped:#?}");
+    }
+}
+
+/// A synced folder in a temporary directory.
+struct Desk {
+    dir: std::path::PathBuf,
+    folder: Folder,
+    _temp: tempfile::TempDir,
+}
+
+impl Desk {
+    fn new() -> Self {
+        let temp = tempfile::tempdir().unwrap();
+        let dir = temp.path().canonicalize().unwrap().join("notes");
+        Self { folder: Folder::read_write(&dir, Commit::by(Actor::user("ada"))), dir, _temp: temp }
+    }
+
+    /// A store with these notes, and a folder in step with it.
+    async fn showing(notes: &[(&str, &str)]) -> (dreamstore::backend::MemoryStore, Self) {
+        let (store, desk) = (dreamstore::backend::MemoryStore::default(), Self::new());
+        for (path, text) in notes {
+            store.write(*path, *text).await.unwrap();
+        }
+        desk.sync(&store).await;
+        (store, desk)
+    }
+
+    async fn sync(&self, store: &dyn Store) -> Synced {
+        self.folder.sync(store).await.unwrap()
+    }
+
+    /// Syncs, and asserts that both sides then hold exactly `wanted` and have nothing more to do.
+    async fn settles_on(&self, store: &dyn Store, wanted: &[(&str, &str)]) -> Synced {
+        let synced = self.sync(store).await;
+        assert_eq!((notes(store).await, files(&self.dir)), (tree(wanted), tree(wanted)), "{synced:#?}");
+        assert!(!self.sync(store).await.changed());
+        synced
+    }
+
+    fn put(&self, path: &str, text: impl AsRef<[u8]>) {
+        put(&self.dir, path, text);
+    }
+
+    fn remove(&self, path: &str) {
+        fs::remove_file(self.dir.join(path)).unwrap();
+    }
+
+    fn rename(&self, from: &str, to: &str) {
+        fs::rename(self.dir.join(from), self.dir.join(to)).unwrap();
     }
 }

@@ -1,0 +1,199 @@
+//! What happened in the folder since the last sync.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+};
+
+use super::{
+    baseline::{Entry, Stamp},
+    checkout::{Checkout, Found, Shared},
+};
+use crate::{
+    Memory, MemoryPath, Result, Sha256, Store, StoreExt,
+    folder::{Reason, Skipped, names, scan},
+    history::surviving,
+};
+
+/// Bounds the search for files that were both renamed and edited, on each side.
+const MOST_COMPARED: usize = 100;
+
+/// Sorts the files into clean, dirty and missing. If the folder is `unaware` of an erasure, any
+/// edit could hold the erased text, so all are set aside.
+pub(super) async fn survey(store: &dyn Store, checkout: &Shared, unaware: bool) -> Result<()> {
+    let doubtful = checkout.with(|checkout| checkout.scan()).await?;
+    let mut bases = HashMap::new();
+    for (_, entry) in &doubtful {
+        bases.extend(surviving(store, entry.version).await?.map(|base| (entry.memory, base)));
+    }
+    let lost = checkout.with(move |checkout| {
+        checkout.bases = bases;
+        doubtful.into_iter().for_each(|(path, entry)| checkout.compare(path, entry));
+        if unaware || checkout.baseline.read_only {
+            checkout.undo_edits(unaware)?;
+        }
+        checkout.match_renames();
+        let lost = checkout.missing.iter().filter_map(|path| checkout.bases.get(&checkout.baseline.get(path)?.memory));
+        let wanted = if checkout.newcomers().is_empty() { 0 } else { MOST_COMPARED };
+        Ok(lost.take(wanted).cloned().collect())
+    });
+    let lost = store.load(lost.await?).await?;
+    checkout
+        .with(move |checkout| {
+            checkout.match_edited_renames(&lost);
+            checkout.refill_if_emptied();
+            Ok(())
+        })
+        .await
+}
+
+impl Checkout {
+    /// Lists the files, and gives the baseline's entries that their stamps do not vouch for.
+    pub fn scan(&mut self) -> Result<Vec<(MemoryPath, Entry)>> {
+        (self.found, self.dirty, self.missing, self.revivals, self.done.skipped, self.raced) = Default::default();
+        let (root, mut unseen) = (self.disk.root.clone(), HashSet::new());
+        for (relative, entry) in scan::walk(&root) {
+            match entry.and_then(|entry| self.admit(&relative, entry)) {
+                Ok(()) => continue,
+                Err(Reason::Failed(error)) if relative.as_os_str().is_empty() => return Err(error),
+                Err(Reason::Reserved) => {}
+                Err(reason) => self.done.skipped.push(Skipped::new(&relative, reason)?),
+            }
+            unseen.extend(names::note_path(&self.prefix, &relative));
+        }
+        let mut doubtful = Vec::new();
+        for (path, entry) in self.baseline.files() {
+            match self.found.get(path) {
+                Some(file) if entry.stamp.is_some_and(|stamp| stamp.vouches_for(file.stamp)) => continue,
+                Some(_) => {}
+                // What lies behind a link or in an unreadable directory has not been deleted.
+                None if path.ancestors().chain([path.clone()]).any(|above| unseen.contains(&above)) => continue,
+                None => drop(self.missing.insert(path.clone())),
+            }
+            doubtful.push((path.clone(), *entry));
+        }
+        Ok(doubtful)
+    }
+
+    fn admit(&mut self, relative: &Path, entry: walkdir::DirEntry) -> Result<(), Reason> {
+        let path = names::note_path(&self.prefix, relative)?;
+        let is_new = self.baseline.get(&path).is_none();
+        if is_new && names::is_litter(path.file_name()) {
+            return Ok(());
+        } else if self.found.contains_key(&path) {
+            return Err(Reason::SameName);
+        }
+        let stamp = Stamp::of(&entry.metadata().map_err(|e| Reason::io(entry.path(), e.into()))?);
+        self.dirty.extend(is_new.then(|| path.clone()));
+        self.found.insert(path, Found { location: entry.into_path(), stamp });
+        Ok(())
+    }
+
+    /// Decides by its content whether a file still is the version that it started from.
+    fn compare(&mut self, path: MemoryPath, entry: Entry) {
+        let Some(file) = self.found.get(&path) else { return };
+        let clean = match self.bases.get(&entry.memory).and_then(|base| base.path.as_ref().zip(base.content_sha256)) {
+            Some((was_at, sha256)) => *was_at == path && self.hash(&path) == Some(sha256),
+            None => entry.stamp.is_some_and(|stamp| stamp.looks_like(file.stamp)),
+        };
+        self.baseline.insert(path.clone(), Entry { stamp: clean.then_some(file.stamp), ..entry });
+        self.dirty.extend((!clean).then_some(path));
+    }
+
+    fn bytes(&self, path: &MemoryPath) -> Option<Vec<u8>> {
+        scan::read(&self.found.get(path)?.location, crate::store::MOST_CONTENT_BYTES).ok()
+    }
+
+    pub fn hash(&self, path: &MemoryPath) -> Option<Sha256> {
+        self.bytes(path).map(Sha256::of)
+    }
+
+    /// Sets edited files aside, and has them and the missing ones fetched again.
+    fn undo_edits(&mut self, new_files_too: bool) -> Result<()> {
+        for path in std::mem::take(&mut self.dirty) {
+            if !new_files_too && self.baseline.get(&path).is_none() {
+                self.dirty.insert(path.clone());
+                self.skip(&path, Reason::ReadOnly)?;
+                continue;
+            }
+            match self.set_aside(&path, names::UNSYNCED) {
+                Ok(_) => self.fetch_again(&path),
+                // Going on would leave the file for a later sync to upload.
+                Err(Reason::Failed(error)) => return Err(error),
+                Err(reason) => self.skip(&path, reason)?,
+            }
+        }
+        std::mem::take(&mut self.missing).iter().for_each(|path| self.fetch_again(path));
+        Ok(())
+    }
+
+    pub fn fetch_again(&mut self, path: &MemoryPath) {
+        if let Some(entry) = self.baseline.get(path) {
+            self.baseline.forget(entry.memory);
+            self.baseline.waiting.insert(entry.memory);
+        }
+    }
+
+    /// The new files that a missing one could have become.
+    fn newcomers(&self) -> Vec<MemoryPath> {
+        let is_new = |path: &&MemoryPath| self.baseline.get(path).is_none();
+        let new = self.dirty.iter().filter(is_new).filter(|path| !names::is_copy(path.file_name(), names::CONFLICT));
+        if self.missing.is_empty() { Vec::new() } else { new.cloned().collect() }
+    }
+
+    /// Pairs missing files with new ones of the same content, preferring those of the same name.
+    fn match_renames(&mut self) {
+        let mut lost = HashMap::<_, Vec<_>>::new();
+        for path in &self.missing {
+            let base = self.baseline.get(path).and_then(|entry| self.bases.get(&entry.memory));
+            if let Some(sha256) = base.and_then(|base| base.content_sha256) {
+                lost.entry(sha256).or_default().push(path.clone());
+            }
+        }
+        for new in self.newcomers() {
+            let Some(twins) = self.hash(&new).and_then(|sha256| lost.get_mut(&sha256)) else { continue };
+            let namesake = twins.iter().take(MOST_COMPARED).position(|old| old.file_name() == new.file_name());
+            if !twins.is_empty() {
+                self.renamed(&twins.swap_remove(namesake.unwrap_or(0)), new);
+            }
+        }
+    }
+
+    /// Pairs each missing file with the new one that has most of its lines, if one has over half.
+    fn match_edited_renames(&mut self, lost: &[Memory]) {
+        let texts = self.newcomers().into_iter().take(if lost.is_empty() { 0 } else { MOST_COMPARED });
+        let texts: Vec<_> =
+            texts.filter_map(|path| Some((String::from_utf8(self.bytes(&path)?).ok()?, path))).collect();
+        let mut new: Vec<(HashSet<_>, _)> = texts.iter().map(|(text, path)| (text.lines().collect(), path)).collect();
+        for old in lost {
+            let bytes =
+                |keep: &dyn Fn(&str) -> bool| old.text.lines().filter(|line| keep(line)).map(str::len).sum::<usize>();
+            let shares = new.iter().map(|(lines, _)| bytes(&|line| lines.contains(line))).enumerate();
+            let best = shares.max_by_key(|&(_, shared)| shared).filter(|&(_, shared)| shared * 2 > bytes(&|_| true));
+            if let Some(((at, _), (path, _))) = best.zip(self.baseline.find(old.record.memory_id)) {
+                self.renamed(&path, new.swap_remove(at).1.clone());
+            }
+        }
+    }
+
+    fn renamed(&mut self, from: &MemoryPath, to: MemoryPath) {
+        self.missing.remove(from);
+        if let Some(entry) = self.baseline.get(from) {
+            self.baseline.insert(to, Entry { stamp: None, ..entry });
+        }
+    }
+
+    /// Hidden files do not count, since `rm -r *` leaves them behind.
+    fn refill_if_emptied(&mut self) {
+        let visible = |path: &&MemoryPath| !self.relative(path).starts_with('.');
+        let mut shown = self.baseline.files().keys().filter(visible).peekable();
+        let emptied = match shown.peek() {
+            Some(_) => shown.all(|path| self.missing.contains(path)),
+            None => !self.missing.is_empty() && self.missing.len() == self.baseline.files().len(),
+        };
+        if emptied {
+            self.done.refilled = true;
+            std::mem::take(&mut self.missing).iter().for_each(|path| self.fetch_again(path));
+        }
+    }
+}
