@@ -13,7 +13,8 @@ use crate::{
 /// returns that position.
 ///
 /// What was redacted or pruned since stays gone: a memory whose version at `at` has been redacted is
-/// deleted in the fork. The fork is not archived, and has none of the source's dreams.
+/// deleted in the fork. The fork is not archived, and has none of the source's dreams
+/// or synced folders.
 pub async fn fork(from: &dyn Store, at: Option<Position>, to: &dyn Store) -> Result<Position> {
     if to.status().await?.position() > 0 {
         return Err(Error::Conflict("a fork needs an empty store".into()));
@@ -27,15 +28,17 @@ pub async fn fork(from: &dyn Store, at: Option<Position>, to: &dyn Store) -> Res
     Ok(at)
 }
 
-/// Lets a new store take writes, and keeps it from running or applying its source's dreams.
+/// Lets a new store take writes, and keeps it from using its source's dreams and synced folders.
 pub(crate) async fn make_independent(store: &dyn Store) -> Result<()> {
     if store.status().await?.settings.archived {
         store.configure(|settings| settings.archived = false).await?;
     }
-    let mut dreams = store.walk(MemoryPath::system("dreams")?.as_folder()).try_chunks(PAGE);
-    while let Some(page) = dreams.try_next().await.map_err(|failed| failed.1)? {
-        let deletions = page.iter().map(|record| Change::delete(record.memory_id));
-        store.commit(Commit::by(Actor::Host).with_all(deletions)).await?;
+    for kind in ["dreams", "folders"] {
+        let mut records = store.walk(MemoryPath::system(kind)?.as_folder()).try_chunks(PAGE);
+        while let Some(page) = records.try_next().await.map_err(|failed| failed.1)? {
+            let deletions = page.iter().map(|record| Change::delete(record.memory_id));
+            store.commit(Commit::by(Actor::Host).with_all(deletions)).await?;
+        }
     }
     Ok(())
 }
