@@ -92,12 +92,33 @@ pub async fn write<S: Store + ?Sized>(store: &S, base: VersionId, edited: &str, 
     .await
 }
 
-/// [`text`] for async callers: a merge that could take long leaves the async threads.
+/// [`text`] for async callers.
 pub(crate) async fn text_off_thread(base: String, ours: String, theirs: String) -> Result<Option<String>> {
-    if base == theirs || base.len() + ours.len() + theirs.len() < 16 << 10 {
-        return Ok(text(&base, &ours, &theirs));
+    let bytes = if base == theirs { 0 } else { base.len() + ours.len() + theirs.len() };
+    off_thread(bytes, move || Ok(text(&base, &ours, &theirs))).await
+}
+
+/// Runs work that compares this many bytes, off the async threads if it could take long.
+pub(crate) async fn off_thread<T: Send + 'static>(
+    bytes: usize,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    if bytes < 16 << 10 { work() } else { task::blocking(work).await }
+}
+
+/// For each line of `new`, the line of `old` that it is, counting from 0.
+pub(crate) fn origins(old: &str, new: &str) -> Vec<Option<usize>> {
+    let (old, new) = (Lines::of(old), Lines::of(new));
+    let mut origins = vec![None; new.lines.len()];
+    for op in diff(&old, &new).iter().filter(|op| matches!(op, DiffOp::Equal { .. })) {
+        op.new_range().zip(op.old_range()).for_each(|(at, origin)| origins[at] = Some(origin));
     }
-    task::blocking(move || Ok(text(&base, &ours, &theirs))).await
+    origins
+}
+
+fn diff(old: &Lines, new: &Lines) -> Vec<DiffOp> {
+    let deadline = Some(Instant::now() + DIFF_TIME);
+    similar::capture_diff_slices_deadline(Algorithm::Myers, &old.texts(), &new.texts(), deadline)
 }
 
 /// The value of whichever side changed it.
@@ -145,10 +166,11 @@ struct Edit<'t> {
 }
 
 impl Edit<'_> {
-    /// Whether this writes every line that `other` does, in order.
+    /// Whether this does all that `other` does, at the same place.
     fn includes(&self, other: &Self) -> bool {
+        let touches = other.old.is_empty() && (self.old.start..=self.old.end).contains(&other.old.start);
         let mut own = self.new.iter();
-        self.new.is_empty() == other.new.is_empty() && other.new.iter().all(|line| own.any(|own| own.text == line.text))
+        (self.old == other.old || touches && self.new.len() >= self.old.len() + other.new.len()) && self.new.is_empty() == other.new.is_empty() && other.new.iter().all(|line| own.any(|own| own.text == line.text))
     }
 
     /// Whether this deletes or rewrites several lines one for one, so that each can stand alone.
@@ -173,11 +195,10 @@ impl<'t> Diff<'t> {
     /// New lines take `ending` if the other side converted the file to it.
     fn between(base: &Lines<'t>, side: &Lines<'t>, ending: &'t str) -> Self {
         let convert = |line: &Line<'t>| if side.ending == Some(ending) { *line } else { Line { ending, ..*line } };
-        let deadline = Some(Instant::now() + DIFF_TIME);
         let mut edits = Vec::<Edit>::new();
         let mut endings: Vec<_> = base.lines.iter().map(|line| line.ending).collect();
         let mut next = 0;
-        for op in similar::capture_diff_slices_deadline(Algorithm::Myers, &base.texts(), &side.texts(), deadline) {
+        for op in diff(base, side) {
             let (old, new) = (next..next + op.old_range().len(), &side.lines[op.new_range()]);
             next = old.end;
             match (op, edits.last_mut()) {
@@ -199,9 +220,9 @@ fn combine<'t>(mut ours: Vec<Edit<'t>>, mut theirs: Vec<Edit<'t>>) -> Option<Vec
     theirs.reverse();
     let mut both = Vec::new();
     while let (Some(our), Some(their)) = (ours.last(), theirs.last()) {
-        if our.old == their.old && their.includes(our) {
+        if their.includes(our) {
             ours.pop();
-        } else if our.old == their.old && our.includes(their) {
+        } else if our.includes(their) {
             theirs.pop();
         } else if their.old.end <= our.old.start {
             both.extend(theirs.pop());

@@ -24,6 +24,7 @@ fn edits_to_different_lines_merge() {
         ("a b c z", "X Y z", "a t b u c z", "X Y t u z"),
         ("a z", "a x z", "a x t z", "a x t z"),
         ("a z", "A o z", "A z", "A o z"),
+        ("a z", "A t z", "a t z", "A t z"),
     ] {
         assert_eq!(words(base, ours, theirs).as_deref(), Some(merged), "{base} | {ours} | {theirs}");
     }

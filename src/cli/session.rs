@@ -1,0 +1,159 @@
+//! `tool`, `context` and `mcp`.
+
+use std::{
+    io::{self, BufRead, IsTerminal, Read},
+    path::PathBuf,
+};
+
+use dreamstore::{
+    Error, Prefix,
+    backend::Open,
+    mcp::Server,
+    session::{Access, Call, Mount, Reply, Session},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    app::{App, Outcome},
+    output,
+};
+
+const MOST_LINE_BYTES: u64 = 64 << 20;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Run memory tool calls: one JSON input a line, each answered by one line
+    #[command(after_help = r#"Examples:
+  echo '{"command": "view", "path": "/memories"}' | dreamstore tool team --session s1
+  echo '{"name": "memory_search", "input": {"query": "deploy"}}' | dreamstore tool team"#)]
+    Tool {
+        #[command(flatten)]
+        lone: Lone,
+    },
+    /// Print the text to inject at the start of a conversation
+    #[command(after_help = "Example:\n  dreamstore context team --session s1")]
+    Context {
+        #[command(flatten)]
+        lone: Lone,
+        /// Also tell the model to read first and verify, which helps older models
+        #[arg(long)]
+        strict: bool,
+    },
+    /// Serve the memory tools to an MCP client, over standard input and output
+    #[command(
+        after_help = "Examples:\n  dreamstore mcp --read-write team\n  \
+                      dreamstore mcp --read-write team:people/ada --read-only handbook",
+        group = clap::ArgGroup::new("mounts").required(true).multiple(true),
+    )]
+    Mcp {
+        /// Mount this store, or one folder of it, for reading and writing
+        #[arg(long, group = "mounts", value_name = "STORE[:FOLDER]")]
+        read_write: Vec<String>,
+        /// Mount this store, or one folder of it, for reading
+        #[arg(long, group = "mounts", value_name = "STORE[:FOLDER]")]
+        read_only: Vec<String>,
+        /// Tell the model how to use one mount
+        #[arg(long, value_name = "STORE[:FOLDER]=TEXT")]
+        instructions: Vec<String>,
+        /// Attribute writes to this session, in place of a new one
+        #[arg(long, value_name = "ID")]
+        session: Option<String>,
+        /// Also tell the model to read first and verify, which helps older models
+        #[arg(long)]
+        strict: bool,
+    },
+}
+
+/// A session on one store.
+#[derive(clap::Args)]
+pub struct Lone {
+    store: String,
+    /// Start or continue this session, which remembers what it has seen from one run to the next
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Refuse every write
+    #[arg(long)]
+    read_only: bool,
+}
+
+impl Lone {
+    async fn open(&self, app: &App, writes: bool) -> Outcome<Session> {
+        let access = if self.read_only { Access::ReadOnly } else { Access::ReadWrite };
+        let store = if writes { app.writer(&self.store).await? } else { app.reader(&self.store).await? };
+        let mut mount = store.mount(access);
+        if let Some(cache) = user_cache().filter(|_| mount.state_dir().is_none()) {
+            mount = mount.state_in(cache.join("dreamstore").join(store.id()));
+        }
+        Ok(self.session.iter().fold(Session::new([mount])?, |session, id| session.resume(id)))
+    }
+}
+
+fn user_cache() -> Option<PathBuf> {
+    let named = ["XDG_CACHE_HOME", "LOCALAPPDATA"].iter().filter_map(std::env::var_os).find(|dir| !dir.is_empty());
+    named.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")))
+}
+
+impl Command {
+    pub async fn run(self, app: &App) -> Outcome {
+        match self {
+            Self::Tool { lone } => answer_lines(&lone.open(app, !lone.read_only).await?).await,
+            Self::Context { lone, strict } => {
+                let session = lone.open(app, false).await?;
+                let text = if strict { session.strict() } else { session }.context().await?;
+                if !app.json && !io::stdout().is_terminal() {
+                    return output::raw(text.as_bytes());
+                }
+                app.show(&json!({ "text": text }), |out| write!(out, "{}", output::clean(&text)))
+            }
+            Self::Mcp { read_write, read_only, instructions, session: id, strict } => {
+                let mut session = Session::new(mounts(app, &read_write, &read_only, &instructions).await?)?;
+                session = id.iter().fold(if strict { session.strict() } else { session }, |s, id| s.with_id(id));
+                Ok(Server::new(session).await?.serve_stdio().await?)
+            }
+        }
+    }
+}
+
+async fn mounts(app: &App, read_write: &[String], read_only: &[String], instructions: &[String]) -> Outcome<Vec<Mount>> {
+    let workspace = app.workspace(if read_write.is_empty() { Open::ReadOnly } else { Open::Existing }).await?;
+    let mut unused: Vec<_> = instructions.iter().collect();
+    let mut mounts = Vec::new();
+    for (named, access) in [(read_write, Access::ReadWrite), (read_only, Access::ReadOnly)] {
+        for name in named {
+            let mount = match (workspace.store(name).await, name.split_once(':')) {
+                (Err(Error::NotFound(_)), Some((store, folder))) => {
+                    workspace.store(store).await?.mount(access).within(folder.parse::<Prefix>()?).named(name)
+                }
+                (store, _) => store?.mount(access),
+            };
+            let key = format!("{name}=");
+            let texts: Vec<_> = unused.extract_if(.., |text| text.starts_with(&key)).map(|t| &t[key.len()..]).collect();
+            mounts.push(mount.instructions(texts.join("\n")));
+        }
+    }
+    match unused.first() {
+        Some(text) => Err(Error::Invalid(format!("--instructions {text:.40} does not start with a mount and `=`")).into()),
+        None => Ok(mounts),
+    }
+}
+
+async fn answer_lines(session: &Session) -> Outcome {
+    let mut line = Vec::new();
+    while io::stdin().lock().take(MOST_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+        if line.len() as u64 == MOST_LINE_BYTES && !line.ends_with(b"\n") {
+            return Err(Error::Invalid(format!("an input line is longer than {MOST_LINE_BYTES} bytes")).into());
+        }
+        let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        if !json.is_empty() {
+            let reply = match serde_json::from_slice::<Value>(json) {
+                Ok(call) if let Ok(call) = Call::deserialize(&call) => session.call(&call).await,
+                Ok(input) => session.memory(input).await,
+                Err(error) => Reply { text: format!("Error: The input is not valid JSON: {error}"), is_error: true },
+            };
+            output::raw(format!("{}\n", json!(reply)).as_bytes())?;
+        }
+        line.clear();
+    }
+    Ok(())
+}

@@ -1,1 +1,0 @@
-//! One session's tools over the Model Context Protocol.

@@ -1,0 +1,106 @@
+//! A file as the model believes it to be, with its text in hand.
+
+use std::{collections::HashMap, sync::Arc};
+
+use super::{lines, seen::Span, without_bom};
+use crate::{Error, Memory, Result, Store, StoreExt, VersionId, merge::origins};
+
+#[derive(Clone, Debug)]
+pub(super) struct Picture {
+    /// Every line, shown or not, so that line numbers are the model's.
+    pub text: String,
+    sources: Vec<Source>,
+}
+
+/// Where one line is stored.
+#[derive(Clone, Copy, Debug)]
+struct Source {
+    version: VersionId,
+    line: usize,
+    shown: bool,
+}
+
+impl Picture {
+    /// `None` if a version that it needs was redacted or pruned.
+    pub async fn load(store: &dyn Store, spans: &[Span], current: &Memory) -> Result<Option<Self>> {
+        let mut past = HashMap::new();
+        for version in spans.iter().map(|span| span.version).filter(|&version| version != current.record.id) {
+            if !past.contains_key(&version) {
+                match store.read_version(version).await {
+                    Err(Error::Redacted(_) | Error::NotFound(_)) => return Ok(None),
+                    memory => past.insert(version, memory?.text),
+                };
+            }
+        }
+        let mut split = HashMap::<_, Vec<_>>::new();
+        let mut picture = Self { text: String::new(), sources: Vec::new() };
+        for &Span { version, ref lines, shown } in spans {
+            let stored = past.get(&version).unwrap_or(&current.text);
+            let stored = split.entry(version).or_insert_with(|| stored.split_inclusive('\n').collect());
+            let Some(run) = stored.get(lines.clone()) else { return Ok(None) };
+            if !picture.text.is_empty() && !picture.text.ends_with('\n') {
+                picture.text.push('\n');
+            }
+            for line in run {
+                picture.text.push_str(if picture.text.is_empty() { line } else { without_bom(line) });
+            }
+            picture.sources.extend(lines.clone().map(|line| Source { version, line, shown }));
+        }
+        Ok(Some(picture))
+    }
+
+    /// After the model was shown these lines of `memory`, on top of what it knew.
+    pub fn after_view(earlier: Option<&Self>, memory: &Memory, shown: &[usize]) -> Arc<[Span]> {
+        let mut known: Vec<_> = match earlier {
+            Some(earlier) => origins(&earlier.text, &memory.text).into_iter().map(|at| earlier.was_shown(at)).collect(),
+            None => vec![false; lines(&memory.text).count()],
+        };
+        for &line in shown {
+            known.get_mut(line).into_iter().for_each(|known| *known = true);
+        }
+        spans(known.into_iter().enumerate().map(|(line, shown)| Source { version: memory.record.id, line, shown }))
+    }
+
+    /// After a write that stored `saved`, and left the model believing the file to be `believed`.
+    /// `is_own` says whether a line of that, if new to this picture, is the model's own.
+    pub fn after_write(&self, believed: &str, is_own: impl Fn(usize) -> bool, saved: (VersionId, &str)) -> Arc<[Span]> {
+        let places = origins(&self.text, believed).into_iter().zip(origins(saved.1, believed)).enumerate();
+        spans(places.filter_map(|(at, (earlier, stored))| {
+            let earlier = earlier.and_then(|line| self.sources.get(line)).copied();
+            let shown = earlier.map_or_else(|| is_own(at), |source| source.shown);
+            stored.map(|line| Source { version: saved.0, line, shown }).or(earlier)
+        }))
+    }
+
+    /// Just the lines that the model was shown.
+    pub fn shown(&self) -> Self {
+        let kept = self.text.split_inclusive('\n').zip(&self.sources).filter(|(_, source)| source.shown);
+        let (text, sources) = kept.map(|(line, source)| (line, *source)).unzip();
+        Self { text, sources }
+    }
+
+    /// Whether the model has been shown exactly `text`.
+    pub fn is(&self, text: &str) -> bool {
+        self.text == text && self.sources.iter().all(|source| source.shown)
+    }
+
+    /// Whether the model has been shown every line of `text`.
+    pub fn covers(&self, text: &str) -> bool {
+        origins(&self.text, text).into_iter().all(|at| self.was_shown(at))
+    }
+
+    fn was_shown(&self, line: Option<usize>) -> bool {
+        line.and_then(|line| self.sources.get(line)).is_some_and(|source| source.shown)
+    }
+}
+
+fn spans(sources: impl Iterator<Item = Source>) -> Arc<[Span]> {
+    let mut spans = Vec::<Span>::new();
+    for Source { version, line, shown } in sources {
+        match spans.last_mut() {
+            Some(last) if (last.version, last.lines.end, last.shown) == (version, line, shown) => last.lines.end += 1,
+            _ => spans.push(Span { version, lines: line..line + 1, shown }),
+        }
+    }
+    spans.into()
+}

@@ -1,0 +1,153 @@
+//! From the paths that a model uses to the paths of mounted stores, and back.
+
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use super::{Access, INDEX, Mount, Session, clip, erased::Fingerprints, journal::Journal, refuse, seen::Ledger};
+use crate::{Cursor, Error, MemoryPath, Prefix, Result, Store, links::Graph};
+
+pub(super) const ROOT: &str = "/memories";
+
+/// A mount, with what its session knows about it.
+pub(super) struct Attached {
+    pub mount: Mount,
+    /// Where the model finds it, with no closing slash.
+    pub at: String,
+    pub number: usize,
+    pub ledger: Ledger,
+    pub fingerprints: Fingerprints,
+    pub reads: Mutex<BTreeMap<MemoryPath, u64>>,
+    pub links: tokio::sync::Mutex<Option<(Cursor, Graph)>>,
+    journal: OnceCell<Option<Journal>>,
+}
+
+impl Attached {
+    pub fn all(mounts: Vec<Mount>) -> Result<Vec<Self>> {
+        let lone = mounts.len() == 1;
+        let mut all = Vec::<Self>::new();
+        for (number, mount) in mounts.into_iter().enumerate() {
+            Error::check_size("a mount's instructions, in characters,", mount.instructions.chars().count(), 4096)?;
+            if !mount.root.as_str().starts_with('/') {
+                return refuse("only notes can be mounted");
+            }
+            if all.iter().any(|other| other.mount.name == mount.name) {
+                return refuse(format!("two mounts are called `{}`; give one another name", mount.name));
+            }
+            let at = if lone { ROOT.into() } else { format!("{ROOT}/{}", mount.name) };
+            let (ledger, fingerprints, reads, links, journal) = Default::default();
+            all.push(Self { mount, at, number, ledger, fingerprints, reads, links, journal });
+        }
+        if all.is_empty() { refuse("a session needs at least one mount") } else { Ok(all) }
+    }
+
+    pub fn store(&self) -> &dyn Store {
+        &*self.mount.store
+    }
+
+    pub fn is_writable(&self) -> bool {
+        self.mount.access == Access::ReadWrite
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.mount.root.as_str() == "/"
+    }
+
+    /// Transcripts tell of the whole store, so a subtree shows none.
+    pub fn shows_transcripts(&self) -> bool {
+        self.is_whole() && self.mount.has_transcripts
+    }
+
+    pub fn index(&self) -> Result<MemoryPath> {
+        self.mount.root.join(INDEX)
+    }
+
+    /// A path or folder of the store as the model sees it, unless it is outside the mount.
+    pub fn show(&self, stored: &str) -> Option<String> {
+        stored.strip_prefix(self.mount.root.as_str()).map(|inside| format!("{}/{inside}", self.at))
+    }
+
+    /// On first use, recalls what earlier processes of the session saw and notes where the store stands.
+    pub async fn open(&self, session: &Session) -> Result<&Self> {
+        let open = async || {
+            let journal = match &self.mount.state {
+                Some(dir) if session.resumable => Some(Journal::open(dir, &session.id, &self.ledger).await?),
+                _ => None,
+            };
+            if self.ledger.marks().began.is_none() {
+                let position = self.store().status().await?.position();
+                self.ledger.mark(|marks| marks.began = Some(position));
+            }
+            Ok::<_, Error>(journal)
+        };
+        if !self.journal.initialized() {
+            Box::pin(self.journal.get_or_try_init(open)).await?;
+        }
+        Ok(self)
+    }
+
+    /// Leaves what the model has seen for the session's next process.
+    pub async fn save(&self) {
+        if let Some(Some(journal)) = self.journal.get() {
+            journal.append(self.ledger.take_news()).await;
+        }
+    }
+}
+
+/// Where in a mount a model's path leads.
+pub(super) struct Place<'s> {
+    pub attached: &'s Attached,
+    /// The path in the store; `None` for the top of the mount.
+    pub path: Option<MemoryPath>,
+    /// The path for replies.
+    pub shown: String,
+}
+
+impl Place<'_> {
+    pub fn folder(&self) -> Prefix {
+        self.path.as_ref().map_or_else(|| self.attached.mount.root.clone(), MemoryPath::as_folder)
+    }
+}
+
+impl Session {
+    /// `None` is `/memories` itself, when it holds several mounts.
+    pub(super) async fn locate(&self, path: &str) -> Result<Option<Place<'_>>> {
+        let Some(rest) = path.strip_prefix(ROOT).filter(|rest| rest.is_empty() || rest.starts_with('/')) else {
+            return refuse(format!("Path must start with {ROOT}, got: {}", clip(path, 200)));
+        };
+        let rest = rest.trim_matches('/');
+        let (attached, inside) = match &self.mounts[..] {
+            [lone] => (lone, rest),
+            _ if rest.is_empty() => return Ok(None),
+            several => {
+                let (name, inside) = rest.split_once('/').unwrap_or((rest, ""));
+                let Some(attached) = several.iter().find(|attached| attached.mount.name == name) else {
+                    let tops: Vec<_> = several.iter().map(|attached| attached.at.as_str()).collect();
+                    let (path, tops) = (clip(path, 200), tops.join(", "));
+                    return refuse(format!("The path {path} does not exist. Please provide a path inside: {tops}"));
+                };
+                (attached, inside)
+            }
+        };
+        let stored = match (!inside.is_empty()).then(|| attached.mount.root.join(inside)).transpose() {
+            Err(Error::InvalidPath { reason, .. }) => {
+                return refuse(format!("Error: Invalid path {}: {reason}", clip(path, 200).escape_debug()));
+            }
+            stored => stored?,
+        };
+        Ok(Some(Place { attached: attached.open(self).await?, path: stored, shown: path.trim_end_matches('/').into() }))
+    }
+
+    /// The place that `path` names or, for `/memories` above several mounts, the top of each.
+    pub(super) async fn locate_all(&self, path: &str) -> Result<Vec<Place<'_>>> {
+        if let Some(place) = self.locate(path).await? {
+            return Ok(vec![place]);
+        }
+        let mut tops = Vec::new();
+        for attached in &self.mounts {
+            tops.push(Place { attached: attached.open(self).await?, path: None, shown: attached.at.clone() });
+        }
+        Ok(tops)
+    }
+}

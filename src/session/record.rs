@@ -1,0 +1,75 @@
+//! The session's transcript.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::{Session, refuse};
+use crate::{
+    Result,
+    transcript::{ERASED, Event, Role, Transcripts},
+};
+
+impl Session {
+    /// Adds events to the transcript with the session's id, and gives their numbers. The
+    /// [context](Self::context), once it has been given out, goes first, marked as context.
+    ///
+    /// Secrets are masked, and so is any line that was erased after the model read it.
+    pub async fn record(&self, events: impl IntoIterator<Item = Event>) -> Result<Range<u64>> {
+        let mut events: Vec<_> = events.into_iter().collect();
+        let transcripts = self.destination().await?.with_secrets(self.secrets.clone());
+        for event in &mut events {
+            self.scrub(event).await?;
+        }
+        let mut context = self.context.lock().await;
+        if context.as_ref().is_some_and(|injected| !injected.recorded) {
+            let injected = self.refresh(&mut context).await?;
+            let event = Event::context(&injected.text).named("memory").with_id("memory-context");
+            transcripts.append(&self.id, [event]).await?;
+            injected.recorded = true;
+        }
+        drop(context);
+        transcripts.append(&self.id, events).await
+    }
+
+    async fn destination(&self) -> Result<Transcripts> {
+        match (&self.transcripts, &self.mounts[..]) {
+            (Some(chosen), _) => Ok(chosen.clone()),
+            (None, [lone]) if lone.is_writable() && lone.mount.has_transcripts => {
+                lone.mount.companions.transcripts().await
+            }
+            _ => refuse("say which store's transcripts this session goes in, with `Session::record_to`"),
+        }
+    }
+
+    async fn scrub(&self, event: &mut Event) -> Result<()> {
+        let input = (event.role == Role::ToolCall).then(|| serde_json::from_str(&event.text).ok()).flatten();
+        let Some(Value::Object(mut input)) = input else { return self.scrub_text(&mut event.text).await.map(drop) };
+        let mut changed = false;
+        for argument in input.values_mut() {
+            if let Value::String(text) = argument {
+                changed |= self.scrub_text(text).await?;
+            }
+        }
+        if changed {
+            event.text = Value::Object(input).to_string();
+        }
+        Ok(())
+    }
+
+    async fn scrub_text(&self, text: &mut String) -> Result<bool> {
+        let lines: Vec<_> = text.split('\n').map(without_number).collect();
+        let erased = self.erased(&lines).await?;
+        if erased.is_empty() {
+            return Ok(false);
+        }
+        let kept = |line| if erased.contains(without_number(line)) { ERASED } else { line };
+        *text = text.split('\n').map(kept).collect::<Vec<_>>().join("\n");
+        Ok(true)
+    }
+}
+
+/// A line of a view, as it is in the file.
+fn without_number(line: &str) -> &str {
+    line.split_once('\t').filter(|(number, _)| number.trim().parse::<u32>().is_ok()).map_or(line, |(_, text)| text)
+}

@@ -1,0 +1,126 @@
+//! What the model has seen of each file in one mount. It holds ids and line numbers, never text.
+
+use std::{
+    collections::HashMap,
+    ops::Range,
+    sync::{Arc, Weak},
+};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::{MemoryId, Position, VersionId};
+
+/// What the model knows of one file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Seen {
+    /// The version that it may delete unread: one that it listed, opened or was warned about.
+    pub noticed: VersionId,
+    /// The file as it believes it to be, once it has read any. After a merge this is no stored
+    /// version, but each of its lines is in one.
+    pub spans: Option<Arc<[Span]>>,
+}
+
+/// A run of lines of a stored version.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Span {
+    pub version: VersionId,
+    pub lines: Range<usize>,
+    /// Lines that were not shown count for numbering, but an overwrite cannot remove them.
+    pub shown: bool,
+}
+
+impl Seen {
+    pub fn whole(version: VersionId, lines: usize) -> Self {
+        Self { noticed: version, spans: Some([Span { version, lines: 0..lines, shown: true }].into()) }
+    }
+}
+
+/// Positions of the store.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Marks {
+    /// When the session first used it.
+    pub began: Option<Position>,
+    /// When its index was injected.
+    pub injected: Option<Position>,
+}
+
+/// One change to a [`Ledger`].
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Entry {
+    Marks(Marks),
+    Seen(MemoryId, Seen),
+}
+
+/// For each file whose entry changed during a turn, what it was before.
+pub(super) type Before = Mutex<HashMap<MemoryId, Option<Seen>>>;
+
+#[derive(Default)]
+pub(super) struct Ledger(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    files: HashMap<MemoryId, Seen>,
+    marks: Marks,
+    turns: Vec<Weak<Before>>,
+    /// The changes not yet in the journal, if there is one.
+    news: Option<Vec<Entry>>,
+}
+
+impl Ledger {
+    /// Keeps the present state readable, through [`as_of`](Self::as_of), until the result is dropped.
+    pub fn begin_turn(&self) -> Arc<Before> {
+        let (before, mut state) = (Arc::default(), self.0.lock());
+        state.turns.retain(|turn| turn.strong_count() > 0);
+        state.turns.push(Arc::downgrade(&before));
+        before
+    }
+
+    pub fn as_of(&self, turn: &Before, memory: MemoryId) -> Option<Seen> {
+        let state = self.0.lock();
+        turn.lock().get(&memory).cloned().unwrap_or_else(|| state.files.get(&memory).cloned())
+    }
+
+    pub fn latest(&self, memory: MemoryId) -> Option<Seen> {
+        self.0.lock().files.get(&memory).cloned()
+    }
+
+    pub fn set(&self, memory: MemoryId, seen: Seen) {
+        let mut state = self.0.lock();
+        let old = state.files.insert(memory, seen.clone());
+        if old.as_ref() == Some(&seen) {
+            return;
+        }
+        for turn in state.turns.iter().filter_map(Weak::upgrade) {
+            turn.lock().entry(memory).or_insert_with(|| old.clone());
+        }
+        state.news.iter_mut().for_each(|news| news.push(Entry::Seen(memory, seen.clone())));
+    }
+
+    pub fn marks(&self) -> Marks {
+        self.0.lock().marks
+    }
+
+    pub fn mark(&self, edit: impl FnOnce(&mut Marks)) {
+        let State { marks, news, .. } = &mut *self.0.lock();
+        edit(marks);
+        news.iter_mut().for_each(|news| news.push(Entry::Marks(*marks)));
+    }
+
+    /// Takes up a journal's entries, and starts to collect new ones.
+    pub fn restore(&self, entries: Vec<Entry>) {
+        let mut state = self.0.lock();
+        state.news.get_or_insert_default();
+        for entry in entries {
+            match entry {
+                Entry::Marks(marks) => state.marks = marks,
+                Entry::Seen(memory, seen) => drop(state.files.insert(memory, seen)),
+            }
+        }
+    }
+
+    pub fn take_news(&self) -> Vec<Entry> {
+        self.0.lock().news.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+}

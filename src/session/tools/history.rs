@@ -1,0 +1,126 @@
+//! A file's past, and the links to it.
+
+use super::{MOST_CHARACTERS, Turn, list::size, no_such_path, one_line, view::number};
+use crate::{
+    Cursor, Error, MemoryId, MemoryPath, Query, Record, Result, Space, StoreExt, VersionId,
+    links::Graph,
+    session::{
+        command::Lines,
+        place::{Attached, Place},
+        refuse,
+    },
+};
+
+const MOST_BACKLINKS: usize = 200;
+
+impl<'s> Turn<'s> {
+    pub(super) async fn history(&self, path: &str, limit: usize) -> Result<String> {
+        let (attached, memory) = self.memory_at(path).await?;
+        let records = attached.store().versions(&Query { limit: limit + 1, ..Query::of(memory) }).await?;
+        let mut reply = format!("Versions of {path}, newest first:");
+        for (at, record) in records.iter().enumerate() {
+            if at == limit || reply.len() > MOST_CHARACTERS {
+                reply += "\n[There are older versions. Raise `limit` for more.]";
+                break;
+            }
+            let Some(then) = attached.path_of(record) else { continue };
+            let Record { id, operation, created_at, created_by, .. } = record;
+            reply += &format!("\n{id}\t{}\t{operation} by ", created_at.strftime("%Y-%m-%dT%H:%M:%SZ"));
+            reply += &one_line(&created_by.to_string());
+            reply.extend(record.content_size_bytes.map(|bytes| format!(", {}", size(bytes))));
+            reply.extend(record.redacted_at.map(|_| ", redacted"));
+            reply.extend((!then.is_empty() && then != path).then(|| format!(", at {then}")));
+            reply.extend(record.message.as_ref().map(|message| format!(": {}", one_line(message))));
+        }
+        Ok(reply)
+    }
+
+    pub(super) async fn view_version(&self, path: &str, range: Option<Lines>, version: VersionId) -> Result<String> {
+        let (attached, memory) = self.memory_at(path).await?;
+        let query = Query { id: Some(version), ..Query::of(memory) };
+        if attached.store().versions(&query).await?.first().and_then(|record| attached.path_of(record)).is_none() {
+            return refuse(format!("Error: {version} is not a version of {path}. Take one from memory_history"));
+        }
+        let past = attached.store().read_version(version).await?;
+        attached.fingerprints.note(version, &past.text);
+        let mut view = format!("Here's the content of {path} at {version} with line numbers:");
+        number(&mut view, &past.text, range.unwrap_or(Lines::ALL));
+        Ok(view)
+    }
+
+    pub(super) async fn backlinks(&self, path: &str) -> Result<String> {
+        let (attached, page) = self.file(path).await?;
+        if attached.store().head(&page, None).await?.is_none() {
+            return refuse(no_such_path(path));
+        }
+        let mut cached = attached.links.lock().await;
+        let (cursor, graph) = attached.follow_links(cached.take()).await?;
+        let (graph, links) = crate::task::blocking(move || {
+            let links: Vec<_> = graph.backlinks(&page).iter().map(|edge| (edge.from.clone(), edge.line)).collect();
+            Ok((graph, links))
+        })
+        .await?;
+        *cached = Some((cursor, graph));
+        if links.is_empty() {
+            return Ok(format!("No page links to {path}."));
+        }
+        let mut reply = format!("Links to {path}:");
+        for (from, line) in links.iter().take(MOST_BACKLINKS) {
+            reply.extend(attached.show(from.as_str()).map(|from| format!("\n{from}:{line}")));
+        }
+        if links.len() > MOST_BACKLINKS {
+            reply += &format!("\n[Cut after {MOST_BACKLINKS} of {}. Search a directory for the rest.]", links.len());
+        }
+        Ok(reply)
+    }
+
+    async fn file(&self, path: &str) -> Result<(&'s Attached, MemoryPath)> {
+        match self.session.locate(path).await? {
+            Some(Place { attached, path: Some(path), .. }) => Ok((attached, path)),
+            _ => refuse(format!("Error: {path} is a directory. Name a file")),
+        }
+    }
+
+    async fn memory_at(&self, path: &str) -> Result<(&'s Attached, MemoryId)> {
+        let (attached, stored) = self.file(path).await?;
+        match attached.store().memory_at(stored).await {
+            Err(Error::NotFound(_)) => refuse(no_such_path(path)),
+            memory => Ok((attached, memory?)),
+        }
+    }
+}
+
+impl Attached {
+    /// Where a version was, or empty text if that was redacted. `None` unless it was in the mount.
+    fn path_of(&self, record: &Record) -> Option<String> {
+        record.path.as_ref().map_or_else(|| self.is_whole().then(String::new), |path| self.show(path.as_str()))
+    }
+
+    /// The mount's link graph as it is now. Only the first call reads every page.
+    async fn follow_links(&self, known: Option<(Cursor, Graph)>) -> Result<(Cursor, Graph)> {
+        let (store, root) = (self.store(), &self.mount.root);
+        if let Some((mut cursor, mut graph)) = known {
+            while let Ok(changes) = store.changes(cursor).await {
+                if changes.records.is_empty() {
+                    return Ok((cursor, graph));
+                }
+                for record in changes.records.iter().filter(|record| record.space == Space::Notes) {
+                    let query = |id| Query { id: Some(id), ..Query::default() };
+                    let previous = match record.previous {
+                        Some(id) => store.versions(&query(id)).await?.pop().and_then(|previous| previous.path),
+                        None => None,
+                    };
+                    if record.previous.is_some() && previous.is_none() {
+                        // Where the page was has been redacted or pruned.
+                        return Box::pin(self.follow_links(None)).await;
+                    }
+                    for path in previous.iter().chain(&record.path).filter(|path| root.contains(path)) {
+                        graph.set(path, store.get(path).await?.as_ref().map(|page| page.text.as_str()));
+                    }
+                }
+                cursor = changes.cursor;
+            }
+        }
+        Ok((store.status().await?.cursor, Graph::of(store, root.clone()).await?))
+    }
+}

@@ -1,0 +1,84 @@
+//! Runs the calls of one turn.
+
+mod history;
+mod list;
+mod search;
+mod tree;
+mod view;
+mod write;
+
+use std::sync::Arc;
+
+use super::{
+    Call, Reply, Session,
+    command::Command,
+    place::Attached,
+    seen::{Before, Seen},
+};
+use crate::{Error, MemoryId, Result};
+
+/// About the most characters in a reply, which is what models expect of the memory tool.
+const MOST_CHARACTERS: usize = 16_000;
+
+/// The calls that a model made before seeing the reply to any of them.
+pub(super) struct Turn<'s> {
+    session: &'s Session,
+    /// One for each mount.
+    before: Vec<Arc<Before>>,
+}
+
+impl<'s> Turn<'s> {
+    pub fn begin(session: &'s Session) -> Self {
+        Self { session, before: session.mounts.iter().map(|attached| attached.ledger.begin_turn()).collect() }
+    }
+
+    pub async fn end(self) {
+        for attached in &self.session.mounts {
+            attached.save().await;
+        }
+    }
+
+    pub async fn run(&self, call: &Call) -> Reply {
+        self.execute(call).await.unwrap_or_else(|error| {
+            let text = match error {
+                Error::Invalid(text) => text,
+                other => format!("Error: {other}"),
+            };
+            // Refusals quote the input, which may hold a secret.
+            Reply::error(self.session.secrets.mask(&text).into())
+        })
+    }
+
+    async fn execute(&self, call: &Call) -> Result<Reply> {
+        // The rarer and larger futures are boxed, to keep a view's small.
+        match Command::parse(&call.name, &call.input)? {
+            Command::View { path, range } => self.view(&path, range).await.map(Reply::ok),
+            Command::ViewVersion { path, range, version } => {
+                Box::pin(self.view_version(&path, range, version)).await.map(Reply::ok)
+            }
+            Command::History { path, limit } => Box::pin(self.history(&path, limit)).await.map(Reply::ok),
+            Command::Backlinks { path } => Box::pin(self.backlinks(&path)).await.map(Reply::ok),
+            Command::Search { path, query, filter, limit } => {
+                Box::pin(self.search(&path, &query, &filter, limit)).await.map(Reply::ok)
+            }
+            Command::Transcript { path, session, event, radius } => {
+                Box::pin(self.transcript(&path, &session, event.as_deref(), radius)).await.map(Reply::ok)
+            }
+            Command::Write { path, write, reason } => Box::pin(self.write(call, &path, &write, &reason)).await,
+        }
+    }
+
+    /// What the model knew of a file when it made this turn's calls.
+    fn seen(&self, attached: &Attached, memory: MemoryId) -> Option<Seen> {
+        attached.ledger.as_of(&self.before[attached.number], memory)
+    }
+}
+
+/// Stored text as part of one line of a reply.
+fn one_line(text: &str) -> String {
+    super::clip(text, 300).replace(char::is_control, " ")
+}
+
+fn no_such_path(path: &str) -> String {
+    format!("The path {path} does not exist. Please provide a valid path.")
+}

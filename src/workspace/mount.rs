@@ -1,0 +1,35 @@
+//! Giving a store to a session.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::NamedStore;
+use crate::{
+    Result,
+    search::Search,
+    session::{Access, Companions, Mount},
+    transcript::Transcripts,
+};
+
+impl NamedStore {
+    /// This store for a [`Session`](crate::session::Session), with its name, description,
+    /// transcripts and search index.
+    pub fn mount(&self, access: Access) -> Mount {
+        let store = Arc::new(self.clone());
+        let mount = Mount::new(&self.info.name, store.clone(), access).description(&self.info.description);
+        let state = self.parts.workspace.0.backend.cache_dir(self.id()).map(|cache| cache.join("sessions"));
+        state.into_iter().fold(mount.with_companions(store), Mount::state_in)
+    }
+}
+
+#[async_trait]
+impl Companions for NamedStore {
+    async fn transcripts(&self) -> Result<Transcripts> {
+        NamedStore::transcripts(self).await
+    }
+
+    async fn search(&self) -> Result<Search> {
+        NamedStore::search(self).await
+    }
+}
