@@ -170,7 +170,9 @@ impl Edit<'_> {
     fn includes(&self, other: &Self) -> bool {
         let touches = other.old.is_empty() && (self.old.start..=self.old.end).contains(&other.old.start);
         let mut own = self.new.iter();
-        (self.old == other.old || touches && self.new.len() >= self.old.len() + other.new.len()) && self.new.is_empty() == other.new.is_empty() && other.new.iter().all(|line| own.any(|own| own.text == line.text))
+        (self.old == other.old || touches && self.new.len() >= self.old.len() + other.new.len())
+            && self.new.is_empty() == other.new.is_empty()
+            && other.new.iter().all(|line| own.any(|own| own.text == line.text))
     }
 
     /// Whether this deletes or rewrites several lines one for one, so that each can stand alone.

@@ -10,6 +10,7 @@ mod output;
 mod replicate;
 mod search;
 mod serve;
+mod session;
 mod stores;
 mod transcripts;
 
@@ -55,6 +56,8 @@ enum Command {
     Links(links::Command),
     #[command(flatten)]
     Search(search::Command),
+    #[command(flatten)]
+    Session(session::Command),
     /// Import, list and read the logs of sessions
     #[command(subcommand)]
     Transcripts(transcripts::Command),
@@ -75,6 +78,7 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Replicate(command) => command.run(app).await,
         Command::Links(command) => command.run(app).await,
         Command::Search(command) => command.run(app).await,
+        Command::Session(command) => command.run(app).await,
         Command::Transcripts(command) => command.run(app).await,
         Command::Serve(command) => command.run(app).await,
         Command::Completions { shell } => {

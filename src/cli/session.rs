@@ -115,7 +115,12 @@ impl Command {
     }
 }
 
-async fn mounts(app: &App, read_write: &[String], read_only: &[String], instructions: &[String]) -> Outcome<Vec<Mount>> {
+async fn mounts(
+    app: &App,
+    read_write: &[String],
+    read_only: &[String],
+    instructions: &[String],
+) -> Outcome<Vec<Mount>> {
     let workspace = app.workspace(if read_write.is_empty() { Open::ReadOnly } else { Open::Existing }).await?;
     let mut unused: Vec<_> = instructions.iter().collect();
     let mut mounts = Vec::new();
@@ -133,7 +138,9 @@ async fn mounts(app: &App, read_write: &[String], read_only: &[String], instruct
         }
     }
     match unused.first() {
-        Some(text) => Err(Error::Invalid(format!("--instructions {text:.40} does not start with a mount and `=`")).into()),
+        Some(text) => {
+            Err(Error::Invalid(format!("--instructions {text:.40} does not start with a mount and `=`")).into())
+        }
         None => Ok(mounts),
     }
 }

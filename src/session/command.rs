@@ -5,7 +5,11 @@ use std::{fmt::Display, str::FromStr};
 use serde_json::{Map, Value};
 
 use super::{Tool, call::MEMORY, clip, edit::Edit, place::ROOT, refuse};
-use crate::{Error, Result, VersionId, search::{Filter, Pattern}, store::MOST_CONTENT_BYTES};
+use crate::{
+    Error, Result, VersionId,
+    search::{Filter, Pattern},
+    store::MOST_CONTENT_BYTES,
+};
 
 pub(super) enum Command {
     View { path: String, range: Option<Lines> },
@@ -177,7 +181,9 @@ impl Arguments<'_> {
             Some(&[Some(first), Some(last)]) if first.max(1) <= last => {
                 Ok(Some(Lines { first: line(first), last: line(last) }))
             }
-            _ => refuse("Error: Invalid `view_range` parameter. It should be [first, last], from 1, with -1 for the end"),
+            _ => {
+                refuse("Error: Invalid `view_range` parameter. It should be [first, last], from 1, with -1 for the end")
+            }
         }
     }
 

@@ -84,7 +84,9 @@ impl Attached {
             self.ledger.mark(|marks| marks.injected = Some(position));
             match store.read_at(&path, position).await {
                 Err(Error::NotFound(_)) => return Ok(None),
-                Err(Error::Redacted(_) | Error::PositionLost { .. }) if position != store.status().await?.position() => {
+                Err(Error::Redacted(_) | Error::PositionLost { .. })
+                    if position != store.status().await?.position() =>
+                {
                     self.ledger.mark(|marks| marks.injected = None);
                 }
                 index => return index.map(Some),

@@ -29,7 +29,9 @@ impl Edit {
     /// The text that the model supplied.
     pub fn text(&self) -> &str {
         match self {
-            Self::Create(text) | Self::Replace { new: text, .. } | Self::Insert { text, .. } | Self::Append(text) => text,
+            Self::Create(text) | Self::Replace { new: text, .. } | Self::Insert { text, .. } | Self::Append(text) => {
+                text
+            }
         }
     }
 
@@ -37,7 +39,9 @@ impl Edit {
     pub fn apply(&self, texts: &Texts, path: &str) -> Result<Option<String>> {
         let Texts { current, before_turn, latest } = texts;
         match self {
-            Self::Create(text) => Ok(before_turn.as_ref().and_then(|seen| merge::text(&seen.shown().text, text, current))),
+            Self::Create(text) => {
+                Ok(before_turn.as_ref().and_then(|seen| merge::text(&seen.shown().text, text, current)))
+            }
             Self::Append(text) => Ok(Some(insert(current, usize::MAX, text))),
             Self::Insert { line, text } => {
                 let believed = before_turn.as_ref().map_or(current, |seen| &seen.text);

@@ -120,7 +120,8 @@ pub(super) fn refill<'n>(old: &str, new: &str, added_lines: &[&'n str]) -> Optio
     if !old.contains(ERASED) {
         return None;
     }
-    let marked = added(new, old).into_iter().filter_map(|line| Some((line.split_once(ERASED)?.0, line.rsplit_once(ERASED)?.1)));
+    let marked =
+        added(new, old).into_iter().filter_map(|line| Some((line.split_once(ERASED)?.0, line.rsplit_once(ERASED)?.1)));
     marked.take(100).find_map(|(before, after)| {
         let fills = |line: &&str| line.starts_with(before) && line.ends_with(after) && !line.contains(ERASED);
         added_lines.iter().copied().find(fills)

@@ -55,9 +55,10 @@ impl Journal {
 fn remove_idle(dir: &Path) {
     for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
         let name = entry.file_name();
-        let ours = name.to_str().and_then(|name| name.strip_suffix(".jsonl")).is_some_and(|stem| {
-            stem.len() == 32 && stem.bytes().all(|byte| byte.is_ascii_hexdigit())
-        });
+        let ours = name
+            .to_str()
+            .and_then(|name| name.strip_suffix(".jsonl"))
+            .is_some_and(|stem| stem.len() == 32 && stem.bytes().all(|byte| byte.is_ascii_hexdigit()));
         let idle = entry.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
         if ours && idle > Some(KEPT_FOR) {
             let _ = fs::remove_file(entry.path());

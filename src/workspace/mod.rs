@@ -3,6 +3,7 @@
 mod catalog;
 mod info;
 mod location;
+mod mount;
 mod named;
 mod replicate;
 mod search;

@@ -82,7 +82,8 @@ async fn one_level(listing: &mut String, place: &Place<'_>, range: Lines) -> Res
         rest.after = page.next;
     }
     let (path, next) = (&place.shown, passed + 1);
-    *listing += &format!("\n[Cut after entry {passed}. View {path} with view_range [{next}, -1] for the rest, or search.]");
+    *listing +=
+        &format!("\n[Cut after entry {passed}. View {path} with view_range [{next}, -1] for the rest, or search.]");
     Ok(folders)
 }
 
@@ -115,7 +116,12 @@ fn is_hidden(name: &str) -> bool {
 
 /// Such as `6B`, `4K` or `1.5K`.
 pub(super) fn size(bytes: u32) -> String {
-    let (unit, letter) = [(1 << 20, 'M'), (1 << 10, 'K')].into_iter().find(|&(unit, _)| bytes >= unit).unwrap_or((1, 'B'));
+    let (unit, letter) =
+        [(1 << 20, 'M'), (1 << 10, 'K')].into_iter().find(|&(unit, _)| bytes >= unit).unwrap_or((1, 'B'));
     let tenths = (u64::from(bytes) * 10 + u64::from(unit) / 2) / u64::from(unit);
-    if bytes.is_multiple_of(unit) { format!("{}{letter}", bytes / unit) } else { format!("{}.{}{letter}", tenths / 10, tenths % 10) }
+    if bytes.is_multiple_of(unit) {
+        format!("{}{letter}", bytes / unit)
+    } else {
+        format!("{}.{}{letter}", tenths / 10, tenths % 10)
+    }
 }

@@ -32,7 +32,13 @@ impl Turn<'_> {
         Ok(reply)
     }
 
-    pub(super) async fn transcript(&self, path: &str, session: &str, event: Option<&str>, radius: usize) -> Result<String> {
+    pub(super) async fn transcript(
+        &self,
+        path: &str,
+        session: &str,
+        event: Option<&str>,
+        radius: usize,
+    ) -> Result<String> {
         for Place { attached, .. } in self.session.locate_all(path).await? {
             if !attached.shows_transcripts() {
                 continue;

@@ -69,7 +69,9 @@ impl Turn<'_> {
     pub(super) async fn rename(&self, job: &Job<'_>, to: &str, relink: bool) -> Result<Reply> {
         let (attached, destination, shown) = self.writable(to, &Write::Rename { to: to.into(), relink }).await?;
         if attached.number != job.attached.number {
-            return refuse("Error: Cannot rename from one store to another. Create the file there, then delete it here");
+            return refuse(
+                "Error: Cannot rename from one store to another. Create the file there, then delete it here",
+            );
         }
         self.admit_label("path", &shown).await?;
         let (store, files, folder) = (attached.store(), job.files().await?, job.path.as_folder());
@@ -107,7 +109,9 @@ impl Job<'_> {
         let commit = self.commit.clone().with_all(changes);
         match self.attached.store().commit(commit).await {
             // Someone else has just moved or deleted one of the files, so look again.
-            Err(Error::NotFound(path)) if self.attached.store().status().await.is_ok_and(|now| !now.settings.deleted) => {
+            Err(Error::NotFound(path))
+                if self.attached.store().status().await.is_ok_and(|now| !now.settings.deleted) =>
+            {
                 Err(Error::PreconditionFailed { path, current: None })
             }
             outcome => outcome.map(drop),

@@ -49,7 +49,8 @@ impl Attached {
         let earlier = self.ledger.latest(memory.record.memory_id);
         let (picture, viewed) = (self.picture(earlier.as_ref(), memory).await?, memory.clone());
         let bytes = picture.as_ref().map_or(0, |picture| picture.text.len() + memory.text.len());
-        let spans = merge::off_thread(bytes, move || Ok(Picture::after_view(picture.as_ref(), &viewed, &shown))).await?;
+        let spans =
+            merge::off_thread(bytes, move || Ok(Picture::after_view(picture.as_ref(), &viewed, &shown))).await?;
         // A part of a newer version does not show what is new in the rest.
         let noticed = earlier.map_or(memory.record.id, |seen| seen.noticed);
         self.ledger.set(memory.record.memory_id, Seen { noticed, spans: Some(spans) });

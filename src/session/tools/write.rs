@@ -39,7 +39,7 @@ impl<'s> Turn<'s> {
             let earlier = Query { commit: Some(id), space: None, oldest_first: true, limit: 1, ..Query::default() };
             match attached.store().versions(&earlier).await?.pop() {
                 None => job.commit = job.commit.with_id(id),
-                Some(earlier) if let Some(reply) = job.repeat(write, earlier).await? => return Ok(Reply::ok(reply)),
+                Some(earlier) if let Some(reply) = job.repeat(write, &earlier).await? => return Ok(Reply::ok(reply)),
                 Some(_) => {}
             }
         }
@@ -121,10 +121,15 @@ impl<'s> Turn<'s> {
         let up_to_date = seen == latest && before_turn.as_ref().is_some_and(|picture| picture.is(&current.text));
         let texts = Arc::new(Texts {
             current: current.text.clone(),
-            latest: if seen == latest { before_turn.clone() } else { attached.picture(latest.as_ref(), &current).await? },
+            latest: if seen == latest {
+                before_turn.clone()
+            } else {
+                attached.picture(latest.as_ref(), &current).await?
+            },
             before_turn,
         });
-        let compared = if up_to_date || texts.latest.is_none() { 0 } else { 2 * current.text.len() + edit.text().len() };
+        let compared =
+            if up_to_date || texts.latest.is_none() { 0 } else { 2 * current.text.len() + edit.text().len() };
 
         let work = (edit.clone(), texts.clone(), shown.clone());
         let Some(text) = merge::off_thread(compared, move || work.0.apply(&work.1, &work.2)).await? else {
@@ -184,7 +189,9 @@ impl Job<'_> {
         let change = Change::write(self.path.clone(), text).when(over.map(|record| record.id));
         let saved = self.attached.store().commit(self.commit.clone().with(change)).await?.into_version()?;
         if saved.content_sha256 != Some(Sha256::of(text)) {
-            return refuse("Error: Another process ran a call with this id at the same time. View the file to see the result");
+            return refuse(
+                "Error: Another process ran a call with this id at the same time. View the file to see the result",
+            );
         }
         self.attached.fingerprints.note(saved.id, text);
         Ok(saved)
@@ -220,7 +227,7 @@ impl Job<'_> {
     }
 
     /// The reply to give again, if `earlier` is what this same call wrote.
-    async fn repeat(&self, write: &Write, earlier: Record) -> Result<Option<String>> {
+    async fn repeat(&self, write: &Write, earlier: &Record) -> Result<Option<String>> {
         let store = self.attached.store();
         let text_of = async |version| match store.read_version(version).await {
             Err(Error::Redacted(_) | Error::NotFound(_)) => Ok(None),
@@ -230,7 +237,9 @@ impl Job<'_> {
         let here = earlier.path.as_ref().is_none_or(is_here);
         Ok(match write {
             Write::Delete => (here && !earlier.is_live()).then(|| self.deleted()),
-            Write::Rename { to, .. } => store.head(&self.path, Some(earlier.position())).await?.is_none().then(|| self.renamed(to)),
+            Write::Rename { to, .. } => {
+                store.head(&self.path, Some(earlier.position())).await?.is_none().then(|| self.renamed(to))
+            }
             Write::Edit(_) if !here || !earlier.is_live() => None,
             Write::Edit(edit) => {
                 let old = match earlier.previous {
@@ -264,7 +273,9 @@ impl Job<'_> {
                 let file = self.attached.show(taken_by.as_str()).unwrap_or_else(|| self.attached.at.clone());
                 Error::Invalid(format!("Error: {file} already exists, as a file. Choose another path"))
             }
-            Error::PreconditionFailed { .. } => Error::Invalid(format!("Error: {} keeps changing. Try again", self.shown)),
+            Error::PreconditionFailed { .. } => {
+                Error::Invalid(format!("Error: {} keeps changing. Try again", self.shown))
+            }
             Error::InvalidPath { reason, .. } => Error::Invalid(format!("Error: A new path is invalid: {reason}")),
             other => other,
         }
