@@ -79,8 +79,7 @@ pub struct DeadLink {
 impl Graph {
     /// Reads every page under `root`, which links that start with `/` are taken from.
     pub async fn of(store: &dyn Store, root: Prefix) -> Result<Self> {
-        let mut graph =
-            Self { root: root.clone(), pages: BTreeMap::new(), names: HashMap::new(), aliases: HashMap::new() };
+        let mut graph = Self::empty(root.clone());
         let parse = |batch: Vec<crate::Memory>| {
             blocking(|| Ok(batch.into_iter().map(|m| (Page::parse(&m.path, &m.text), m.path)).collect::<Vec<_>>()))
         };
@@ -149,6 +148,20 @@ impl Graph {
 
     pub(crate) fn dead_in<'g>(&'g self, from: &'g MemoryPath) -> impl Iterator<Item = &'g Link> {
         self.links_in(from).iter().filter(|link| matches!(self.destination(from, link), Destination::Dead))
+    }
+
+    /// The first link that would be dead if `text` were at `path` and the `coming` pages existed.
+    #[cfg(feature = "search")]
+    pub(crate) fn first_dead_link(&self, path: &MemoryPath, text: &str, coming: &[&MemoryPath]) -> Option<Box<str>> {
+        let mut additions = Self::empty(self.root.clone());
+        coming.iter().for_each(|page| additions.set(page, Some("")));
+        let dead_in = |graph: &Self, link: &Link| matches!(graph.destination(path, link), Destination::Dead);
+        let links = Page::parse(path, text).links;
+        links.into_iter().find(|link| dead_in(self, link) && dead_in(&additions, link)).map(|link| link.target)
+    }
+
+    fn empty(root: Prefix) -> Self {
+        Self { root, pages: BTreeMap::new(), names: HashMap::new(), aliases: HashMap::new() }
     }
 
     /// Follows a write, or with `None` a deletion.

@@ -1,0 +1,212 @@
+//! `dream`: running jobs, and deciding on their proposals.
+
+use std::time::Duration;
+
+use dreamstore::{
+    Error, MemoryPath,
+    dream::{Consolidate, Dream, Dreams, Job, JobStatus, Limits, Options, Schedule, Selection, Tidy},
+};
+
+use crate::{
+    app::{App, Outcome, user},
+    history::show_undone,
+    models::{ModelFlags, Spending, duration},
+    output::{self, STRONG},
+    proposals,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Dream over a store and save the result as a proposal
+    ///
+    /// With a model, it corrects and merges notes from the unread transcripts. With none, it merges
+    /// identical notes, repairs links and completes the index.
+    #[command(after_help = "Examples:
+  dreamstore dream run team
+  dreamstore dream run team --model anthropic:claude-sonnet-5 --instructions 'How this team ships'
+  dreamstore dream run team --model openai:gpt-5 --every 24h --after-sessions 5 --auto-apply")]
+    Run {
+        store: String,
+        #[command(flatten)]
+        models: ModelFlags,
+        /// What the memory is for, in at most 4,096 characters
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        instructions: String,
+        /// Read this transcript, whole, in place of the unread ones; repeatable
+        #[arg(long = "session", value_name = "ID", requires = "model")]
+        sessions: Vec<String>,
+        #[command(flatten)]
+        spending: Spending,
+        /// Apply the proposal at once if every check passes
+        #[arg(long)]
+        auto_apply: bool,
+        /// Only print what it would cost
+        #[arg(long)]
+        estimate: bool,
+        /// Only if this long has passed since the last one, such as 24h
+        #[arg(long, value_name = "TIME", value_parser = duration)]
+        every: Option<Duration>,
+        /// Only if this many transcripts have unread events
+        #[arg(long, value_name = "N")]
+        after_sessions: Option<usize>,
+    },
+    /// Continue a killed, capped, canceled or failed dream, without paying again for finished work
+    #[command(after_help = "The model is the one that the dream began with, unless --model names another.")]
+    Resume {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        models: ModelFlags,
+        #[command(flatten)]
+        spending: Spending,
+    },
+    /// List dreams, newest first
+    List {
+        store: String,
+        /// Include archived dreams
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show a dream's diff, evidence, checks and usage
+    Show {
+        #[command(flatten)]
+        which: Which,
+        /// Show its model calls instead
+        #[arg(long)]
+        transcript: bool,
+    },
+    /// Apply a proposal in one commit, merged with what was written since
+    #[command(after_help = "Examples:\n  dreamstore dream apply team drm_0664…\n  dreamstore dream apply team drm_0664… --file deploy.md --accept 1")]
+    Apply {
+        #[command(flatten)]
+        which: Which,
+        /// Only this file; repeatable
+        #[arg(long = "file", value_name = "PATH")]
+        files: Vec<MemoryPath>,
+        /// Also let this held item, which rests on a tool's output, into the index; repeatable
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        accept: Vec<u32>,
+        /// Save the result as a new store with this name, and leave STORE as it is
+        #[arg(long = "as", value_name = "NAME", conflicts_with_all = ["files", "accept"])]
+        new_store: Option<String>,
+    },
+    /// Drop a proposal, so that its transcripts are unread again
+    Discard(Which),
+    /// Undo an applied proposal, keeping later edits
+    Revert(Which),
+    /// Stop a dream, whichever process runs it
+    Cancel(Which),
+    /// Leave an ended dream out of the list
+    Archive(Which),
+    /// List what applied dreams have dropped, and why
+    Losses { store: String },
+}
+
+#[derive(clap::Args)]
+pub struct Which {
+    store: String,
+    /// The dream's id, from `dream run` or `dream list`
+    id: String,
+}
+
+impl Command {
+    pub async fn run(self, app: &App) -> Outcome {
+        let reading = async |store: &str| Outcome::Ok(app.reader(store).await?.dreams().await?);
+        let writing = async |store: &str| Outcome::Ok(app.writer(store).await?.dreams().await?);
+        let job = match self {
+            Self::Run { store, models, instructions, sessions, spending, auto_apply, estimate, every, after_sessions } => {
+                let (dream, sessions) = (choose(&models)?, Some(sessions).filter(|ids| !ids.is_empty()));
+                let limits = spending.over(Limits::default());
+                let options = Options { instructions, sessions, auto_apply, limits, labels: models.labels() };
+                let schedule = (every.is_some() || after_sessions.is_some())
+                    .then(|| Schedule { every: every.unwrap_or_default(), new_sessions: after_sessions.unwrap_or(0) });
+                let start = if estimate { Start::Estimate(options) } else { Start::New(options, schedule) };
+                return start.run(app, &store, writing(&store).await?, &*dream).await;
+            }
+            Self::Resume { which: Which { store, id }, models, spending } => {
+                let dreams = writing(&store).await?;
+                let job = dreams.job(&id).await?;
+                let models = models.or_saved(&job);
+                let dream = match job.dream.as_str() {
+                    "wiki" => Box::new(crate::wiki::as_saved(app, &job, &models).await?),
+                    _ => choose(&models)?,
+                };
+                // The caps are what stopped it, so only the shape of the work carries over.
+                let Limits { window, parallel, .. } = job.options.limits;
+                let limits = spending.over(Limits { window, parallel, ..Limits::default() });
+                return Start::Resume(id, limits).run(app, &store, dreams, &*dream).await;
+            }
+            Self::List { store, all } => {
+                let mut jobs = reading(&store).await?.jobs().await?;
+                jobs.retain(|job| all || job.archived_at.is_none());
+                return app.show(&jobs, |out| jobs.iter().try_for_each(|job| proposals::headline(out, job)));
+            }
+            Self::Show { which: Which { store, id }, transcript: true } => {
+                return proposals::exchanges(app, &reading(&store).await?.exchanges(&id).await?);
+            }
+            Self::Show { which: Which { store, id }, .. } => {
+                let dreams = reading(&store).await?;
+                return proposals::show(app, &store, &dreams, &dreams.job(&id).await?).await;
+            }
+            Self::Losses { store } => return proposals::losses(app, &reading(&store).await?.losses().await?),
+            Self::Apply { which: Which { store, id }, new_store: Some(name), .. } => {
+                let info = app.writer(&store).await?.save_dream_as(&id, name.as_str()).await?.info().clone();
+                let name = output::clean_line(&info.name);
+                return app.show(&info, |out| writeln!(out, "Saved as {STRONG}{name}{STRONG:#} ({})", info.id));
+            }
+            Self::Revert(Which { store, id }) => return show_undone(app, &writing(&store).await?.revert(&id, user()).await?),
+            Self::Apply { which: Which { store, id }, files, accept, .. } => {
+                let selection = if files.is_empty() { Selection::all() } else { Selection::files(files) };
+                writing(&store).await?.apply(&id, &selection.accepting(accept.iter().map(|n| *n as usize - 1))).await?
+            }
+            Self::Discard(Which { store, id }) => writing(&store).await?.discard(&id).await?,
+            Self::Cancel(Which { store, id }) => writing(&store).await?.cancel(&id).await?,
+            Self::Archive(Which { store, id }) => writing(&store).await?.archive(&id).await?,
+        };
+        app.show(&job, |out| proposals::headline(out, &job))
+    }
+}
+
+fn choose(models: &ModelFlags) -> Outcome<Box<dyn Dream>> {
+    let Some(model) = models.model()? else { return Ok(Box::new(Tidy)) };
+    let reader = models.reader()?.unwrap_or_else(|| model.clone());
+    Ok(Box::new(Consolidate::new(model).reading_with(reader)))
+}
+
+/// The ways to set a dream going.
+pub enum Start {
+    New(Options, Option<Schedule>),
+    Resume(String, Limits),
+    Estimate(Options),
+}
+
+impl Start {
+    /// Runs with a progress bar, and shows the result. A job that does not complete is a failure.
+    pub async fn run(self, app: &App, store: &str, dreams: Dreams, dream: &dyn Dream) -> Outcome {
+        let bar = output::progress("Dreaming");
+        let dreams = dreams.on_progress(proposals::progress(bar.clone()));
+        let ended = match self {
+            Self::New(options, None) => dreams.run(dream, options).await.map(Some),
+            Self::New(options, Some(schedule)) => dreams.run_if_due(dream, options, schedule).await,
+            Self::Resume(id, limits) => dreams.resume(&id, dream, limits).await.map(Some),
+            Self::Estimate(options) => {
+                let cost = dreams.estimate(dream, options).await?;
+                bar.finish_and_clear();
+                return app.show(&cost, |out| writeln!(out, "About {} model calls and {} tokens", cost.calls, cost.tokens));
+            }
+        };
+        bar.finish_and_clear();
+        let Some(job) = ended? else {
+            let idle = serde_json::json!({ "id": null, "status": "not_due" });
+            return app.show(&idle, |out| writeln!(out, "No dream is due"));
+        };
+        proposals::show(app, store, &dreams, &job).await?;
+        match job {
+            Job { status: JobStatus::Completed, .. } => Ok(()),
+            Job { id, status, error, .. } => {
+                let cause = error.map_or(String::new(), |failure| format!(": {}", failure.message));
+                Err(Error::Invalid(format!("dream {id} is {status}{cause}")).into())
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The flags that choose a model and cap what it spends.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use dreamstore::{
+    dream::{Job, Limits},
+    model::{self, Model},
+};
+
+use crate::app::Outcome;
+
+#[derive(clap::Args)]
+pub struct ModelFlags {
+    /// anthropic:NAME or openai:NAME; the key comes from ANTHROPIC_API_KEY or OPENAI_API_KEY
+    #[arg(long, value_name = "PROVIDER:NAME")]
+    model: Option<String>,
+    /// A cheaper model to read transcripts with
+    #[arg(long, value_name = "PROVIDER:NAME", requires = "model")]
+    reader_model: Option<String>,
+    /// Another endpoint that speaks the provider's protocol
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+}
+
+impl ModelFlags {
+    pub fn model(&self) -> Outcome<Option<Arc<dyn Model>>> {
+        self.connect(self.model.as_deref())
+    }
+
+    pub fn reader(&self) -> Outcome<Option<Arc<dyn Model>>> {
+        self.connect(self.reader_model.as_deref())
+    }
+
+    fn connect(&self, name: Option<&str>) -> Outcome<Option<Arc<dyn Model>>> {
+        Ok(name.map(|name| model::connect(name, self.base_url.as_deref())).transpose()?)
+    }
+
+    /// What a job keeps so that it can be resumed. No key is among them.
+    pub fn labels(&self) -> BTreeMap<String, String> {
+        let given = [("model", &self.model), ("reader_model", &self.reader_model), ("base_url", &self.base_url)];
+        given.into_iter().filter_map(|(key, value)| Some((key.into(), value.clone()?))).collect()
+    }
+
+    /// The models that `job` began with, unless another is named: one provider's key must not go to
+    /// another's address.
+    pub fn or_saved(self, job: &Job) -> Self {
+        let saved = |key| job.options.labels.get(key).cloned();
+        match self.model {
+            Some(_) => self,
+            None => Self { model: saved("model"), reader_model: saved("reader_model"), base_url: self.base_url.or(saved("base_url")) },
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Spending {
+    /// Stop before more model calls than this [default: 1000]
+    #[arg(long, value_name = "N")]
+    max_calls: Option<u64>,
+    /// Stop before more tokens than this [default: 10000000]
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+    /// Stop after this long [default: 2h]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    max_time: Option<Duration>,
+    /// Model calls in flight [default: 8]
+    #[arg(long, value_name = "N")]
+    parallel: Option<usize>,
+    /// The tokens that a request and its reply may take together [default: 32000]
+    #[arg(long, value_name = "TOKENS")]
+    window: Option<u32>,
+}
+
+impl Spending {
+    pub fn over(&self, usual: Limits) -> Limits {
+        Limits {
+            calls: self.max_calls.unwrap_or(usual.calls),
+            tokens: self.max_tokens.unwrap_or(usual.tokens),
+            time: self.max_time.unwrap_or(usual.time),
+            parallel: self.parallel.unwrap_or(usual.parallel),
+            window: self.window.unwrap_or(usual.window),
+            ..usual
+        }
+    }
+}
+
+/// Such as `90s`, `24h` or `7d`.
+pub fn duration(text: &str) -> Result<Duration, jiff::Error> {
+    text.parse::<jiff::Span>()?.to_duration(jiff::SpanRelativeTo::days_are_24_hours())?.try_into()
+}

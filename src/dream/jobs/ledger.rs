@@ -1,0 +1,120 @@
+//! Where dreams keep their records: under `/dreams/` in the system space of the notes' own store,
+//! so that edits and the record of them land in one commit.
+//!
+//! | Path | Holds |
+//! |---|---|
+//! | `jobs/ID.json` | the job |
+//! | `leases/ID.json` | a running job's sign of life and progress |
+//! | `read/ID.json` | the events that a completed job read |
+//! | `last/NAME.json` | the id of the newest job of each dream |
+//! | `kept/NAME.json` | what passes keep between jobs |
+//! | `ID/work/`, `ID/log/` | finished steps, until the job completes; its model calls |
+//! | `ID/proposal.json`, `ID/files/`, `ID/held/` | the proposal |
+
+use futures_util::TryStreamExt;
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::Job;
+use crate::{
+    Change, Content, Error, MemoryPath, Prefix, Result, Store, StoreExt, VersionId,
+    dream::{FileChange, Proposal},
+};
+
+fn folder(name: &str) -> Result<Prefix> {
+    Ok(MemoryPath::system(&format!("dreams/{name}"))?.as_folder())
+}
+
+fn file(folder: Result<Prefix>, name: &str) -> Result<MemoryPath> {
+    folder?.join(&format!("{name}.json"))
+}
+
+pub fn jobs() -> Result<Prefix> {
+    folder("jobs")
+}
+
+pub fn leases() -> Result<Prefix> {
+    folder("leases")
+}
+
+pub fn readings() -> Result<Prefix> {
+    folder("read")
+}
+
+pub fn job(id: &str) -> Result<MemoryPath> {
+    file(jobs(), id).map_err(|_| missing(id))
+}
+
+pub fn lease(id: &str) -> Result<MemoryPath> {
+    file(leases(), id)
+}
+
+pub fn reading(id: &str) -> Result<MemoryPath> {
+    file(readings(), id)
+}
+
+pub fn last(dream: &str) -> Result<MemoryPath> {
+    file(folder("last"), dream)
+}
+
+pub fn kept(name: &str) -> Result<MemoryPath> {
+    file(folder("kept"), name)
+}
+
+pub fn work(id: &str) -> Result<Prefix> {
+    folder(&format!("{id}/work"))
+}
+
+pub fn log(id: &str) -> Result<Prefix> {
+    folder(&format!("{id}/log"))
+}
+
+fn missing(id: &str) -> Error {
+    Error::NotFound(format!("dream {id:.80}"))
+}
+
+pub async fn read_job(store: &dyn Store, id: &str) -> Result<(Job, VersionId)> {
+    let stored = store.get(job(id)?).await?.ok_or_else(|| missing(id))?;
+    Ok((stored.json()?, stored.record.id))
+}
+
+pub fn write_job(record: &Job) -> Result<Change> {
+    write(job(&record.id)?, record)
+}
+
+pub fn write(path: MemoryPath, value: &impl Serialize) -> Result<Change> {
+    Ok(Change::write(path, Content::json(value)?))
+}
+
+pub async fn read_all<T: DeserializeOwned + Send>(store: &dyn Store, folder: Prefix) -> Result<Vec<T>> {
+    store.memories(folder).and_then(|record| std::future::ready(record.json())).try_collect().await
+}
+
+/// A record for each file, so that no proposal is too large to save.
+pub fn write_proposal(id: &str, proposal: &Proposal) -> Result<Vec<Change>> {
+    fn numbered<T: Serialize>(folder: Prefix, items: &[T]) -> impl Iterator<Item = Result<Change>> {
+        items.iter().enumerate().map(move |(at, item)| write(folder.join(&format!("{at:07}.json"))?, item))
+    }
+    let rest = Proposal { remarks: proposal.remarks.clone(), kept: proposal.kept.clone(), ..Proposal::default() };
+    numbered(folder(&format!("{id}/files"))?, &proposal.files)
+        .chain(numbered(folder(&format!("{id}/held"))?, &proposal.held))
+        .chain([write(file(folder(id), "proposal")?, &rest)])
+        .collect()
+}
+
+pub async fn read_proposal(store: &dyn Store, id: &str) -> Result<Proposal> {
+    let mut proposal: Proposal = store.read(file(folder(id), "proposal")?).await?.json()?;
+    proposal.held = read_all(store, folder(&format!("{id}/held"))?).await?;
+    proposal.files = read_files(store, id).await?;
+    for file in &mut proposal.files {
+        let Some(base) = file.base else { continue };
+        file.before = match store.read_version(base).await {
+            Err(Error::Redacted(_) | Error::NotFound(_)) => None,
+            read => Some(read?.text),
+        };
+    }
+    Ok(proposal)
+}
+
+pub async fn read_files(store: &dyn Store, id: &str) -> Result<Vec<FileChange>> {
+    read_all(store, folder(&format!("{id}/files"))?).await
+}

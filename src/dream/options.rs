@@ -1,0 +1,89 @@
+//! What to dream about, and how much it may cost.
+
+use std::{collections::BTreeMap, ops::Add, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+pub(super) const MOST_INSTRUCTION_CHARS: usize = 4096;
+const SMALLEST_WINDOW: u32 = 8000;
+
+/// How to run a dream.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// What the memory is for, in at most 4,096 characters.
+    pub instructions: String,
+    /// The transcripts to read, whole. By default, whatever no dream has read yet.
+    pub sessions: Option<Vec<String>>,
+    /// Applies the proposal at once if every check passes.
+    pub auto_apply: bool,
+    /// The caps.
+    pub limits: Limits,
+    /// The host's own notes on the job, such as the model's name.
+    pub labels: BTreeMap<String, String>,
+}
+
+/// Caps on one run of a job. A resumed job has them afresh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Limits {
+    /// Model calls; 1,000 by default.
+    pub calls: u64,
+    /// Tokens in and out; 10 million by default.
+    pub tokens: u64,
+    /// Running time; 2 hours by default.
+    pub time: Duration,
+    /// Model calls in flight; 8 by default.
+    pub parallel: usize,
+    /// The tokens that a request and its reply may take together; 32,000 by default, 8,000 at least.
+    pub window: u32,
+    /// How long a job may go without a sign of life before another host takes it over; 20 seconds
+    /// by default.
+    pub lease: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let (time, lease) = (Duration::from_secs(2 * 3600), Duration::from_secs(20));
+        Self { calls: 1000, tokens: 10_000_000, time, parallel: 8, window: 32_000, lease }
+    }
+}
+
+impl Options {
+    pub(super) fn check(&self) -> Result<()> {
+        let length = self.instructions.chars().count();
+        Error::check_size("the instructions' length, in characters,", length, MOST_INSTRUCTION_CHARS)?;
+        self.limits.check()
+    }
+}
+
+impl Limits {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.window < SMALLEST_WINDOW {
+            return Err(Error::Invalid(format!("a dream needs a window of at least {SMALLEST_WINDOW} tokens")));
+        }
+        if self.parallel == 0 || self.lease < Duration::from_millis(100) {
+            return Err(Error::Invalid("a dream needs at least one call in flight and a lease of 100 ms".into()));
+        }
+        Ok(())
+    }
+}
+
+/// A dream's likely cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Estimate {
+    /// Model calls, without repairs.
+    pub calls: u64,
+    /// Tokens in and out.
+    pub tokens: u64,
+}
+
+impl Add for Estimate {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { calls: self.calls + other.calls, tokens: self.tokens + other.tokens }
+    }
+}
