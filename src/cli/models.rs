@@ -27,6 +27,11 @@ impl ModelFlags {
         self.connect(self.model.as_deref())
     }
 
+    pub fn required(&self) -> Outcome<Arc<dyn Model>> {
+        let advice = "this needs a model; name one with --model anthropic:NAME or --model openai:NAME";
+        self.model()?.ok_or_else(|| dreamstore::Error::Invalid(advice.into()).into())
+    }
+
     pub fn reader(&self) -> Outcome<Option<Arc<dyn Model>>> {
         self.connect(self.reader_model.as_deref())
     }

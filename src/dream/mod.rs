@@ -29,19 +29,23 @@ mod draft;
 mod jobs;
 mod options;
 mod proposal;
+mod refine;
 mod tidy;
+#[cfg(feature = "search")]
+mod wiki;
 mod words;
 
 use async_trait::async_trait;
 
 #[cfg(feature = "search")]
-pub use self::consolidate::Consolidate;
+pub use self::{consolidate::Consolidate, wiki::Wiki};
 pub use self::{
     context::{Context, Exchange},
     draft::Draft,
     jobs::{Dreams, Failure, FailureKind, Job, JobStatus, Progress, Review, Schedule, Span},
     options::{Estimate, Limits, Options},
     proposal::{Check, FileChange, Held, Loss, Proposal, Selection, Summary},
+    refine::{Refinement, RequiredFacts, Round, Score, Scorer},
     tidy::Tidy,
 };
 use crate::{MemoryPath, Result};

@@ -34,6 +34,7 @@ pub struct Context {
     meter: Mutex<Meter>,
     progress: Mutex<Progress>,
     base_graph: OnceCell<Graph>,
+    #[cfg(feature = "search")]
     own_search: std::sync::OnceLock<crate::search::Search>,
     verified: Mutex<HashSet<(Source, String)>>,
     pub(super) proposal: Mutex<Proposal>,
@@ -42,9 +43,9 @@ pub struct Context {
 
 impl Context {
     pub(super) fn new(dreams: Dreams, job: Job, lease: Option<Lease>, draft: Draft) -> Self {
-        let (pass, meter, base_graph, own_search, verified, proposal, reading) = Default::default();
+        let (pass, meter, base_graph, verified, proposal, reading) = Default::default();
         let progress = Mutex::new(job.progress.clone());
-        Self { dreams, job, lease, draft, pass, meter, progress, base_graph, own_search, verified, proposal, reading }
+        Self { dreams, job, lease, draft, pass, meter, progress, base_graph, #[cfg(feature = "search")] own_search: Default::default(), verified, proposal, reading }
     }
 
     /// The store to read and edit. Give each change a message, which becomes its reason, and cite

@@ -66,9 +66,40 @@ impl Desk {
             standing.retain(|at, _| !refused.contains_key(at));
         };
         let mut faults: Vec<_> = refused.iter().map(|(at, held)| format!("Edit {}: {}", at + 1, held.reason)).collect();
-        let outcome = Outcome::of(self, &passed, refused.into_values().collect());
+        let mut held: Vec<_> = refused.into_values().collect();
+        let (passed, growth) = self.ration(passed, &mut held);
+        if held.iter().any(|held| held.check == Check::Budget) {
+            faults.push(format!("The edits add more than the {} bytes allowed; say the same in fewer words", self.allowance));
+        }
+        let outcome = Outcome::of(self, &passed, held, growth);
         faults.extend(outcome.overflow(self, context));
         (outcome, faults)
+    }
+
+    /// Keeps the edits, and of a plain addition the first lines, that fit the allowance.
+    fn ration(&self, edits: Vec<Edit>, held: &mut Vec<Held>) -> (Vec<Edit>, isize) {
+        let (mut kept, mut growth) = (Vec::new(), 0);
+        for mut edit in edits {
+            let mut after = growth - edit.removes.iter().map(|id| self.supports[id].text.len() as isize + 1).sum::<isize>();
+            let fits = |line: &&String| {
+                let fits = after + (line.len() as isize) < self.allowance;
+                after += if fits { line.len() as isize + 1 } else { 0 };
+                fits
+            };
+            let fitting = edit.adds.iter().take_while(fits).count();
+            if fitting < edit.adds.len() {
+                let refusal = (Check::Budget, "there is no room for it in the size budget".to_owned());
+                if !edit.removes.is_empty() || fitting == 0 {
+                    held.push(self.held(edit, refusal));
+                    continue;
+                }
+                let adds = edit.adds.split_off(fitting);
+                held.push(Held { adds, ..Held::new(refusal.0, edit.path.clone(), refusal.1) });
+            }
+            growth = after;
+            kept.push(edit);
+        }
+        (kept, growth)
     }
 
     fn held(&self, edit: Edit, (check, reason): Refusal) -> Held {

@@ -10,7 +10,7 @@ mod support;
 
 use std::{collections::HashMap, fmt::Write, ops::Range};
 
-pub(super) use self::{answer::Answer, outcome::Outcome, support::Support};
+pub(super) use self::{answer::{Answer, Asked}, outcome::Outcome, support::Support};
 use super::{
     Context, TOOL_OUTPUT_MARK,
     context::{Question, tokens},
@@ -35,6 +35,7 @@ pub(super) struct Desk {
     budget: Budget,
     /// The only paths that may be written; `None` for any note that is shown here, or new.
     owned: Option<Vec<MemoryPath>>,
+    allowance: isize,
     /// Paths that may not be written.
     closed: Vec<MemoryPath>,
 }
@@ -50,11 +51,12 @@ impl Desk {
     /// An empty desk for `room` tokens.
     pub fn new(context: &Context, room: usize) -> Self {
         let (sheets, supports, lines, material) = Default::default();
-        Self { sheets, supports, lines, material, room, budget: context.dreams.checker.budget, owned: None, closed: vec![index_path()] }
+        Self { sheets, supports, lines, material, room, budget: context.dreams.checker.budget, owned: None, allowance: isize::MAX, closed: vec![index_path()] }
     }
 
-    pub fn owning(self, pages: Vec<MemoryPath>) -> Self {
-        Self { owned: Some(pages), ..self }
+    /// Allows only `pages` to be written, and to grow by `allowance` bytes in all.
+    pub fn owning(self, pages: Vec<MemoryPath>, allowance: usize) -> Self {
+        Self { owned: Some(pages), allowance: allowance as isize, ..self }
     }
 
     pub fn room(&self) -> usize {

@@ -29,6 +29,8 @@ pub(super) struct Edit {
 pub(in crate::dream) struct Outcome {
     pub pages: Vec<Page>,
     pub held: Vec<Held>,
+    /// In bytes.
+    pub growth: isize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,14 +48,18 @@ pub(in crate::dream) struct Page {
 }
 
 impl Outcome {
-    pub(super) fn of(desk: &Desk, edits: &[Edit], held: Vec<Held>) -> Self {
+    pub(super) fn of(desk: &Desk, edits: &[Edit], held: Vec<Held>, growth: isize) -> Self {
         let mut by_page: BTreeMap<&MemoryPath, Vec<&Edit>> = BTreeMap::new();
         for edit in edits {
             let removed_from = edit.removes.iter().map(|id| &desk.sheets[desk.lines[id].0].note.path);
             let touched: HashSet<_> = removed_from.chain(edit.path.iter().filter(|_| !edit.adds.is_empty())).collect();
             touched.into_iter().for_each(|path| by_page.entry(path).or_default().push(edit));
         }
-        Self { pages: by_page.into_iter().map(|(path, edits)| Page::of(desk, path, &edits)).collect(), held }
+        Self { pages: by_page.into_iter().map(|(path, edits)| Page::of(desk, path, &edits)).collect(), held, growth }
+    }
+
+    pub fn deletes(&self) -> bool {
+        self.pages.iter().any(|page| page.emptied)
     }
 
     /// What to tell the model if it has overfilled the index.

@@ -8,6 +8,7 @@
 //! | `read/ID.json` | the events that a completed job read |
 //! | `last/NAME.json` | the id of the newest job of each dream |
 //! | `kept/NAME.json` | what passes keep between jobs |
+//! | `refinements/ID.json` | the rounds of a refinement, by its first job |
 //! | `ID/work/`, `ID/log/` | finished steps, until the job completes; its model calls |
 //! | `ID/proposal.json`, `ID/files/`, `ID/held/` | the proposal |
 
@@ -38,6 +39,10 @@ pub fn leases() -> Result<Prefix> {
 
 pub fn readings() -> Result<Prefix> {
     folder("read")
+}
+
+pub fn refinements() -> Result<Prefix> {
+    folder("refinements")
 }
 
 pub fn job(id: &str) -> Result<MemoryPath> {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use async_trait::async_trait;
 use futures_util::TryStreamExt;
 
-pub(super) use self::index::list_in_index;
+pub(super) use self::index::{entry, list_in_index};
 use super::{Context, Dream, index_path, is_pinned, words::clip};
 use crate::{
     Actor, Change, Commit, Evidence, Memory, MemoryPath, Prefix, Result, Source, Store, StoreExt,

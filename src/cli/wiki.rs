@@ -1,0 +1,106 @@
+//! `wiki build`.
+
+use std::{path::PathBuf, sync::Arc};
+
+use dreamstore::{
+    Error,
+    backend::Open,
+    dream::{Job, Limits, Options, RequiredFacts, Wiki},
+    model::Model,
+};
+
+use crate::{
+    app::{App, Outcome},
+    dreams::Start,
+    models::{ModelFlags, Spending},
+    output::{self, STRONG, clean},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Build or update a wiki about another store, as a proposal to review
+    #[command(after_help = "Example:
+  dreamstore wiki build map --from contracts --model anthropic:claude-sonnet-5 \\
+    --instructions 'Compare our vendors: liability, notice and governing law'")]
+    Build {
+        /// The store that holds the wiki; made if it is missing
+        store: String,
+        /// The store whose notes and transcripts it is about
+        #[arg(long, value_name = "STORE")]
+        from: String,
+        #[command(flatten)]
+        models: ModelFlags,
+        /// What the wiki is for
+        #[arg(long, alias = "purpose", value_name = "TEXT", default_value = "", hide_default_value = true)]
+        instructions: String,
+        /// The most rounds of planning and writing
+        #[arg(long, value_name = "N", default_value_t = 3)]
+        rounds: usize,
+        /// The size budget, as a share of the sources
+        #[arg(long, default_value_t = 0.25)]
+        share: f64,
+        #[command(flatten)]
+        spending: Spending,
+        /// Apply the proposal at once if every check passes
+        #[arg(long)]
+        auto_apply: bool,
+        /// Only print what it would cost
+        #[arg(long)]
+        estimate: bool,
+        /// Rewrite the instructions and build again until the wiki holds these facts: a JSON file
+        /// such as [["Acme", "45 days"]]
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["auto_apply", "estimate"])]
+        refine: Option<PathBuf>,
+        /// The most builds when refining
+        #[arg(long, value_name = "N", default_value_t = 3, requires = "refine")]
+        attempts: usize,
+    },
+}
+
+impl Command {
+    pub async fn run(self, app: &App) -> Outcome {
+        let Self::Build { store, from, models, instructions, rounds, share, spending, auto_apply, estimate, refine, attempts } = self;
+        let (model, from) = (models.required()?, app.reader(&from).await?.id().to_owned());
+        let wiki = open(app, &from, model.clone()).await?.rounds(rounds).share(share);
+        let target = app.workspace(Open::Existing).await?.open_or_create(store.as_str()).await?;
+        if target.id() == from {
+            return Err(Error::Invalid("a wiki needs a store of its own; give another name before --from".into()).into());
+        }
+        let mut labels = models.labels();
+        labels.extend([("from", from), ("rounds", rounds.to_string()), ("share", share.to_string())].map(|(k, v)| (k.into(), v)));
+        let options = Options { instructions, auto_apply, limits: spending.over(Limits::default()), labels, sessions: None };
+        let dreams = target.dreams().await?;
+        let Some(file) = refine else {
+            let start = if estimate { Start::Estimate(options) } else { Start::New(options, None) };
+            return start.run(app, &store, dreams, &wiki).await;
+        };
+        let facts = std::fs::read_to_string(&file).map_err(|e| Error::io(&file, e))?;
+        let facts: RequiredFacts = serde_json::from_str(facts.trim_start_matches('\u{feff}'))
+            .map_err(|e| Error::Invalid(format!("{} is not a JSON array of arrays of terms: {e}", file.display())))?;
+        let bar = output::progress("Refining");
+        let refined = dreams.on_progress(crate::proposals::progress(bar.clone())).refine(&wiki, &facts, &*model, options, attempts).await;
+        bar.finish_and_clear();
+        let record = refined?;
+        app.show(&record, |out| {
+            record.rounds.iter().try_for_each(|round| writeln!(out, "{} scored {:.2}", round.dream, round.score.value))?;
+            record.best().iter().try_for_each(|best| {
+                writeln!(out, "{STRONG}Best: {}{STRONG:#}, with the instructions\n{}", best.dream, clean(&best.instructions))
+            })
+        })
+    }
+}
+
+async fn open(app: &App, from: &str, model: Arc<dyn Model>) -> Outcome<Wiki> {
+    let source = app.reader(from).await?;
+    let wiki = Wiki::new(model, Arc::new(source.clone())).with_transcripts(source.transcripts().await?);
+    Ok(wiki.with_search(source.search().await?))
+}
+
+/// The wiki that `job` was building.
+pub async fn as_saved(app: &App, job: &Job, models: &ModelFlags) -> Outcome<Wiki> {
+    let label = |key| job.options.labels.get(key).map_or("", String::as_str);
+    let (Ok(rounds), Ok(share)) = (label("rounds").parse(), label("share").parse()) else {
+        return Err(Error::Invalid(format!("a program began dream {}; resume it from that program", job.id)).into());
+    };
+    Ok(open(app, label("from"), models.required()?).await?.rounds(rounds).share(share))
+}

@@ -1,0 +1,104 @@
+//! Choosing a round's tasks.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Build, index_page};
+use crate::{
+    Listing, MemoryPath, Result, StoreExt,
+    dream::{
+        context::{Question, tokens},
+        desk::one_line,
+        index_path, is_pinned,
+        words::clip,
+    },
+    links::{FrontMatter, Graph},
+};
+
+const PLAN: &str = include_str!("plan.md");
+const MOST_TASKS: usize = 24;
+
+/// One worker's job. It alone may write `page` and `absorbs` in its round.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Task {
+    pub page: MemoryPath,
+    pub brief: String,
+    pub read: Vec<String>,
+    pub search: Vec<String>,
+    pub absorbs: Vec<MemoryPath>,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    tasks: Vec<Asked>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Asked {
+    page: String,
+    brief: String,
+    read: Vec<String>,
+    search: Vec<String>,
+    absorbs: Vec<String>,
+}
+
+impl Build<'_> {
+    /// `None` if the model's answers could not be used.
+    pub(super) async fn plan(&self, graph: &Graph, unseen: &[String], room_left: u64) -> Result<Option<Vec<Task>>> {
+        let (context, system) = (self.context, self.context.system(PLAN));
+        let room = context.room(&system)?;
+        let mut previews = Vec::new();
+        for name in unseen {
+            let text: String = self.sources.read(name).await?.iter().take(2).map(|passage| clip(&passage.text, 2000)).collect();
+            previews.push(format!("{name}: {}", clip(FrontMatter::of(&text).body.trim(), 160)));
+        }
+        let folders = self.sources.notes.browse(&Listing { limit: 200, ..Listing::default() }, 1).await?.items;
+        let folders = folders.iter().map(|item| item.path().to_owned()).filter(|path| path.ends_with('/'));
+        let missing = graph.dead_links().into_iter().map(|dead| format!("{} (from {})", dead.target, dead.from));
+        let sections: [(&str, usize, Vec<String>); 6] = [
+            ("PAGES OF THE WIKI", 3, graph.pages().map(ToString::to_string).collect()),
+            ("MISSING PAGES", 16, missing.collect()),
+            ("LEADS", 16, self.log.leads.clone()),
+            ("RECENT WORK", 8, self.log.entries.iter().rev().cloned().collect()),
+            ("FOLDERS OF SOURCES", 16, folders.collect()),
+            ("NEXT UNREAD SOURCES", 3, previews),
+        ];
+        let mut material = format!("Plan up to {MOST_TASKS} tasks. The wiki may grow by {room_left} bytes.\n");
+        for (heading, part, lines) in sections.into_iter().filter(|(.., lines)| !lines.is_empty()) {
+            let mut left = room / part - 20;
+            let lines = lines.iter().map(|line| format!("- {}\n", one_line(line)));
+            material.extend(["\n", heading, "\n"]);
+            material.extend(lines.take_while(|line| left.checked_sub(tokens(line)).map(|rest| left = rest).is_some()));
+        }
+        let material = context.dreams.checker.secrets.mask(&material).into_owned();
+        let question = Question { model: self.model, about: "Plan a round of the wiki".into(), system: &system, material };
+        let Some(mut tasks) = context.ask_checked(question, assign).await? else { return Ok(None) };
+        for at in (0..tasks.len()).rev() {
+            if context.draft().get(&tasks[at].page).await?.is_some_and(|page| is_pinned(&page.text)) {
+                tasks.remove(at);
+            }
+        }
+        Ok(Some(tasks))
+    }
+}
+
+/// Keeps the tasks whose pages nobody else has.
+fn assign(answer: Answer) -> (Vec<Task>, Vec<String>) {
+    let (mut tasks, mut faults, mut owned) = (Vec::new(), Vec::new(), HashSet::from([index_path(), index_page()]));
+    for Asked { page, brief, mut read, mut search, absorbs } in answer.tasks.into_iter().take(MOST_TASKS) {
+        let pages = [&page].into_iter().chain(absorbs.iter().take(8)).map(|page| page.parse::<MemoryPath>());
+        match pages.collect::<Result<Vec<_>>>() {
+            Ok(mut pages) if pages.iter().all(|page| !owned.contains(page)) => {
+                owned.extend(pages.iter().cloned());
+                read.truncate(40);
+                search.truncate(4);
+                tasks.push(Task { page: pages.remove(0), brief: one_line(clip(&brief, 500)), read, search, absorbs: pages });
+            }
+            Ok(_) => faults.push(format!("The task for {page} has a page that is another task's, or is kept for you")),
+            Err(error) => faults.push(error.to_string()),
+        }
+    }
+    (tasks, faults)
+}

@@ -1,0 +1,112 @@
+//! The notes and transcripts that a wiki is about. Only what a worker asks for is loaded.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use futures_util::TryStreamExt;
+
+use crate::{
+    Error, Evidence, Prefix, Result, Source, Store, StoreExt,
+    dream::checks::{Weight, weigh},
+    search::{Address, Filter, Search},
+    transcript::{Event, Transcripts, is_dream_log},
+};
+
+/// What a transcript's name starts with; a note's is its path.
+const SESSION: &str = "session:";
+const MOST_EVENT_BYTES: usize = 4000;
+
+#[derive(Clone)]
+pub(super) struct Sources {
+    pub notes: Arc<dyn Store>,
+    pub transcripts: Option<Transcripts>,
+    pub search: Search,
+}
+
+/// A note, an event, or a part of either.
+#[derive(Clone)]
+pub(super) struct Passage {
+    pub name: String,
+    pub text: String,
+    /// Its evidence, but for the line and the quote.
+    pub origin: Evidence,
+}
+
+impl Sources {
+    /// Their size, from the listings alone.
+    pub async fn bytes(&self) -> Result<u64> {
+        let mut bytes = size(&self.notes, Prefix::root()).await?;
+        if let Some(transcripts) = &self.transcripts {
+            bytes += size(transcripts.store(), Prefix::system()).await?;
+        }
+        Ok(bytes)
+    }
+
+    /// The names of the first `most` that are not in `seen`.
+    pub async fn unseen(&self, seen: &BTreeSet<String>, most: usize) -> Result<Vec<String>> {
+        let (mut names, mut heads) = (Vec::new(), self.notes.walk(Prefix::root()));
+        while names.len() < most
+            && let Some(head) = heads.try_next().await?
+        {
+            names.extend(head.path.map(|path| path.to_string()).filter(|name| !seen.contains(name)));
+        }
+        if let Some(transcripts) = self.transcripts.as_ref().filter(|_| names.len() < most) {
+            let sessions = transcripts.list().await?.into_iter().filter(|info| !is_dream_log(&info.id));
+            names.extend(sessions.map(|info| format!("{SESSION}{}", info.id)).filter(|name| !seen.contains(name)));
+        }
+        names.truncate(most);
+        Ok(names)
+    }
+
+    /// The source called `name`, which is empty if there is none.
+    pub async fn read(&self, name: &str) -> Result<Vec<Passage>> {
+        let passages = async {
+            let Some((session, transcripts)) = name.strip_prefix(SESSION).zip(self.transcripts.as_ref()) else {
+                let note = self.notes.read(name).await?;
+                let source = Source::Memory { path: note.path.to_string(), version: note.record.id };
+                return Ok(vec![Passage { name: note.path.to_string(), text: note.text, origin: origin(source, None, false) }]);
+            };
+            let events = transcripts.read(session, ..2000).await?;
+            let call = |at: usize| events[..at].iter().rev().find(|call| events[at].answers(call));
+            Ok((0..events.len()).filter_map(|at| passage(session, &events[at], call(at))).collect())
+        };
+        match passages.await {
+            Err(Error::NotFound(_) | Error::InvalidPath { .. } | Error::Invalid(_)) => Ok(Vec::new()),
+            passages => passages,
+        }
+    }
+
+    /// The best matches for `query`, each whole.
+    pub async fn find(&self, query: &str, most: usize) -> Result<Vec<Passage>> {
+        let mut passages = Vec::new();
+        for hit in self.search.find(query, &Filter::default(), most).await? {
+            match (hit.address, &self.transcripts) {
+                (Address::Note { path, .. }, _) => passages.extend(self.read(path.as_str()).await?),
+                (Address::Event { session, number, .. }, Some(transcripts)) => {
+                    for event in transcripts.read(&session, number..=number).await? {
+                        passages.extend(passage(&session, &event, transcripts.call_of(&session, &event).await?.as_ref()));
+                    }
+                }
+                (Address::Event { .. }, None) => {}
+            }
+        }
+        Ok(passages)
+    }
+}
+
+pub(super) async fn size(store: &dyn Store, prefix: Prefix) -> Result<u64> {
+    store.walk(prefix).try_fold(0, |sum, head| std::future::ready(Ok(sum + u64::from(head.content_size_bytes.unwrap_or(0))))).await
+}
+
+fn origin(source: Source, said_at: Option<jiff::Timestamp>, tool_output: bool) -> Evidence {
+    Evidence { line: String::new(), quote: String::new(), source, said_at, tool_output }
+}
+
+fn passage(session: &str, event: &Event, call: Option<&Event>) -> Option<Passage> {
+    let weight = Some(weigh(event, call)).filter(|weight| *weight != Weight::None)?;
+    let source = Source::Event { session: session.into(), event: event.id.clone() };
+    Some(Passage {
+        name: format!("{SESSION}{session} ({})", event.role),
+        text: crate::dream::words::clip(&event.text, MOST_EVENT_BYTES).into(),
+        origin: origin(source, event.time, weight == Weight::ToolOutput),
+    })
+}
