@@ -10,7 +10,7 @@ use parking_lot::{Mutex, RwLock};
 use super::{Backend, Index, Open};
 use crate::{
     Commit, Error, Listing, MemoryPath, Position, Query, Receipt, Record, Result, Status, Store, VersionId,
-    rules::{self, Body, Step},
+    rules::{self, Body, Plan, Step},
 };
 
 /// A [`Store`] that lasts as long as this value.
@@ -21,6 +21,40 @@ pub struct MemoryStore(RwLock<Kept>);
 struct Kept {
     index: Index,
     contents: HashMap<VersionId, Bytes>,
+}
+
+impl Kept {
+    fn apply(&mut self, plan: &Plan) {
+        let Self { index, contents } = self;
+        for step in &plan.steps {
+            if let Step::Append { record, body, .. } = step {
+                let bytes = match body {
+                    Body::None => None,
+                    Body::Bytes(bytes) => Some(bytes.clone()),
+                    Body::SameAs(earlier) => contents.get(earlier).cloned(),
+                };
+                contents.extend(bytes.map(|bytes| (record.id, bytes)));
+            }
+            for removed in index.apply(step) {
+                contents.remove(&removed);
+            }
+        }
+        index.status = plan.status;
+    }
+}
+
+impl MemoryStore {
+    /// An empty store that continues another's positions, to hold a draft's edits.
+    pub(crate) fn starting_at(status: Status) -> Self {
+        let store = Self::default();
+        store.0.write().index.status = status;
+        store
+    }
+
+    /// Stores a plan that was made against the draft as a whole.
+    pub(crate) fn apply(&self, plan: &Plan) {
+        self.0.write().apply(plan);
+    }
 }
 
 #[async_trait]
@@ -47,22 +81,9 @@ impl Store for MemoryStore {
     }
 
     async fn commit(&self, commit: Commit) -> Result<Receipt> {
-        let Kept { index, contents } = &mut *self.0.write();
-        let plan = rules::plan(index, &commit, Timestamp::now())?;
-        for step in &plan.steps {
-            if let Step::Append { record, body, .. } = step {
-                let bytes = match body {
-                    Body::None => None,
-                    Body::Bytes(bytes) => Some(bytes.clone()),
-                    Body::SameAs(earlier) => contents.get(earlier).cloned(),
-                };
-                contents.extend(bytes.map(|bytes| (record.id, bytes)));
-            }
-            for removed in index.apply(step) {
-                contents.remove(&removed);
-            }
-        }
-        index.status = plan.status;
+        let mut kept = self.0.write();
+        let plan = rules::plan(&kept.index, &commit, Timestamp::now())?;
+        kept.apply(&plan);
         Ok(plan.receipt)
     }
 

@@ -76,7 +76,9 @@ pub enum Command {
         transcript: bool,
     },
     /// Apply a proposal in one commit, merged with what was written since
-    #[command(after_help = "Examples:\n  dreamstore dream apply team drm_0664…\n  dreamstore dream apply team drm_0664… --file deploy.md --accept 1")]
+    #[command(
+        after_help = "Examples:\n  dreamstore dream apply team drm_0664…\n  dreamstore dream apply team drm_0664… --file deploy.md --accept 1"
+    )]
     Apply {
         #[command(flatten)]
         which: Which,
@@ -114,7 +116,17 @@ impl Command {
         let reading = async |store: &str| Outcome::Ok(app.reader(store).await?.dreams().await?);
         let writing = async |store: &str| Outcome::Ok(app.writer(store).await?.dreams().await?);
         let job = match self {
-            Self::Run { store, models, instructions, sessions, spending, auto_apply, estimate, every, after_sessions } => {
+            Self::Run {
+                store,
+                models,
+                instructions,
+                sessions,
+                spending,
+                auto_apply,
+                estimate,
+                every,
+                after_sessions,
+            } => {
                 let (dream, sessions) = (choose(&models)?, Some(sessions).filter(|ids| !ids.is_empty()));
                 let limits = spending.over(Limits::default());
                 let options = Options { instructions, sessions, auto_apply, limits, labels: models.labels() };
@@ -154,7 +166,9 @@ impl Command {
                 let name = output::clean_line(&info.name);
                 return app.show(&info, |out| writeln!(out, "Saved as {STRONG}{name}{STRONG:#} ({})", info.id));
             }
-            Self::Revert(Which { store, id }) => return show_undone(app, &writing(&store).await?.revert(&id, user()).await?),
+            Self::Revert(Which { store, id }) => {
+                return show_undone(app, &writing(&store).await?.revert(&id, user()).await?);
+            }
             Self::Apply { which: Which { store, id }, files, accept, .. } => {
                 let selection = if files.is_empty() { Selection::all() } else { Selection::files(files) };
                 writing(&store).await?.apply(&id, &selection.accepting(accept.iter().map(|n| *n as usize - 1))).await?
@@ -192,7 +206,8 @@ impl Start {
             Self::Estimate(options) => {
                 let cost = dreams.estimate(dream, options).await?;
                 bar.finish_and_clear();
-                return app.show(&cost, |out| writeln!(out, "About {} model calls and {} tokens", cost.calls, cost.tokens));
+                return app
+                    .show(&cost, |out| writeln!(out, "About {} model calls and {} tokens", cost.calls, cost.tokens));
             }
         };
         bar.finish_and_clear();

@@ -1,18 +1,22 @@
 //! The `dreamstore` command: parse, call the library, print.
 
 mod app;
+mod dreams;
 mod files;
 mod folders;
 mod history;
 mod links;
 mod log;
+mod models;
 mod output;
+mod proposals;
 mod replicate;
 mod search;
 mod serve;
 mod session;
 mod stores;
 mod transcripts;
+mod wiki;
 
 use std::{io::ErrorKind, path::PathBuf, process::ExitCode};
 
@@ -63,6 +67,12 @@ enum Command {
     Transcripts(transcripts::Command),
     #[command(flatten)]
     Serve(serve::Command),
+    /// Improve a store offline, as proposals to review
+    #[command(subcommand)]
+    Dream(dreams::Command),
+    /// Build a wiki about a store
+    #[command(subcommand)]
+    Wiki(wiki::Command),
     /// Print a completion script for your shell
     #[command(after_help = "Example:\n  dreamstore completions zsh > ~/.zfunc/_dreamstore")]
     Completions { shell: clap_complete::Shell },
@@ -81,6 +91,8 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Session(command) => command.run(app).await,
         Command::Transcripts(command) => command.run(app).await,
         Command::Serve(command) => command.run(app).await,
+        Command::Dream(command) => command.run(app).await,
+        Command::Wiki(command) => command.run(app).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "dreamstore", &mut script);

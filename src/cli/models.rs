@@ -52,7 +52,11 @@ impl ModelFlags {
         let saved = |key| job.options.labels.get(key).cloned();
         match self.model {
             Some(_) => self,
-            None => Self { model: saved("model"), reader_model: saved("reader_model"), base_url: self.base_url.or(saved("base_url")) },
+            None => Self {
+                model: saved("model"),
+                reader_model: saved("reader_model"),
+                base_url: self.base_url.or(saved("base_url")),
+            },
         }
     }
 }

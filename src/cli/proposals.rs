@@ -27,7 +27,9 @@ pub fn headline(out: &mut dyn Write, job: &Job) -> io::Result<()> {
     match (job.review, job.summary, &job.error, &job.progress) {
         (Some(review), Some(summary), ..) => writeln!(out, ", {review}: {summary}"),
         (.., Some(failure), _) => writeln!(out, ": {}", clean_line(&failure.message)),
-        (.., Progress { stage, done, total: total @ 1.., .. }) => writeln!(out, ": {} {done}/{total}", clean_line(stage)),
+        (.., Progress { stage, done, total: total @ 1.., .. }) => {
+            writeln!(out, ": {} {done}/{total}", clean_line(stage))
+        }
         _ => writeln!(out),
     }
 }
@@ -38,7 +40,8 @@ pub async fn show(app: &App, store: &str, dreams: &Dreams, job: &Job) -> Outcome
     let mut shown = json!(job);
     shown["usage"] = json!(job.progress.usage);
     if let Some(proposal @ Proposal { files, held, remarks, .. }) = &proposal {
-        let checks: Vec<_> = proposal.checks().iter().map(|(check, held)| json!({ "check": check, "passed": *held == 0 })).collect();
+        let checks: Vec<_> =
+            proposal.checks().iter().map(|(check, held)| json!({ "check": check, "passed": *held == 0 })).collect();
         (shown["files"], shown["held"], shown["remarks"]) = (json!(files), json!(held), json!(remarks));
         (shown["checks"], shown["diff"]) = (json!(checks), json!(proposal.diff()));
     }
@@ -48,7 +51,11 @@ pub async fn show(app: &App, store: &str, dreams: &Dreams, job: &Job) -> Outcome
         let Progress { calls, usage, .. } = job.progress;
         if calls > 0 {
             let (written, cached) = (usage.output_tokens, usage.cache_read_input_tokens);
-            writeln!(out, "{calls} model calls; {} tokens in ({cached} cached), {written} out", usage.total() - written)?;
+            writeln!(
+                out,
+                "{calls} model calls; {} tokens in ({cached} cached), {written} out",
+                usage.total() - written
+            )?;
         }
         let next = match job.status {
             JobStatus::Failed | JobStatus::Canceled => "resume",
@@ -98,9 +105,7 @@ fn lost(out: &mut dyn Write, Loss { line, items }: &Loss) -> io::Result<()> {
 }
 
 pub fn losses(app: &App, changes: &[(String, FileChange)]) -> Outcome {
-    let row = |(dream, file): &(String, FileChange)| {
-        json!({ "dream": dream, "path": file.path, "reason": file.reason, "losses": file.losses })
-    };
+    let row = |(dream, file): &(String, FileChange)| json!({ "dream": dream, "path": file.path, "reason": file.reason, "losses": file.losses });
     app.show(&changes.iter().map(row).collect::<Vec<_>>(), |out| {
         changes.iter().try_for_each(|(dream, file)| {
             writeln!(out, "{NOTICE}{dream}{NOTICE:#} {STRONG}{}{STRONG:#}: {}", file.path, clean_line(&file.reason))?;

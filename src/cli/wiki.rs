@@ -59,16 +59,33 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
-        let Self::Build { store, from, models, instructions, rounds, share, spending, auto_apply, estimate, refine, attempts } = self;
+        let Self::Build {
+            store,
+            from,
+            models,
+            instructions,
+            rounds,
+            share,
+            spending,
+            auto_apply,
+            estimate,
+            refine,
+            attempts,
+        } = self;
         let (model, from) = (models.required()?, app.reader(&from).await?.id().to_owned());
         let wiki = open(app, &from, model.clone()).await?.rounds(rounds).share(share);
         let target = app.workspace(Open::Existing).await?.open_or_create(store.as_str()).await?;
         if target.id() == from {
-            return Err(Error::Invalid("a wiki needs a store of its own; give another name before --from".into()).into());
+            return Err(
+                Error::Invalid("a wiki needs a store of its own; give another name before --from".into()).into()
+            );
         }
         let mut labels = models.labels();
-        labels.extend([("from", from), ("rounds", rounds.to_string()), ("share", share.to_string())].map(|(k, v)| (k.into(), v)));
-        let options = Options { instructions, auto_apply, limits: spending.over(Limits::default()), labels, sessions: None };
+        labels.extend(
+            [("from", from), ("rounds", rounds.to_string()), ("share", share.to_string())].map(|(k, v)| (k.into(), v)),
+        );
+        let options =
+            Options { instructions, auto_apply, limits: spending.over(Limits::default()), labels, sessions: None };
         let dreams = target.dreams().await?;
         let Some(file) = refine else {
             let start = if estimate { Start::Estimate(options) } else { Start::New(options, None) };
@@ -78,13 +95,24 @@ impl Command {
         let facts: RequiredFacts = serde_json::from_str(facts.trim_start_matches('\u{feff}'))
             .map_err(|e| Error::Invalid(format!("{} is not a JSON array of arrays of terms: {e}", file.display())))?;
         let bar = output::progress("Refining");
-        let refined = dreams.on_progress(crate::proposals::progress(bar.clone())).refine(&wiki, &facts, &*model, options, attempts).await;
+        let refined = dreams
+            .on_progress(crate::proposals::progress(bar.clone()))
+            .refine(&wiki, &facts, &*model, options, attempts)
+            .await;
         bar.finish_and_clear();
         let record = refined?;
         app.show(&record, |out| {
-            record.rounds.iter().try_for_each(|round| writeln!(out, "{} scored {:.2}", round.dream, round.score.value))?;
+            record
+                .rounds
+                .iter()
+                .try_for_each(|round| writeln!(out, "{} scored {:.2}", round.dream, round.score.value))?;
             record.best().iter().try_for_each(|best| {
-                writeln!(out, "{STRONG}Best: {}{STRONG:#}, with the instructions\n{}", best.dream, clean(&best.instructions))
+                writeln!(
+                    out,
+                    "{STRONG}Best: {}{STRONG:#}, with the instructions\n{}",
+                    best.dream,
+                    clean(&best.instructions)
+                )
             })
         })
     }

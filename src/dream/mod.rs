@@ -98,7 +98,7 @@ impl<A: Dream, B: Dream> Dream for Chain<A, B> {
 
 /// The note that sessions are given at their start.
 fn index_path() -> MemoryPath {
-    "/MEMORY.md".parse().expect("a valid path")
+    crate::session::INDEX.parse().expect("a valid path")
 }
 
 /// Whether a note's front matter forbids dreams to touch it.

@@ -13,8 +13,8 @@ static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| COMMON.split_whitespace(
 const STEM_CHARS: usize = 5;
 
 /// What a writer works out, and does not quote: dates, counts of sessions and placeholders.
-    static DERIVED: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\b(19|20)\d\d(-\d\d){0,2}(T[\d:.]+Z?)?\b|\b\d+ sessions\b|<[a-z_ -]+>"));
+static DERIVED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(19|20)\d\d(-\d\d){0,2}(T[\d:.]+Z?)?\b|\b\d+ sessions\b|<[a-z_ -]+>"));
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
@@ -23,7 +23,9 @@ fn pattern(source: &str) -> Regex {
 /// Runs of letters and digits, and single characters of the scripts that put no space between words.
 fn tokens(text: &str) -> impl Iterator<Item = &str> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]|[\p{L}\p{M}\p{N}--\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]+")
+        pattern(
+            r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]|[\p{L}\p{M}\p{N}--\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]+",
+        )
     });
     TOKEN.find_iter(text).map(|token| token.as_str())
 }
@@ -126,9 +128,12 @@ pub(super) fn claim(line: &str) -> Words {
 /// The URLs, commands, numbers and identifiers in a line: what must be exact to be of use.
 pub(super) fn exact_items(prose: &str) -> impl Iterator<Item = &str> {
     static EXACT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"[a-z]+://[^\s<>()"'`]+|`[^`]+`|--[a-z][a-z-]+|[A-Za-z0-9]{2,}(?:[._/@][A-Za-z0-9-]+)+|[A-Za-z]*[0-9][A-Za-z0-9.,:-]*"#)
+        pattern(
+            r#"[a-z]+://[^\s<>()"'`]+|`[^`]+`|--[a-z][a-z-]+|[A-Za-z0-9]{2,}(?:[._/@][A-Za-z0-9-]+)+|[A-Za-z]*[0-9][A-Za-z0-9.,:-]*"#,
+        )
     });
-    let items = EXACT.find_iter(prose).map(|item| item.as_str().trim_matches('`').trim_end_matches(['.', ',', ':', '-']));
+    let items =
+        EXACT.find_iter(prose).map(|item| item.as_str().trim_matches('`').trim_end_matches(['.', ',', ':', '-']));
     items.filter(|item| tokens(item).next().is_some())
 }
 
@@ -156,7 +161,9 @@ pub(super) fn invented(claim: &str, support: &Haystack) -> Option<String> {
 /// A word such as "yesterday" in a line that gives no date to read it by.
 pub(super) fn relative_date(line: &str) -> Option<&str> {
     static RELATIVE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?i)\b(yesterday|tomorrow|tonight|(last|next) (week|month|year|[a-z]{3,6}day)|(days?|weeks?|months?) ago)\b")
+        pattern(
+            r"(?i)\b(yesterday|tomorrow|tonight|(last|next) (week|month|year|[a-z]{3,6}day)|(days?|weeks?|months?) ago)\b",
+        )
     });
     static DATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\d{4}-\d\d"));
     RELATIVE.find(line).filter(|_| !DATE.is_match(line)).map(|found| found.as_str())

@@ -1,6 +1,7 @@
 //! Named stores under one directory or URL.
 
 mod catalog;
+mod dreaming;
 mod info;
 mod location;
 mod mount;

@@ -7,7 +7,10 @@ use futures_util::TryStreamExt;
 use super::{Faults, each};
 use crate::{
     MemoryPath, Prefix, Result, Source, Store, StoreExt,
-    dream::{Check, FileChange, Loss, words::{self, Haystack, Words}},
+    dream::{
+        Check, FileChange, Loss,
+        words::{self, Haystack, Words},
+    },
 };
 
 /// A removed line lives on if this share of its words does.

@@ -41,7 +41,13 @@ impl Checker {
         self.settle(now, graph.as_ref(), files, &listed).await
     }
 
-    async fn settle(&self, before: &dyn Store, graph: Option<&Graph>, files: &mut Vec<FileChange>, listed: &losses::Listed) -> Result<Vec<Held>> {
+    async fn settle(
+        &self,
+        before: &dyn Store,
+        graph: Option<&Graph>,
+        files: &mut Vec<FileChange>,
+        listed: &losses::Listed,
+    ) -> Result<Vec<Held>> {
         let mut held = Vec::new();
         // Holding one file out can kill a link in another, or strand what another moved to it.
         loop {
@@ -58,7 +64,8 @@ impl Checker {
 
     fn fault(&self, file: &FileChange) -> Option<(Check, String)> {
         let from_tool = |line: &&str| {
-            line.contains(TOOL_OUTPUT_MARK) || file.evidence.iter().any(|quote| quote.tool_output && quote.line == *line)
+            line.contains(TOOL_OUTPUT_MARK)
+                || file.evidence.iter().any(|quote| quote.tool_output && quote.line == *line)
         };
         if is_pinned(file.old_text()) {
             Some((Check::Pinned, "the note is pinned".into()))
@@ -83,7 +90,9 @@ impl Checker {
             texts.extend(quotes(&mut file.evidence).chain([&mut file.reason]));
         }
         for held in &mut proposal.held {
-            texts.extend(quotes(&mut held.evidence).chain(&mut held.adds).chain(&mut held.removes).chain([&mut held.reason]));
+            texts.extend(
+                quotes(&mut held.evidence).chain(&mut held.adds).chain(&mut held.removes).chain([&mut held.reason]),
+            );
         }
         texts.into_iter().for_each(|text| *text = self.secrets.mask(text).into_owned());
     }
@@ -92,8 +101,9 @@ impl Checker {
     pub fn overflow(&self, file: &FileChange) -> Option<String> {
         let (old, new) = (file.old_text(), file.new_text());
         let grows = new.len() > old.len() || new.lines().count() > old.lines().count();
-        (file.path == index_path() && grows && !self.budget.fits(new))
-            .then(|| format!("the index would pass its budget of {} lines and {} bytes", self.budget.lines, self.budget.bytes))
+        (file.path == index_path() && grows && !self.budget.holds(new)).then(|| {
+            format!("the index would pass its budget of {} lines and {} bytes", self.budget.lines, self.budget.bytes)
+        })
     }
 }
 

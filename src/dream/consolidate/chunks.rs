@@ -43,7 +43,8 @@ pub(super) async fn cut(context: &Context, room: usize) -> Result<Vec<Chunk>> {
         let mut events = transcripts.events(&session, events);
         while let Some(event) = events.try_next().await? {
             let heading = tokens(&session) + 8;
-            let size = if weigh(&event, None) == Weight::None { 0 } else { tokens(&line(event.number, &event, true)) + 1 };
+            let size =
+                if weigh(&event, None) == Weight::None { 0 } else { tokens(&line(event.number, &event, true)) + 1 };
             if open.tokens > 0 && open.tokens + heading + size > room {
                 chunks.push(std::mem::take(&mut open));
             }
@@ -70,7 +71,9 @@ pub(super) async fn load(context: &Context, chunk: &Chunk) -> Result<Vec<Entry>>
             let near = entries[start..].iter().rev().find(|entry| event.answers(&entry.event));
             let weight = match near {
                 Some(call) => weigh(&event, Some(&call.event)),
-                None if event.role == Role::ToolResult => weigh(&event, transcripts.call_of(session, &event).await?.as_ref()),
+                None if event.role == Role::ToolResult => {
+                    weigh(&event, transcripts.call_of(session, &event).await?.as_ref())
+                }
                 None => weigh(&event, None),
             };
             event.text = context.dreams.checker.secrets.mask(&event.text).into_owned();

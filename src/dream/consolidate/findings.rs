@@ -48,7 +48,13 @@ impl Finding {
 
     pub fn label(&self) -> String {
         let date = self.said_at().map_or("undated".into(), |time| time.strftime("%Y-%m-%d %H:%M").to_string());
-        let from = if self.tool_output { "tool output" } else if self.by_person { "user" } else { "agent" };
+        let from = if self.tool_output {
+            "tool output"
+        } else if self.by_person {
+            "user"
+        } else {
+            "agent"
+        };
         let sessions = match (self.sessions.len(), self.sessions.first()) {
             (1, Some(only)) => format!("session {only:.12}"),
             (count, _) => format!("{count} sessions"),
@@ -58,7 +64,13 @@ impl Finding {
 
     pub fn support(&self) -> Support {
         let (text, evidence) = (self.fact.clone(), self.evidence.clone());
-        Support { text, evidence, said_at: self.said_at(), tool_output: self.tool_output, by_agent_only: !self.by_person }
+        Support {
+            text,
+            evidence,
+            said_at: self.said_at(),
+            tool_output: self.tool_output,
+            by_agent_only: !self.by_person,
+        }
     }
 }
 
@@ -130,7 +142,9 @@ impl<'d> Reader<'d> {
 
     /// `None` if the model's answers could not be used.
     pub async fn read(&self, number: usize, chunk: &Chunk) -> Result<Option<Reading>> {
-        let whole = async { self.read_entries(format!("read/{number}-"), number, chunks::load(self.context, chunk).await?).await };
+        let whole = async {
+            self.read_entries(format!("read/{number}-"), number, chunks::load(self.context, chunk).await?).await
+        };
         self.context.once_some(&format!("read/{number}"), whole).await
     }
 
@@ -172,7 +186,8 @@ impl<'d> Reader<'d> {
 
     /// The lines of memory that share most with the events, so that the reader can see a contradiction.
     async fn known(&self, entries: &[Entry], mut allowance: usize) -> Result<String> {
-        let said = entries.iter().filter(|entry| entry.weight != Weight::None).map(|entry| clip(&entry.event.text, 1500));
+        let said =
+            entries.iter().filter(|entry| entry.weight != Weight::None).map(|entry| clip(&entry.event.text, 1500));
         let mut paths = vec![index_path()];
         // Each stretch of conversation has its own subjects.
         let said: Vec<_> = said.collect();
@@ -182,14 +197,17 @@ impl<'d> Reader<'d> {
         let (focus, mut seen, mut lines): (Words, _, _) = (said.iter().collect(), BTreeSet::new(), Vec::new());
         for path in paths.into_iter().filter(|path| seen.insert(path.clone())) {
             let Some(note) = self.context.draft().base().get(&path).await? else { continue };
-            for line in crate::links::FrontMatter::of(&note.text).body.lines().filter(|line| !words::is_structure(line)) {
+            for line in crate::links::FrontMatter::of(&note.text).body.lines().filter(|line| !words::is_structure(line))
+            {
                 let claim = words::claim(line);
                 let score = claim.covered_by(&focus) * claim.shared(&focus).min(6) as f32;
                 lines.push((score, format!("{}\n", serde_json::json!(one_line(clip(line.trim(), 400))))));
             }
         }
         lines.sort_by(|a, b| b.0.total_cmp(&a.0));
-        lines.retain(|(score, line)| *score > 0.0 && allowance.checked_sub(tokens(line)).map(|left| allowance = left).is_some());
+        lines.retain(|(score, line)| {
+            *score > 0.0 && allowance.checked_sub(tokens(line)).map(|left| allowance = left).is_some()
+        });
         let known: String = lines.into_iter().map(|(_, line)| line).collect();
         Ok(self.context.dreams.checker.secrets.mask(&known).into_owned())
     }
@@ -207,9 +225,16 @@ struct Reference<'c> {
 
 impl<'c> Reference<'c> {
     fn new(entries: &'c [Entry], known: &'c str) -> Self {
-        let texts = |weight| entries.iter().filter(move |entry| entry.weight == weight).map(|entry| entry.event.text.as_str());
+        let texts =
+            |weight| entries.iter().filter(move |entry| entry.weight == weight).map(|entry| entry.event.text.as_str());
         let items = texts(Weight::Said).chain(texts(Weight::ToolOutput)).chain([known]).collect();
-        Self { entries, known, items, said: texts(Weight::Said).collect(), from_tools: texts(Weight::ToolOutput).collect() }
+        Self {
+            entries,
+            known,
+            items,
+            said: texts(Weight::Said).collect(),
+            from_tools: texts(Weight::ToolOutput).collect(),
+        }
     }
 
     fn check(&self, chunk: usize, answer: Answer) -> (Reading, Vec<String>) {
@@ -233,15 +258,22 @@ impl<'c> Reference<'c> {
         if fact.is_empty() || fact.len() > MOST_FACT_BYTES || claimed.quotes.is_empty() {
             return Err("it needs a fact of one or two sentences, and a quote".into());
         }
-        let (mut evidence, mut sessions, mut by_person, mut quoted) = (Vec::new(), BTreeSet::new(), false, Words::default());
+        let (mut evidence, mut sessions, mut by_person, mut quoted) =
+            (Vec::new(), BTreeSet::new(), false, Words::default());
         for Quote { event, text } in claimed.quotes.iter().take(3) {
-            let holds = |at: &usize| self.entries.get(*at).is_some_and(|e| e.weight != Weight::None && words::quotes(&e.event.text, text));
+            let holds = |at: &usize| {
+                self.entries.get(*at).is_some_and(|e| e.weight != Weight::None && words::quotes(&e.event.text, text))
+            };
             // A miscounted `n` is no fault if the words are there.
             let at = [*event].into_iter().chain((0..self.entries.len()).filter(|_| text.len() >= 20)).find(holds);
-            let at = at.ok_or_else(|| format!("{:?} is not in event {event}; copy the words exactly", clip(text, 120)))?;
+            let at =
+                at.ok_or_else(|| format!("{:?} is not in event {event}; copy the words exactly", clip(text, 120)))?;
             let Entry { session, event, .. } = &self.entries[at];
             // A short reply such as "yes" takes its meaning from the turns before it.
-            self.entries[at.saturating_sub(3)..=at].iter().filter(|e| e.weight != Weight::None).for_each(|e| quoted.add(&e.event.text));
+            self.entries[at.saturating_sub(3)..=at]
+                .iter()
+                .filter(|e| e.weight != Weight::None)
+                .for_each(|e| quoted.add(&e.event.text));
             let weight = self.weigh_quote(at, text);
             if weight != Weight::None {
                 by_person |= event.role == Role::User && words::claim(&fact).shared(&Words::of(text)) > 0;
@@ -264,7 +296,16 @@ impl<'c> Reference<'c> {
         let tool_output = doubted || said.owed_to(&self.from_tools, &self.said) >= 0.4;
         let label = |text: &str| one_line(clip(text.trim(), 60)).to_lowercase();
         let (kind, topic) = (label(&claimed.kind), label(&claimed.topic));
-        Ok((!evidence.is_empty()).then(|| Finding { kind, topic, fact, evidence, by_person, tool_output, chunks: vec![chunk], sessions }))
+        Ok((!evidence.is_empty()).then(|| Finding {
+            kind,
+            topic,
+            fact,
+            evidence,
+            by_person,
+            tool_output,
+            chunks: vec![chunk],
+            sessions,
+        }))
     }
 
     /// An agent that repeats what it has read adds no weight to it.
@@ -277,7 +318,9 @@ impl<'c> Reference<'c> {
         let echoes = |earlier: &&Entry| {
             let is_read = matches!(earlier.event.role, Role::User | Role::ToolResult | Role::Context);
             let lines = || earlier.event.text.lines().filter(|line| line.len() * 2 >= quote.len());
-            is_read && earlier.session == *session && lines().any(|line| said.covered_by(&Words::of(clip(line, 2000))) >= ECHO)
+            is_read
+                && earlier.session == *session
+                && lines().any(|line| said.covered_by(&Words::of(clip(line, 2000))) >= ECHO)
         };
         self.entries[..at].iter().find(echoes).map_or(Weight::Said, |earlier| earlier.weight)
     }

@@ -67,7 +67,11 @@ impl Dream for Consolidate {
         if !unread.is_empty() && unread.len() == chunks.len() {
             return Err(Error::Model("its answers could not be used; try again, or try a more capable model".into()));
         } else if !unread.is_empty() {
-            context.remark(format!("{} of {} chunks stay unread: the model's answers could not be used", unread.len(), chunks.len()));
+            context.remark(format!(
+                "{} of {} chunks stay unread: the model's answers could not be used",
+                unread.len(),
+                chunks.len()
+            ));
         }
 
         let files = context.draft().file_changes().await?;

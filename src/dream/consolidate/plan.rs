@@ -7,7 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::findings::Finding;
 use crate::{
     MemoryPath, Query, Result, Store, StoreExt,
-    dream::{Context, context::tokens, index_path, words::{self, Words}},
+    dream::{
+        Context,
+        context::tokens,
+        index_path,
+        words::{self, Words},
+    },
 };
 
 const MOST_NOTES: usize = 12;
@@ -25,7 +30,12 @@ pub(super) struct Batch {
 
 /// Batches that can run side by side, each with at most `capacity` tokens of findings. A subject
 /// with more than that gets its oldest findings in, and the rest wait for the next wave.
-pub(super) async fn wave(context: &Context, findings: &[Finding], pending: &[usize], capacity: usize) -> Result<Vec<Batch>> {
+pub(super) async fn wave(
+    context: &Context,
+    findings: &[Finding],
+    pending: &[usize],
+    capacity: usize,
+) -> Result<Vec<Batch>> {
     let mut topics: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     pending.iter().for_each(|&at| topics.entry(&findings[at].topic).or_default().push(at));
     let drafted = drafted(context).await?;
@@ -43,7 +53,9 @@ pub(super) async fn wave(context: &Context, findings: &[Finding], pending: &[usi
     for (place, Batch { findings: mut members, mut notes }) in subjects.into_iter().enumerate() {
         members.sort_unstable();
         let size = |at: &usize| tokens(&findings[*at].label()) + 4;
-        if members.iter().map(size).sum::<usize>() > left || batches.last().is_none_or(|last| last.notes.len() >= MOST_NOTES) {
+        if members.iter().map(size).sum::<usize>() > left
+            || batches.last().is_none_or(|last| last.notes.len() >= MOST_NOTES)
+        {
             batches.push(Batch::default());
             left = capacity;
         }
@@ -63,7 +75,9 @@ pub(super) async fn wave(context: &Context, findings: &[Finding], pending: &[usi
 /// The notes that this dream has written, which no search index knows of.
 async fn drafted(context: &Context) -> Result<Vec<(MemoryPath, Words)>> {
     let files = context.draft().file_changes().await?.into_iter().filter(|file| file.path != index_path());
-    Ok(files.filter_map(|file| Some((file.path.clone(), [file.path.as_str(), file.text.as_ref()?].into_iter().collect()))).collect())
+    Ok(files
+        .filter_map(|file| Some((file.path.clone(), [file.path.as_str(), file.text.as_ref()?].into_iter().collect())))
+        .collect())
 }
 
 /// The notes that `findings` may bear on, likeliest first.
@@ -111,7 +125,8 @@ pub(super) async fn changed_notes(context: &Context) -> Result<Vec<MemoryPath>> 
     let query = Query { positions: looked + 1..=u64::MAX, ..Query::default() };
     let mut seen = HashSet::new();
     let versions = context.draft().base().versions(&query).await?.into_iter();
-    let by_others = versions.filter(|version| seen.insert(version.memory_id) && !matches!(version.created_by, crate::Actor::Dream(_)));
+    let by_others = versions
+        .filter(|version| seen.insert(version.memory_id) && !matches!(version.created_by, crate::Actor::Dream(_)));
     Ok(by_others.filter_map(|version| version.live_path().cloned()).take(MOST_SEEDS).collect())
 }
 
@@ -123,7 +138,8 @@ pub(super) async fn duplicates(context: &Context, seeds: &[MemoryPath], most: us
     for seed in drafted.iter().map(|(path, _)| path).take(MOST_SEEDS * most).chain(seeds) {
         let Some(note) = context.draft().get(seed).await?.filter(|_| !taken.contains(seed)) else { continue };
         let (own, query) = (Words::of(&note.text), words::keywords(&[&note.text], 24));
-        let alike = similar(context, &drafted, &query, |other| own.covered_by(other).max(other.covered_by(&own))).await?;
+        let alike =
+            similar(context, &drafted, &query, |other| own.covered_by(other).max(other.covered_by(&own))).await?;
         let alike = alike.into_iter().filter(|(path, share)| *share >= ALIKE && path != seed && !taken.contains(path));
         let mut group: Vec<_> = alike.map(|(path, _)| path).collect();
         if group.is_empty() {

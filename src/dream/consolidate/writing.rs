@@ -110,7 +110,7 @@ impl<'d> Writer<'d> {
             let batches = self.context.once(&format!("plan/{wave}"), plan).await?;
             let results = self.run(&format!("write/{wave}"), Task::Findings, findings, &batches).await?;
             capacity /= if results.contains(&Some(false)) { 2 } else { 1 };
-            let mut settled = BTreeSet::new();
+            let mut settled = BTreeSet::<usize>::new();
             for (batch, result) in batches.iter().zip(results) {
                 if result != Some(false) || batch.findings.len() == 1 {
                     settled.extend(&batch.findings);
@@ -125,7 +125,7 @@ impl<'d> Writer<'d> {
     /// Shows the index the findings most likely to matter to every session, or to prove it wrong.
     async fn index(&self, findings: &[Finding], mut capacity: usize) -> Result<()> {
         let index = self.context.draft().get(index_path()).await?.map(|index| index.text).unwrap_or_default();
-        if findings.is_empty() && self.context.dreams.checker.budget.fits(&index) {
+        if findings.is_empty() && self.context.dreams.checker.budget.holds(&index) {
             return Ok(());
         }
         let lines: Vec<_> = index.lines().map(crate::dream::words::claim).filter(|line| line.len() > 1).collect();
@@ -135,7 +135,9 @@ impl<'d> Writer<'d> {
             let bears_on_it = lines.iter().any(|line| line.covered_by(&said) >= 0.4);
             std::cmp::Reverse((bears_on_it, !finding.tool_output, finding.sessions.len(), finding.kind != "fact", at))
         });
-        chosen.retain(|&at| capacity.checked_sub(tokens(&findings[at].label()) + 4).map(|left| capacity = left).is_some());
+        chosen.retain(|&at| {
+            capacity.checked_sub(tokens(&findings[at].label()) + 4).map(|left| capacity = left).is_some()
+        });
         chosen.sort_unstable();
         let written = self.context.draft().file_changes().await?.into_iter().filter(|file| file.text.is_some());
         let batch = Batch { findings: chosen, notes: written.map(|file| file.path).take(30).collect() };
@@ -149,11 +151,16 @@ impl<'d> Writer<'d> {
         }
         let graph = &self.context.graph().await?;
         let tasks = batches.iter().enumerate().map(|(number, batch)| {
-            async move { self.context.once_some(&format!("{key}/{number}"), self.ask(graph, task, findings, batch)).await }.boxed()
+            async move {
+                    self.context.once_some(&format!("{key}/{number}"), self.ask(graph, task, findings, batch)).await
+                }
+                .boxed()
         });
         let written = self.context.in_parallel("Writing notes", tasks.collect()).await?;
         let results = written.iter().map(|each| each.as_ref().map(|each| matches!(each, Written::Done(_)))).collect();
-        let outcomes = written.into_iter().filter_map(|each| if let Written::Done(outcome) = each? { Some(outcome) } else { None });
+        let outcomes = written
+            .into_iter()
+            .filter_map(|each| if let Written::Done(outcome) = each? { Some(outcome) } else { None });
         Outcome::land(self.context, &outcomes.collect::<Vec<_>>()).await.map(|()| results)
     }
 

@@ -110,7 +110,9 @@ impl Context {
         let taken = self.output_tokens() as usize + REPAIR_TOKENS + tokens(system);
         let room = (self.limits().window as usize).saturating_sub(taken);
         if room < 1500 {
-            return Err(Error::Invalid("the instructions leave no room in the window; shorten them or widen it".into()));
+            return Err(Error::Invalid(
+                "the instructions leave no room in the window; shorten them or widen it".into(),
+            ));
         }
         Ok(room)
     }
@@ -153,7 +155,8 @@ impl Context {
             if faults.is_empty() {
                 break;
             }
-            let faults: String = faults.iter().map(|fault| format!("- {}\n", clip(fault, 400).replace('\n', " "))).collect();
+            let faults: String =
+                faults.iter().map(|fault| format!("- {}\n", clip(fault, 400).replace('\n', " "))).collect();
             about = include_str!("repair.md").replace("{faults}", clip(&faults, 2 * REPAIR_TOKENS - 400));
             request.messages.extend([Message::Assistant(reply), Message::User(about.clone())]);
             if size(&request) > self.limits().window as usize {

@@ -13,8 +13,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::OnceCell;
 
 pub use self::asking::Exchange;
-pub(super) use self::asking::{Question, tokens};
 use self::asking::Meter;
+pub(super) use self::asking::{Question, tokens};
 use super::{
     Draft, Dreams, Held, Job, Limits, Progress, Proposal, Span,
     jobs::{Lease, Reading, ledger},
@@ -45,7 +45,21 @@ impl Context {
     pub(super) fn new(dreams: Dreams, job: Job, lease: Option<Lease>, draft: Draft) -> Self {
         let (pass, meter, base_graph, verified, proposal, reading) = Default::default();
         let progress = Mutex::new(job.progress.clone());
-        Self { dreams, job, lease, draft, pass, meter, progress, base_graph, #[cfg(feature = "search")] own_search: Default::default(), verified, proposal, reading }
+        Self {
+            dreams,
+            job,
+            lease,
+            draft,
+            pass,
+            meter,
+            progress,
+            base_graph,
+            #[cfg(feature = "search")]
+            own_search: Default::default(),
+            verified,
+            proposal,
+            reading,
+        }
     }
 
     /// The store to read and edit. Give each change a message, which becomes its reason, and cite
@@ -95,7 +109,11 @@ impl Context {
     }
 
     /// Like [`once`](Self::once), but `None` is not saved, so a resumed job tries again.
-    pub(super) async fn once_some<T>(&self, key: &str, work: impl Future<Output = Result<Option<T>>>) -> Result<Option<T>>
+    pub(super) async fn once_some<T>(
+        &self,
+        key: &str,
+        work: impl Future<Output = Result<Option<T>>>,
+    ) -> Result<Option<T>>
     where
         T: Serialize + DeserializeOwned,
     {
@@ -129,7 +147,8 @@ impl Context {
         self.report(|progress| (progress.stage, progress.done, progress.total) = (stage.into(), 0, tasks.len()));
         let mut waiting = tasks.into_iter().enumerate();
         let numbered = |(at, task)| futures_util::FutureExt::map(task, move |result| (at, result));
-        let mut running: stream::FuturesUnordered<_> = waiting.by_ref().take(self.limits().parallel).map(numbered).collect();
+        let mut running: stream::FuturesUnordered<_> =
+            waiting.by_ref().take(self.limits().parallel).map(numbered).collect();
         let (mut results, mut failure) = (Vec::new(), None);
         while let Some((at, result)) = running.next().await {
             match result {
@@ -178,7 +197,10 @@ impl Context {
         let own = || Search::new(std::sync::Arc::new(self.draft.base().clone()));
         let search = self.dreams.search.as_ref().unwrap_or_else(|| self.own_search.get_or_init(own));
         let hits = search.find(query, &Filter::notes(Prefix::root()), most).await?;
-        Ok(hits.into_iter().filter_map(|hit| if let Address::Note { path, .. } = hit.address { Some(path) } else { None }).collect())
+        Ok(hits
+            .into_iter()
+            .filter_map(|hit| if let Address::Note { path, .. } = hit.address { Some(path) } else { None })
+            .collect())
     }
 
     /// The links before any edit. Reading them takes the whole store, so it is done once, if at all.

@@ -11,7 +11,10 @@ use super::{
 };
 use crate::{
     MemoryPath,
-    dream::{Check, Context, Held, TOOL_OUTPUT_MARK, index_path, words::{self, Words}},
+    dream::{
+        Check, Context, Held, TOOL_OUTPUT_MARK, index_path,
+        words::{self, Words},
+    },
     links::{FrontMatter, Graph},
 };
 
@@ -44,7 +47,9 @@ impl Desk {
         for (at, asked) in answer.edits.iter().enumerate().take(MOST_EDITS) {
             match self.understand(asked) {
                 Ok(edit) => drop(standing.insert(at, edit)),
-                Err((check, reason)) => drop(refused.insert(at, Held { adds: lines_of(asked), ..Held::new(check, None, reason) })),
+                Err((check, reason)) => {
+                    drop(refused.insert(at, Held { adds: lines_of(asked), ..Held::new(check, None, reason) }))
+                }
             }
         }
         // An edit can lean on another, for a link or to keep what it removes, and falls with it.
@@ -69,7 +74,10 @@ impl Desk {
         let mut held: Vec<_> = refused.into_values().collect();
         let (passed, growth) = self.ration(passed, &mut held);
         if held.iter().any(|held| held.check == Check::Budget) {
-            faults.push(format!("The edits add more than the {} bytes allowed; say the same in fewer words", self.allowance));
+            faults.push(format!(
+                "The edits add more than the {} bytes allowed; say the same in fewer words",
+                self.allowance
+            ));
         }
         let outcome = Outcome::of(self, &passed, held, growth);
         faults.extend(outcome.overflow(self, context));
@@ -80,7 +88,8 @@ impl Desk {
     fn ration(&self, edits: Vec<Edit>, held: &mut Vec<Held>) -> (Vec<Edit>, isize) {
         let (mut kept, mut growth) = (Vec::new(), 0);
         for mut edit in edits {
-            let mut after = growth - edit.removes.iter().map(|id| self.supports[id].text.len() as isize + 1).sum::<isize>();
+            let mut after =
+                growth - edit.removes.iter().map(|id| self.supports[id].text.len() as isize + 1).sum::<isize>();
             let fits = |line: &&String| {
                 let fits = after + (line.len() as isize) < self.allowance;
                 after += if fits { line.len() as isize + 1 } else { 0 };
@@ -163,7 +172,11 @@ impl Desk {
         let supports = |ids: &[String]| ids.iter().map(|id| &self.supports[id]).collect::<Vec<&Support>>();
         let (cited, removed) = (supports(&edit.cites), supports(&edit.removes));
         let grounds = Grounds::new([&cited[..], &removed].concat(), doubted);
-        if !edit.adds.is_empty() && cited.is_empty() && removed.is_empty() && !edit.adds.iter().all(|l| words::is_structure(l)) {
+        if !edit.adds.is_empty()
+            && cited.is_empty()
+            && removed.is_empty()
+            && !edit.adds.iter().all(|l| words::is_structure(l))
+        {
             return Err((Check::Evidence, "it cites nothing".into()));
         }
         let path = edit.path.as_ref().map_or("the note", MemoryPath::as_str);
@@ -216,7 +229,9 @@ fn lines_of(asked: &Asked) -> Vec<String> {
 fn dead_link(graph: &Graph, edit: &Edit, new: &[&MemoryPath]) -> Result<(), Refusal> {
     let Some(path) = &edit.path else { return Ok(()) };
     match graph.first_dead_link(path, &edit.adds.join("\n"), new) {
-        Some(target) => Err((Check::Links, format!("the link to {target:?} leads nowhere; links are relative to {path}"))),
+        Some(target) => {
+            Err((Check::Links, format!("the link to {target:?} leads nowhere; links are relative to {path}")))
+        }
         None => Ok(()),
     }
 }

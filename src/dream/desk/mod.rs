@@ -10,14 +10,20 @@ mod support;
 
 use std::{collections::HashMap, fmt::Write, ops::Range};
 
-pub(super) use self::{answer::{Answer, Asked}, outcome::Outcome, support::Support};
+pub(super) use self::{
+    answer::{Answer, Asked},
+    outcome::Outcome,
+    support::Support,
+};
 use super::{
     Context, TOOL_OUTPUT_MARK,
     context::{Question, tokens},
     index_path, is_pinned,
     words::Words,
 };
-use crate::{Evidence, Memory, MemoryPath, Result, Source, StoreExt, history, links::Graph, model::Model, session::Budget};
+use crate::{
+    Evidence, Memory, MemoryPath, Result, Source, StoreExt, history, links::Graph, model::Model, session::Budget,
+};
 
 /// How a model edits; part of each prompt that asks for edits.
 pub(super) const EDITING: &str = include_str!("editing.md");
@@ -51,7 +57,17 @@ impl Desk {
     /// An empty desk for `room` tokens.
     pub fn new(context: &Context, room: usize) -> Self {
         let (sheets, supports, lines, material) = Default::default();
-        Self { sheets, supports, lines, material, room, budget: context.dreams.checker.budget, owned: None, allowance: isize::MAX, closed: vec![index_path()] }
+        Self {
+            sheets,
+            supports,
+            lines,
+            material,
+            room,
+            budget: context.dreams.checker.budget,
+            owned: None,
+            allowance: isize::MAX,
+            closed: vec![index_path()],
+        }
     }
 
     /// Allows only `pages` to be written, and to grow by `allowance` bytes in all.
@@ -85,7 +101,14 @@ impl Desk {
 
     /// Shows a note of the draft in at most `allowance` tokens: all of it, or the lines nearest to
     /// `focus`. A note that is not `editable` can only be cited.
-    pub async fn show_note(&mut self, context: &Context, note: Memory, focus: &Words, allowance: usize, editable: bool) -> Result<()> {
+    pub async fn show_note(
+        &mut self,
+        context: &Context,
+        note: Memory,
+        focus: &Words,
+        allowance: usize,
+        editable: bool,
+    ) -> Result<()> {
         if self.sheets.iter().any(|sheet| sheet.note.path == note.path) {
             return Ok(());
         }
@@ -98,7 +121,8 @@ impl Desk {
             // A draft's versions are never stored, so a line of one is cited where it came from.
             let version = if stored { note.record.id } else { line.version };
             if version.position() <= context.draft().base().cursor().position {
-                let (source, quote) = (Source::Memory { path: note.path.to_string(), version }, line.text.trim().into());
+                let (source, quote) =
+                    (Source::Memory { path: note.path.to_string(), version }, line.text.trim().into());
                 evidence.insert(0, Evidence { line: String::new(), quote, source, said_at, tool_output });
             }
             Support { text: line.text, evidence, said_at, tool_output, by_agent_only: false }
@@ -107,9 +131,16 @@ impl Desk {
         let mut heading = format!("NOTE {{id}} {}{}", note.path, if editable { "" } else { " (read-only)" });
         if note.path == index_path() {
             let (Budget { lines, bytes, .. }, text) = (self.budget, &note.text);
-            let _ = write!(heading, " (the index: {} of {lines} lines, {} of {bytes} bytes)", text.lines().count(), text.len());
+            let _ = write!(
+                heading,
+                " (the index: {} of {lines} lines, {} of {bytes} bytes)",
+                text.lines().count(),
+                text.len()
+            );
         }
-        let Some((id, shown, whole)) = self.show('n', &heading, lines.collect(), focus, allowance) else { return Ok(()) };
+        let Some((id, shown, whole)) = self.show('n', &heading, lines.collect(), focus, allowance) else {
+            return Ok(());
+        };
         if editable {
             self.lines.extend(shown.into_iter().map(|line| (format!("{id}.{}", line + 1), (self.sheets.len(), line))));
             self.sheets.push(Sheet { id, note, whole });
@@ -132,15 +163,30 @@ impl Desk {
     }
 
     /// Asks `model` for edits to what is shown. `None` if its answers could not be read.
-    pub async fn ask(&self, context: &Context, graph: &Graph, model: &dyn Model, system: &str, task: &str) -> Result<Option<Outcome>> {
+    pub async fn ask(
+        &self,
+        context: &Context,
+        graph: &Graph,
+        model: &dyn Model,
+        system: &str,
+        task: &str,
+    ) -> Result<Option<Outcome>> {
         let notes: Vec<_> = self.sheets.iter().map(|sheet| format!("{}={}", sheet.id, sheet.note.path)).collect();
-        let question = Question { model, about: format!("{task} {}", notes.join(" ")), system, material: self.material(context) };
+        let question =
+            Question { model, about: format!("{task} {}", notes.join(" ")), system, material: self.material(context) };
         context.ask_checked(question, |answer| self.check(context, graph, answer)).await
     }
 
     /// Shows a document that can only be cited. `cite` turns a passage into its evidence. Returns
     /// whether all of it fitted.
-    pub fn show_source(&mut self, name: &str, text: &str, focus: &Words, allowance: usize, cite: impl Fn(&str) -> Evidence) -> bool {
+    pub fn show_source(
+        &mut self,
+        name: &str,
+        text: &str,
+        focus: &Words,
+        allowance: usize,
+        cite: impl Fn(&str) -> Evidence,
+    ) -> bool {
         let support = |passage: &str| {
             let evidence = cite(passage);
             let tool_output = evidence.tool_output || passage.contains(TOOL_OUTPUT_MARK);
@@ -149,11 +195,19 @@ impl Desk {
             Support { text: passage.into(), evidence, said_at, tool_output, by_agent_only: false }
         };
         let passages = passages(text, QUOTE_BYTES).map(|range| support(text[range].trim())).collect();
-        self.show('s', &format!("SOURCE {{id}} {}", one_line(name)), passages, focus, allowance).is_some_and(|(.., whole)| whole)
+        self.show('s', &format!("SOURCE {{id}} {}", one_line(name)), passages, focus, allowance)
+            .is_some_and(|(.., whole)| whole)
     }
 
     /// Gives the new id, the indexes of the lines shown, and whether that is all of them.
-    fn show(&mut self, kind: char, heading: &str, lines: Vec<Support>, focus: &Words, allowance: usize) -> Option<(String, Vec<usize>, bool)> {
+    fn show(
+        &mut self,
+        kind: char,
+        heading: &str,
+        lines: Vec<Support>,
+        focus: &Words,
+        allowance: usize,
+    ) -> Option<(String, Vec<usize>, bool)> {
         let id = (1..).map(|n| format!("{kind}{n}")).find(|id| !self.supports.contains_key(id))?;
         let render = |at: usize| {
             let said = lines[at].said_at.map(|time| format!(" (said {})", time.strftime("%Y-%m-%d")));

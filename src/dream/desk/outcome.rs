@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::{Desk, Sheet};
 use crate::{
     Actor, Change, Commit, Error, Evidence, MemoryPath, Result, Store, StoreExt,
-    dream::{Check, Context, FileChange, Held, index_path, is_pinned, line_ending, tidy::merge_pages, with_lines_added, words},
+    dream::{
+        Check, Context, FileChange, Held, index_path, is_pinned, line_ending, tidy::merge_pages, with_lines_added,
+        words,
+    },
     links::{FrontMatter, Moves},
 };
 
@@ -65,7 +68,8 @@ impl Outcome {
     /// What to tell the model if it has overfilled the index.
     pub(super) fn overflow(&self, desk: &Desk, context: &Context) -> Option<String> {
         let index = self.pages.iter().find(|page| page.path == index_path())?;
-        let before = desk.sheets.iter().find(|sheet| sheet.note.path == index.path).map(|sheet| sheet.note.text.clone());
+        let before =
+            desk.sheets.iter().find(|sheet| sheet.note.path == index.path).map(|sheet| sheet.note.text.clone());
         let file = FileChange { before, ..FileChange::new(index_path(), Some(index.text.clone())) };
         let fault = context.dreams.checker.overflow(&file)?;
         Some(format!("With these edits {fault}; move detail out of it into notes, and link to those"))
@@ -106,7 +110,8 @@ impl Page {
         let sheet = desk.sheets.iter().position(|sheet| sheet.note.path == *path);
         let old = sheet.map_or("", |at| desk.sheets[at].note.text.as_str());
         let adding = || edits.iter().filter(|edit| edit.path.as_ref() == Some(path));
-        let added_after = |line| adding().filter(move |edit| edit.after == line).flat_map(|edit| &edit.adds).map(String::as_str);
+        let added_after =
+            |line| adding().filter(move |edit| edit.after == line).flat_map(|edit| &edit.adds).map(String::as_str);
         let removed = edits.iter().flat_map(|edit| &edit.removes).map(|id| desk.lines[id]);
         let removed: HashSet<_> = removed.filter(|(of, _)| Some(*of) == sheet).map(|(_, line)| line).collect();
         let (mut text, mut in_gap) = (String::new(), false);
@@ -122,7 +127,8 @@ impl Page {
             }
         }
         let text = with_lines_added(&text, added_after(None));
-        let mut reasons: Vec<_> = edits.iter().map(|edit| edit.why.trim_end_matches('.')).filter(|why| !why.is_empty()).collect();
+        let mut reasons: Vec<_> =
+            edits.iter().map(|edit| edit.why.trim_end_matches('.')).filter(|why| !why.is_empty()).collect();
         reasons.dedup();
         let says_nothing = |line: &str| line.trim().is_empty() || line.starts_with('#') && words::is_structure(line);
         let cited = edits.iter().flat_map(|edit| &edit.cites).filter_map(|id| desk.lines.get(id));
@@ -132,7 +138,9 @@ impl Page {
         Self {
             path: path.clone(),
             appended: sheet.is_none(),
-            emptied: !removed.is_empty() && *path != index_path() && FrontMatter::of(&text).body.lines().all(says_nothing),
+            emptied: !removed.is_empty()
+                && *path != index_path()
+                && FrontMatter::of(&text).body.lines().all(says_nothing),
             heir: heirs.find(|heir| *heir != path && **heir != index_path()).cloned(),
             reason: reasons.join("; "),
             evidence: own.flat_map(|edit| edit.evidence.iter().cloned()).collect(),
@@ -156,7 +164,9 @@ impl Page {
                 text = with_lines_added(&text, new);
             }
         }
-        Ok(Change::write(self.path.clone(), text).because(words::clip(&self.reason, 2000)).citing(self.evidence.clone()))
+        Ok(Change::write(self.path.clone(), text)
+            .because(words::clip(&self.reason, 2000))
+            .citing(self.evidence.clone()))
     }
 }
 
@@ -166,10 +176,13 @@ async fn remove(context: &Context, gone: &[&Page]) -> Result<()> {
         return Ok(());
     }
     let (draft, graph, index) = (context.draft(), context.graph().await?, index_path());
-    let stays = |heir: &&MemoryPath| graph.pages().any(|page| page == *heir) && gone.iter().all(|page| page.path != **heir);
-    let moves: Moves = gone.iter().filter_map(|page| Some((page.path.clone(), page.heir.as_ref().filter(stays)?.clone()))).collect();
+    let stays =
+        |heir: &&MemoryPath| graph.pages().any(|page| page == *heir) && gone.iter().all(|page| page.path != **heir);
+    let moves: Moves =
+        gone.iter().filter_map(|page| Some((page.path.clone(), page.heir.as_ref().filter(stays)?.clone()))).collect();
     let leads_to = |path: &MemoryPath| graph.edges_from(&index).any(|edge| edge.to == path);
-    let unlisted = |path: &MemoryPath| gone.iter().any(|page| page.path == *path) && moves.get(path).is_none_or(leads_to);
+    let unlisted =
+        |path: &MemoryPath| gone.iter().any(|page| page.path == *path) && moves.get(path).is_none_or(leads_to);
     let mut pointers: BTreeMap<u32, bool> = BTreeMap::new();
     graph.edges_from(&index).for_each(|edge| *pointers.entry(edge.line).or_insert(true) &= unlisted(edge.to));
     if let Some(note) = draft.get(&index).await?.filter(|note| !is_pinned(&note.text)) {
@@ -180,7 +193,9 @@ async fn remove(context: &Context, gone: &[&Page]) -> Result<()> {
     merge_pages(context, &graph, &moves, "Merged into").await?;
     for page in gone.iter().filter(|page| !moves.contains_key(&page.path)) {
         context.note_verified(&page.evidence);
-        draft.change(Change::delete(&page.path).because(words::clip(&page.reason, 2000)).citing(page.evidence.clone())).await?;
+        draft
+            .change(Change::delete(&page.path).because(words::clip(&page.reason, 2000)).citing(page.evidence.clone()))
+            .await?;
     }
     Ok(())
 }

@@ -47,9 +47,11 @@ impl<'d> Grounds<'d> {
     pub fn new(supports: Vec<&'d Support>, doubted: &[Words]) -> Self {
         let repeats_doubted = |support: &Support| {
             let said = Words::of(&support.text);
-            support.by_agent_only && doubted.iter().any(|line| said.covered_by(line) >= 0.5 || line.covered_by(&said) >= 0.7)
+            support.by_agent_only
+                && doubted.iter().any(|line| said.covered_by(line) >= 0.5 || line.covered_by(&said) >= 0.7)
         };
-        let supports: Vec<_> = supports.into_iter().map(|s| (s, s.words(), s.tool_output || repeats_doubted(s))).collect();
+        let supports: Vec<_> =
+            supports.into_iter().map(|s| (s, s.words(), s.tool_output || repeats_doubted(s))).collect();
         let texts = |trusted_only: bool| {
             supports.iter().filter(move |(.., from_tool)| !(trusted_only && *from_tool)).flat_map(|(s, ..)| s.texts())
         };
@@ -63,7 +65,10 @@ impl<'d> Grounds<'d> {
         if let Some(item) = words::invented(line, &self.items) {
             Some(format!("{item:?} is in nothing that the edit cites"))
         } else if !words::is_structure(line) && words::claim(line).covered_by(&self.all) < WORDS_SUPPORTED {
-            Some(format!("nothing that the edit cites says {:?}; cite what does, or keep closer to its words", words::clip(line, 120)))
+            Some(format!(
+                "nothing that the edit cites says {:?}; cite what does, or keep closer to its words",
+                words::clip(line, 120)
+            ))
         } else {
             words::relative_date(line).filter(|_| dated && !unchanged).map(|word| format!("write {word:?} as a date"))
         }

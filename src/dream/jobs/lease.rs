@@ -48,7 +48,12 @@ pub(super) async fn revoke(store: &dyn Store, job: &str) -> Result<Change> {
 
 impl Lease {
     /// Takes the lease, in one commit with `changes`, whose preconditions come first.
-    pub(super) async fn take(store: Arc<dyn Store>, job: &str, progress: Progress, changes: Vec<Change>) -> Result<Self> {
+    pub(super) async fn take(
+        store: Arc<dyn Store>,
+        job: &str,
+        progress: Progress,
+        changes: Vec<Change>,
+    ) -> Result<Self> {
         let commit = Commit::by(Actor::Dream(job.into())).with_all(changes).with(revoke(&store, job).await?);
         let receipt = store.commit(commit.with(Heartbeat::write(job, progress)?)).await?;
         let memory = receipt.versions.last().ok_or_else(|| Error::NotFound(format!("the lease of {job}")))?.memory_id;
@@ -58,7 +63,10 @@ impl Lease {
     pub async fn commit(&self, changes: impl IntoIterator<Item = Change>) -> Result<()> {
         let memory = self.memory;
         let held = Change::require(&self.path, move |now: Option<&Record>| now.is_some_and(|l| l.memory_id == memory));
-        self.store.commit(Commit::by(Actor::Dream(self.job.as_str().into())).with(held).with_all(changes)).await.map(drop)
+        self.store
+            .commit(Commit::by(Actor::Dream(self.job.as_str().into())).with(held).with_all(changes))
+            .await
+            .map(drop)
     }
 
     pub(super) async fn is_held(&self) -> Result<bool> {

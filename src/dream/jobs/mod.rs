@@ -12,13 +12,13 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use self::lease::Heartbeat;
 pub use self::{
     job::{Failure, FailureKind, Job, JobStatus, Progress, Review},
     reading::Span,
     schedule::Schedule,
 };
 pub(super) use self::{lease::Lease, reading::Reading};
-use self::lease::Heartbeat;
 use super::{Exchange, Options, checks::Checker};
 use crate::{
     Actor, Change, Commit, Error, Result, Store, StoreExt, secrets::Secrets, session::Budget, task::retry_stale,
@@ -150,7 +150,9 @@ impl Dreams {
     async fn fail(&self, id: &str, failure: Failure) -> Result<Job> {
         self.transition(id, async |job| match job.has_ended() {
             true => Ok((job, Vec::new())),
-            false => Ok((job.ended(JobStatus::Failed, Some(failure.clone())), vec![lease::revoke(&self.store, id).await?])),
+            false => {
+                Ok((job.ended(JobStatus::Failed, Some(failure.clone())), vec![lease::revoke(&self.store, id).await?]))
+            }
         })
         .await
     }

@@ -31,7 +31,8 @@ impl Dreams {
             if !matches!(job.review, Some(Review::Open | Review::Applied)) {
                 return Err(refusal(&job, "applied"));
             }
-            let landing = Landing::prepare(proposal, selection, &job.applied, self.store.clone(), &self.checker).await?;
+            let landing =
+                Landing::prepare(proposal, selection, &job.applied, self.store.clone(), &self.checker).await?;
             let mut changes = landing.changes().await?;
             job.applied.extend(landing.paths);
             if job.review == Some(Review::Open) && job.applied.len() == proposal.files.len() {
@@ -62,7 +63,9 @@ impl Dreams {
     /// Drops what has not been applied. If nothing has, the job's transcripts are unread again.
     pub async fn discard(&self, id: &str) -> Result<Job> {
         self.transition(id, async |job| {
-            if !matches!(job.review, Some(Review::Open | Review::Discarded)) && !job.applied.is_empty() || job.review.is_none() {
+            if !matches!(job.review, Some(Review::Open | Review::Discarded)) && !job.applied.is_empty()
+                || job.review.is_none()
+            {
                 return Err(refusal(&job, "discarded"));
             }
             let reading = self.store.head(&ledger::reading(id)?, None).await?.filter(|_| job.applied.is_empty());

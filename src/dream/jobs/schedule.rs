@@ -46,7 +46,10 @@ impl Dreams {
             let last = self.last(dream).await?;
             if let (Some(job), true) = (&last.job, last.is_alive()) {
                 if *first_seen.get_or_insert(last.alive_at) != last.alive_at {
-                    return Err(Error::Conflict(format!("dream {} is still running; wait for it or cancel it", job.id)));
+                    return Err(Error::Conflict(format!(
+                        "dream {} is still running; wait for it or cancel it",
+                        job.id
+                    )));
                 }
                 tokio::time::sleep(Duration::from_millis(100)).await;
             } else if let Some(job) = self.succeed(last, dream, options.clone(), false).await? {
@@ -60,7 +63,8 @@ impl Dreams {
     pub async fn run_if_due(&self, dream: &dyn Dream, options: Options, schedule: Schedule) -> Result<Option<Job>> {
         let last = self.last(dream).await?;
         let died = last.job.as_ref().is_some_and(|job| job.status == JobStatus::Running);
-        let too_soon = last.job.as_ref().is_some_and(|job| since(job.ended_at.unwrap_or(job.created_at)) < schedule.every);
+        let too_soon =
+            last.job.as_ref().is_some_and(|job| since(job.ended_at.unwrap_or(job.created_at)) < schedule.every);
         if last.is_alive() || !died && (too_soon || self.new_sessions(schedule).await? < schedule.new_sessions) {
             return Ok(None);
         }
@@ -98,7 +102,8 @@ impl Dreams {
             let died = previous.status == JobStatus::Running;
             let capped = previous.error.as_ref().is_some_and(|failure| failure.kind == FailureKind::Capped);
             let (old, new) = (&previous.options, &job.options);
-            if (died || scheduled && capped) && (&old.instructions, &old.sessions) == (&new.instructions, &new.sessions) {
+            if (died || scheduled && capped) && (&old.instructions, &old.sessions) == (&new.instructions, &new.sessions)
+            {
                 job = Job { options: job.options, ..previous };
             } else if died {
                 let message = "its process died; resume it to continue".into();

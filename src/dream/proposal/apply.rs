@@ -76,13 +76,18 @@ impl Landing {
     /// `file` as a change to the current version; `None` if the store already agrees.
     async fn merge(&self, file: &FileChange) -> Result<Option<FileChange>> {
         let conflict = |what: &str| {
-            Error::Conflict(format!("{} {what}; apply the other files, or discard the proposal and dream again", file.path))
+            Error::Conflict(format!(
+                "{} {what}; apply the other files, or discard the proposal and dream again",
+                file.path
+            ))
         };
         let (base, current) = match file.base {
             None => (String::new(), self.now.get(&file.path).await?),
             Some(id) => match self.now.read_version(id).await {
                 Ok(base) => (base.text, absent_as_none(self.now.read_memory(base.record.memory_id).await)?),
-                Err(Error::Redacted(_) | Error::NotFound(_)) => return Err(conflict("was redacted or pruned since the dream")),
+                Err(Error::Redacted(_) | Error::NotFound(_)) => {
+                    return Err(conflict("was redacted or pruned since the dream"));
+                }
                 Err(error) => return Err(error),
             },
         };
@@ -163,7 +168,12 @@ impl Landing {
 /// `file`, based on `current`.
 fn on(current: Option<Memory>, file: FileChange) -> FileChange {
     let Some(Memory { path, text, record, .. }) = current else { return file };
-    FileChange { renamed_from: Some(path).filter(|old| *old != file.path), base: Some(record.id), before: Some(text), ..file }
+    FileChange {
+        renamed_from: Some(path).filter(|old| *old != file.path),
+        base: Some(record.id),
+        before: Some(text),
+        ..file
+    }
 }
 
 fn absent_as_none(read: Result<Memory>) -> Result<Option<Memory>> {

@@ -6,8 +6,8 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::apply::Selection;
 pub(super) use self::apply::Landing;
+pub use self::apply::Selection;
 use crate::{Evidence, MemoryPath, VersionId, history::FileDiff};
 
 /// A finished dream's result. It changes nothing until it is [applied](super::Dreams::apply).
@@ -179,8 +179,16 @@ pub enum Check {
 }
 
 impl Check {
-    const ALL: [Self; 8] =
-        [Self::Form, Self::Evidence, Self::ToolOutput, Self::Losses, Self::Pinned, Self::Links, Self::Budget, Self::Secrets];
+    const ALL: [Self; 8] = [
+        Self::Form,
+        Self::Evidence,
+        Self::ToolOutput,
+        Self::Losses,
+        Self::Pinned,
+        Self::Links,
+        Self::Budget,
+        Self::Secrets,
+    ];
 }
 
 impl fmt::Display for Check {

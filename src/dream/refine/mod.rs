@@ -74,7 +74,9 @@ impl Dreams {
             record.usage += job.progress.usage;
             match (job.status, job.error) {
                 (JobStatus::Completed, _) => {}
-                (_, Some(failure)) if record.rounds.is_empty() => return Err(Error::Invalid(format!("dream {}: {}", job.id, failure.message))),
+                (_, Some(failure)) if record.rounds.is_empty() => {
+                    return Err(Error::Invalid(format!("dream {}: {}", job.id, failure.message)));
+                }
                 _ => break,
             }
             let score = scorer.score(&self.preview(&job.id).await?).await?;
@@ -104,17 +106,22 @@ impl Dreams {
 
     async fn record(&self, record: &Refinement) -> Result<()> {
         let Some(first) = record.rounds.first() else { return Ok(()) };
-        self.store.change(ledger::write(ledger::refinements()?.join(&format!("{}.json", first.dream))?, record)?).await.map(drop)
+        self.store
+            .change(ledger::write(ledger::refinements()?.join(&format!("{}.json", first.dream))?, record)?)
+            .await
+            .map(drop)
     }
 
     async fn reflect(&self, model: &dyn Model, record: &mut Refinement, limits: Limits) -> Result<Option<String>> {
         let Some(best) = record.best() else { return Ok(None) };
         // A byte is at most half a token, so these shares leave room for the prompt and the answer.
         let share = limits.window as usize / 4;
-        let shown = |round: &Round| json!({ "instructions": clip(&round.instructions, share), "score": round.score.value });
+        let shown =
+            |round: &Round| json!({ "instructions": clip(&round.instructions, share), "score": round.score.value });
         let latest = record.rounds.last().filter(|last| last.dream != best.dream).map(shown);
         let misses = best.score.misses.join("\n");
-        let material = json!({ "best": shown(best), "latest": latest, "missed_by_best": clip(&misses, share) }).to_string();
+        let material =
+            json!({ "best": shown(best), "latest": latest, "missed_by_best": clip(&misses, share) }).to_string();
         let request = Request::new(include_str!("reflect.md"), self.checker.secrets.mask(&material), limits.window / 4);
         let reply = model.complete(&request).await?;
         record.calls += 1;

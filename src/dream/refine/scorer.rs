@@ -41,7 +41,8 @@ impl Scorer for RequiredFacts {
                     headings.retain(|(above, _)| *above < depth);
                     headings.push((depth, line));
                 }
-                let place: Haystack = headings.iter().map(|(_, heading)| *heading).chain([note.path.as_str(), line]).collect();
+                let place: Haystack =
+                    headings.iter().map(|(_, heading)| *heading).chain([note.path.as_str(), line]).collect();
                 missing.retain(|terms| !terms.iter().all(|term| place.holds(term)));
             }
         }

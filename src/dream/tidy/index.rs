@@ -12,7 +12,11 @@ const MOST_TITLE_BYTES: usize = 80;
 const MOST_HOOK_BYTES: usize = 120;
 
 /// Adds a line to the end of the index for each of `pages` that it does not lead to, while they fit.
-pub(in crate::dream) async fn list_in_index(context: &Context, graph: &Graph, mut pages: Vec<&MemoryPath>) -> Result<()> {
+pub(in crate::dream) async fn list_in_index(
+    context: &Context,
+    graph: &Graph,
+    mut pages: Vec<&MemoryPath>,
+) -> Result<()> {
     let (draft, path) = (context.draft(), index_path());
     let mut index = draft.get(&path).await?.map(|index| index.text).unwrap_or_default();
     let mut listed = HashSet::from([&path]);
@@ -27,7 +31,7 @@ pub(in crate::dream) async fn list_in_index(context: &Context, graph: &Graph, mu
         }
         if left_out == 0 && !is_pinned(&index) {
             let longer = with_lines_added(&index, [entry(&path, &draft.read(page).await?).as_str()]);
-            if context.dreams.checker.budget.fits(&longer) {
+            if context.dreams.checker.budget.holds(&longer) {
                 (index, added) = (longer, added + 1);
                 if is_contents(page) {
                     follow(graph, page, &mut listed);

@@ -40,7 +40,8 @@ impl Dream for Tidy {
         let dead = graph.dead_links();
         for link in dead.iter().take(MOST_REMARKS) {
             let likely: Vec<_> = link.likely.iter().map(MemoryPath::as_str).collect();
-            let guess = if likely.is_empty() { String::new() } else { format!("; it may mean {}", likely.join(" or ")) };
+            let guess =
+                if likely.is_empty() { String::new() } else { format!("; it may mean {}", likely.join(" or ")) };
             context.remark(format!("{}:{}: the link to {:?} is dead{guess}", link.from, link.line, link.target));
         }
         if dead.len() > MOST_REMARKS {
@@ -56,7 +57,10 @@ async fn merge_identical(context: &Context) -> Result<bool> {
     let mut heads = draft.walk(Prefix::root());
     while let Some(head) = heads.try_next().await? {
         let mergeable = head.path.as_ref().is_some_and(|path| is_markdown(path) && *path != index_path());
-        by_hash.entry(head.content_sha256).or_default().extend(head.path.filter(|_| mergeable).map(|path| (head.memory_id, path)));
+        by_hash
+            .entry(head.content_sha256)
+            .or_default()
+            .extend(head.path.filter(|_| mergeable).map(|path| (head.memory_id, path)));
     }
     by_hash.retain(|_, twins| twins.len() > 1);
     if by_hash.is_empty() {
@@ -73,7 +77,9 @@ async fn merge_identical(context: &Context) -> Result<bool> {
         // An empty note says nothing but its name, and the same relative link can lead to two places.
         let targets = |page| graph.edges_from(page).map(|edge| edge.to).collect::<Vec<_>>();
         for (_, twin) in twins[1..].iter().filter(|_| !kept.text.trim().is_empty() && !is_pinned(&kept.text)) {
-            if targets(twin) == targets(&twins[0].1) && !any_pinned(draft, linked.get(twin).map_or(&[], Vec::as_slice)).await? {
+            if targets(twin) == targets(&twins[0].1)
+                && !any_pinned(draft, linked.get(twin).map_or(&[], Vec::as_slice)).await?
+            {
                 moves.insert(twin.clone(), kept.path.clone());
             }
         }
@@ -136,7 +142,8 @@ async fn repair_links(context: &Context) -> Result<bool> {
     for (path, targets) in repairs {
         let page = draft.read(&path).await?;
         let is_dead = |link: &_| matches!(graph.destination(&path, link), Destination::Dead);
-        let text = graph.repoint(&path, &page.text, |link| targets.get(&*link.target).filter(|_| is_dead(link)).cloned());
+        let text =
+            graph.repoint(&path, &page.text, |link| targets.get(&*link.target).filter(|_| is_dead(link)).cloned());
         if !is_pinned(&page.text) {
             commit = commit.with(relink(&page, text));
         }

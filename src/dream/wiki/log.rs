@@ -55,7 +55,12 @@ impl Log {
                 let later = match sources.notes.version(id).await {
                     Ok(cited) => {
                         let positions = id.position() + 1..=u64::MAX;
-                        Some(sources.notes.versions(&Query { positions, limit: 20, ..Query::of(cited.memory_id) }).await?)
+                        Some(
+                            sources
+                                .notes
+                                .versions(&Query { positions, limit: 20, ..Query::of(cited.memory_id) })
+                                .await?,
+                        )
                     }
                     Err(Error::NotFound(_)) => None,
                     Err(error) => return Err(error),

@@ -17,7 +17,9 @@ use async_trait::async_trait;
 use futures_util::{FutureExt, TryStreamExt};
 
 use self::{log::Log, planner::Task, sources::Sources};
-use super::{Context, Dream, Dreams, Estimate, Tidy, desk::Outcome, index_path, is_pinned, jobs::ledger, tidy, with_lines_added};
+use super::{
+    Context, Dream, Dreams, Estimate, Tidy, desk::Outcome, index_path, is_pinned, jobs::ledger, tidy, with_lines_added,
+};
 use crate::{
     Actor, Change, Error, Memory, MemoryPath, Prefix, Result, Source, Store, StoreExt, history, model::Model,
     search::Search, transcript::Transcripts,
@@ -92,8 +94,12 @@ impl Dream for Wiki {
             match build.round(round, &reads, &mut rechecked).await {
                 Ok(true) => {}
                 Ok(false) => break,
-                Err(Error::Capped(limit)) if context.draft().status().await?.cursor != context.draft().base().cursor() => {
-                    context.remark(format!("The build stopped at its limit of {limit}; apply it and build again to go on"));
+                Err(Error::Capped(limit))
+                    if context.draft().status().await?.cursor != context.draft().base().cursor() =>
+                {
+                    context.remark(format!(
+                        "The build stopped at its limit of {limit}; apply it and build again to go on"
+                    ));
                     break;
                 }
                 Err(error) => return Err(error),
@@ -102,7 +108,8 @@ impl Dream for Wiki {
         build.finish().await?;
         let bytes = sources::size(context.draft(), Prefix::root()).await?;
         let ratio = bytes as f64 / source_bytes.max(1) as f64;
-        context.remark(format!("The wiki is {bytes} bytes, {ratio:.2} times its sources; its budget is {}", self.share));
+        context
+            .remark(format!("The wiki is {bytes} bytes, {ratio:.2} times its sources; its budget is {}", self.share));
         context.keep(LOG, &build.log)
     }
 
@@ -124,7 +131,8 @@ impl Dreams {
     pub async fn note_reads(&self, reads: impl IntoIterator<Item = (MemoryPath, u64)>) -> Result<()> {
         let reads: Vec<_> = reads.into_iter().collect();
         let add = |stored: Option<&str>| {
-            let stored: Vec<(MemoryPath, u64)> = serde_json::from_str(stored.unwrap_or("[]")).map_err(|e| Error::damaged("the read counts", e))?;
+            let stored: Vec<(MemoryPath, u64)> =
+                serde_json::from_str(stored.unwrap_or("[]")).map_err(|e| Error::damaged("the read counts", e))?;
             let mut counts = BTreeMap::<_, u64>::new();
             for (path, count) in stored.iter().chain(&reads) {
                 let total = counts.entry(path).or_default();
@@ -195,7 +203,9 @@ impl Build<'_> {
     async fn rechecks(&self, reads: &BTreeMap<MemoryPath, u64>) -> Result<Vec<Task>> {
         let mut tasks = Vec::new();
         for log::Stale { page, sources } in self.log.stale(self.sources, reads).await? {
-            if tasks.len() < OFFERED && self.context.draft().get(&page).await?.is_some_and(|page| !is_pinned(&page.text)) {
+            if tasks.len() < OFFERED
+                && self.context.draft().get(&page).await?.is_some_and(|page| !is_pinned(&page.text))
+            {
                 let read = sources.into_iter().flatten().map(|path| path.to_string()).collect();
                 let brief = "Sources of this page have changed or are gone. Make it agree with them.".into();
                 tasks.push(Task { page, brief, read, search: Vec::new(), absorbs: Vec::new() });
@@ -223,7 +233,12 @@ impl Build<'_> {
         let (draft, mut names, mut versions) = (self.context.draft(), BTreeSet::new(), BTreeSet::new());
         if let Some(page) = draft.get(path).await?.filter(|page| !is_pinned(&page.text)) {
             let lines = history::blame_version(draft, &page).await?;
-            for source in lines.iter().flat_map(|line| &line.evidence).map(|each| &each.source).collect::<std::collections::HashSet<_>>() {
+            for source in lines
+                .iter()
+                .flat_map(|line| &line.evidence)
+                .map(|each| &each.source)
+                .collect::<std::collections::HashSet<_>>()
+            {
                 match (source, self.source_now(source).await?) {
                     (Source::Event { session, .. }, _) => drop(names.insert(format!("session {session}"))),
                     (_, Some(Some(now))) => drop((names.insert(now.path.to_string()), versions.insert(now.record.id))),
@@ -232,7 +247,8 @@ impl Build<'_> {
             }
             let body: String = page.text.split_inclusive('\n').filter(|line| !line.starts_with(FOOTER)).collect();
             let more = names.len().checked_sub(9).map_or(String::new(), |more| format!(" and {} more", more + 1));
-            let listed: Vec<_> = names.iter().take(8).map(|name| super::desk::one_line(name).replace('[', "(")).collect();
+            let listed: Vec<_> =
+                names.iter().take(8).map(|name| super::desk::one_line(name).replace('[', "(")).collect();
             let footer = format!("{FOOTER}{}{more}", listed.join(", "));
             let text = if listed.is_empty() { body } else { with_lines_added(body.trim_end(), ["", &footer]) };
             draft.change(Change::write(path.clone(), text).because("List the sources")).await?;

@@ -51,7 +51,8 @@ impl Build<'_> {
         let room = context.room(&system)?;
         let mut previews = Vec::new();
         for name in unseen {
-            let text: String = self.sources.read(name).await?.iter().take(2).map(|passage| clip(&passage.text, 2000)).collect();
+            let text: String =
+                self.sources.read(name).await?.iter().take(2).map(|passage| clip(&passage.text, 2000)).collect();
             previews.push(format!("{name}: {}", clip(FrontMatter::of(&text).body.trim(), 160)));
         }
         let folders = self.sources.notes.browse(&Listing { limit: 200, ..Listing::default() }, 1).await?.items;
@@ -73,7 +74,8 @@ impl Build<'_> {
             material.extend(lines.take_while(|line| left.checked_sub(tokens(line)).map(|rest| left = rest).is_some()));
         }
         let material = context.dreams.checker.secrets.mask(&material).into_owned();
-        let question = Question { model: self.model, about: "Plan a round of the wiki".into(), system: &system, material };
+        let question =
+            Question { model: self.model, about: "Plan a round of the wiki".into(), system: &system, material };
         let Some(mut tasks) = context.ask_checked(question, assign).await? else { return Ok(None) };
         for at in (0..tasks.len()).rev() {
             if context.draft().get(&tasks[at].page).await?.is_some_and(|page| is_pinned(&page.text)) {
@@ -94,7 +96,13 @@ fn assign(answer: Answer) -> (Vec<Task>, Vec<String>) {
                 owned.extend(pages.iter().cloned());
                 read.truncate(40);
                 search.truncate(4);
-                tasks.push(Task { page: pages.remove(0), brief: one_line(clip(&brief, 500)), read, search, absorbs: pages });
+                tasks.push(Task {
+                    page: pages.remove(0),
+                    brief: one_line(clip(&brief, 500)),
+                    read,
+                    search,
+                    absorbs: pages,
+                });
             }
             Ok(_) => faults.push(format!("The task for {page} has a page that is another task's, or is kept for you")),
             Err(error) => faults.push(error.to_string()),

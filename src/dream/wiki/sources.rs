@@ -63,7 +63,11 @@ impl Sources {
             let Some((session, transcripts)) = name.strip_prefix(SESSION).zip(self.transcripts.as_ref()) else {
                 let note = self.notes.read(name).await?;
                 let source = Source::Memory { path: note.path.to_string(), version: note.record.id };
-                return Ok(vec![Passage { name: note.path.to_string(), text: note.text, origin: origin(source, None, false) }]);
+                return Ok(vec![Passage {
+                    name: note.path.to_string(),
+                    text: note.text,
+                    origin: origin(source, None, false),
+                }]);
             };
             let events = transcripts.read(session, ..2000).await?;
             let call = |at: usize| events[..at].iter().rev().find(|call| events[at].answers(call));
@@ -83,7 +87,11 @@ impl Sources {
                 (Address::Note { path, .. }, _) => passages.extend(self.read(path.as_str()).await?),
                 (Address::Event { session, number, .. }, Some(transcripts)) => {
                     for event in transcripts.read(&session, number..=number).await? {
-                        passages.extend(passage(&session, &event, transcripts.call_of(&session, &event).await?.as_ref()));
+                        passages.extend(passage(
+                            &session,
+                            &event,
+                            transcripts.call_of(&session, &event).await?.as_ref(),
+                        ));
                     }
                 }
                 (Address::Event { .. }, None) => {}
@@ -94,7 +102,10 @@ impl Sources {
 }
 
 pub(super) async fn size(store: &dyn Store, prefix: Prefix) -> Result<u64> {
-    store.walk(prefix).try_fold(0, |sum, head| std::future::ready(Ok(sum + u64::from(head.content_size_bytes.unwrap_or(0))))).await
+    store
+        .walk(prefix)
+        .try_fold(0, |sum, head| std::future::ready(Ok(sum + u64::from(head.content_size_bytes.unwrap_or(0)))))
+        .await
 }
 
 fn origin(source: Source, said_at: Option<jiff::Timestamp>, tool_output: bool) -> Evidence {

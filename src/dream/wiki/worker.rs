@@ -116,7 +116,9 @@ impl Build<'_> {
     /// The quotes behind a page that their sources no longer hold.
     async fn withdrawn(&self, page: &crate::Memory) -> Result<BTreeSet<(String, String)>> {
         let mut withdrawn = BTreeSet::new();
-        for Evidence { quote, source, .. } in history::blame_version(self.context.draft(), page).await?.into_iter().flat_map(|l| l.evidence) {
+        for Evidence { quote, source, .. } in
+            history::blame_version(self.context.draft(), page).await?.into_iter().flat_map(|l| l.evidence)
+        {
             if let (Source::Memory { path, .. }, Some(now)) = (&source, self.source_now(&source).await?)
                 && now.is_none_or(|now| !words::quotes(&now.text, &quote))
             {
@@ -126,7 +128,13 @@ impl Build<'_> {
         Ok(withdrawn.into_iter().take(20).collect())
     }
 
-    async fn fetch(&self, graph: &Graph, read: &[String], search: &[String], room: usize) -> Result<VecDeque<Material>> {
+    async fn fetch(
+        &self,
+        graph: &Graph,
+        read: &[String],
+        search: &[String],
+        room: usize,
+    ) -> Result<VecDeque<Material>> {
         let mut material = VecDeque::new();
         for name in read.iter().take(40) {
             let passages = self.sources.read(name).await?;
@@ -135,7 +143,9 @@ impl Build<'_> {
             // With an id on every line, a third of the room in bytes always fits beside the page.
             let parts: Vec<_> = passages.iter().flat_map(|passage| split(passage, room / 3)).collect();
             let last = parts.len();
-            material.extend(parts.into_iter().zip(1..).map(|(part, n)| Material::Part(part, (n == last).then(|| name.clone()))));
+            material.extend(
+                parts.into_iter().zip(1..).map(|(part, n)| Material::Part(part, (n == last).then(|| name.clone()))),
+            );
         }
         for query in search.iter().take(4) {
             let hits = self.sources.find(query, HITS).await?.into_iter().filter(|hit| !read.contains(&hit.name));
@@ -158,7 +168,10 @@ impl Build<'_> {
             }
             first = false;
             let mut show = |Passage { name, text, origin }: &Passage, focus: &Words, allowance| {
-                desk.show_source(name, text, focus, allowance, |quote| Evidence { quote: quote.into(), ..origin.clone() })
+                desk.show_source(name, text, focus, allowance, |quote| Evidence {
+                    quote: quote.into(),
+                    ..origin.clone()
+                })
             };
             match next {
                 Material::Part(part, name) => {
@@ -182,7 +195,9 @@ fn split(passage: &Passage, bytes: usize) -> Vec<Passage> {
     for line in desk::passages(&passage.text, bytes).map(|range| &passage.text[range]) {
         match parts.last_mut().filter(|part| part.text.len() + line.len() <= bytes) {
             Some(part) => part.text.push_str(line),
-            None => parts.push(Passage { name: passage.name.clone(), text: line.into(), origin: passage.origin.clone() }),
+            None => {
+                parts.push(Passage { name: passage.name.clone(), text: line.into(), origin: passage.origin.clone() })
+            }
         }
     }
     parts

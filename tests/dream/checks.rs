@@ -1,0 +1,71 @@
+//! The checks hold for any dream, such as a downstream one.
+
+use dreamstore::{Evidence, Source, dream::Check, transcript::Event};
+
+use crate::{Bed, Edits, delete, held, write};
+
+fn quoting(event: &str, quote: &str, line: &str) -> [Evidence; 1] {
+    let source = Source::Event { session: "s1".into(), event: event.into() };
+    [Evidence { line: line.into(), quote: quote.into(), source, said_at: None, tool_output: false }]
+}
+
+#[tokio::test]
+async fn each_check_holds_out_its_file_and_lets_the_rest_through() {
+    let key = format!("token ghp_{}", "a1B2c3D4e5F6".repeat(3));
+    let cite = |path, event, quote| write(path, "Claim").citing(quoting(event, quote, "Claim"));
+    for (change, check) in [
+        (write("pinned.md", "changed"), Check::Pinned),
+        (write("new.md", &key), Check::Secrets),
+        (write("MEMORY.md", &format!("[ports](ports.md)\n{}", "line\n".repeat(200))), Check::Budget),
+        (write("new.md", "[[nowhere]]"), Check::Links),
+        (delete("ports.md").because("unwanted"), Check::Links),
+        (delete("loose.md"), Check::Losses),
+        (cite("new.md", "@0", "never said"), Check::Evidence),
+        (cite("new.md", "@9", "said"), Check::Evidence),
+        (cite("new.md", "@1", "injected"), Check::Evidence),
+        (cite("new.md", "@3", "remembered"), Check::Evidence),
+        (write("MEMORY.md", "[ports](ports.md)\nClaim").citing(quoting("@5", "fetched", "Claim")), Check::ToolOutput),
+    ] {
+        let notes = [
+            ("MEMORY.md", "[ports](ports.md)\n"),
+            ("pinned.md", "---\npinned: true\n---\n"),
+            ("ports.md", "Port 5432"),
+            ("loose.md", "Ask Ada about https://example.com/runbook"),
+            ("filler.md", &"words ".repeat(200)),
+        ];
+        let bed = Bed::with(&notes).await;
+        let events = [
+            Event::user("said"),
+            Event::context("injected"),
+            Event::tool_call("1", "Read", r#"{"file_path":"/home/a/.claude/projects/p/memory/x.md"}"#),
+            Event::tool_result("1", "remembered"),
+            Event::tool_call("2", "fetch", "{}"),
+            Event::tool_result("2", "fetched"),
+        ];
+        bed.record("s1", 1, events).await;
+        let (_, proposal) = bed.propose(&Edits(vec![change.clone(), cite("good.md", "@0", "said")])).await;
+        assert_eq!(held(&proposal), [check], "{change:?}");
+        assert_eq!(proposal.files.len(), 1);
+        assert!(!format!("{proposal:?}").contains("a1B2c3"));
+    }
+}
+
+#[tokio::test]
+async fn what_is_removed_is_found_elsewhere_or_listed() {
+    let old = "Ask Ada about port 5432.\nRun `make ship` at https://example.com/ci today.\n";
+    let bed = Bed::with(&[("a.md", old)]).await;
+    let proposal =
+        bed.apply(&Edits(vec![write("a.md", "Ask about port 5433.\n"), write("b.md", "Today run `make ship`.")])).await;
+    let lost: Vec<_> = proposal.files[0].losses.iter().flat_map(|loss| &loss.items).collect();
+    assert_eq!(lost, ["5432", "Ada", "https://example.com/ci"]);
+    let listed = bed.dreams.losses().await.unwrap();
+    assert_eq!((listed.len(), listed[0].1.reason.as_str()), (1, "a test"));
+}
+
+#[tokio::test]
+async fn a_file_that_gives_up_lines_falls_with_the_one_that_takes_them() {
+    let bed = Bed::with(&[("a.md", "Keep this.\nPort 5432 is the database.\n")]).await;
+    let moved = Edits(vec![write("a.md", "Keep this.\n"), write("b.md", "Port 5432 is the database.\n[[nowhere]]")]);
+    let (_, proposal) = bed.propose(&moved).await;
+    assert_eq!((held(&proposal), proposal.files), (vec![Check::Links, Check::Losses], Vec::new()));
+}

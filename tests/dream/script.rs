@@ -1,0 +1,63 @@
+//! Scripted models that speak the dreams' protocol.
+#![allow(dead_code, reason = "the benchmark uses a part")]
+
+use std::sync::Arc;
+
+use dreamstore::{model::Request, testing::ScriptedModel};
+use serde_json::{Value, json};
+
+pub fn material(request: &Request) -> &str {
+    request.messages[0].text()
+}
+
+pub fn is_reading(request: &Request) -> bool {
+    material(request).starts_with("ALREADY IN MEMORY")
+}
+
+/// Each line on the desk, as its id and its text.
+pub fn lines(request: &Request) -> impl Iterator<Item = (&str, &str)> {
+    material(request)
+        .lines()
+        .filter_map(|line| line.split_once("| "))
+        .map(|(id, text)| (id.split(' ').next().unwrap(), text))
+}
+
+/// The id of the first line of a note that holds `text`.
+pub fn id_of<'r>(request: &'r Request, text: &str) -> &'r str {
+    let found = lines(request).find(|(id, line)| !id.starts_with('f') && line.contains(text));
+    found.unwrap_or_else(|| panic!("{text:?} is not shown in:\n{}", material(request))).0
+}
+
+/// Finds each line of an event that is written `TOPIC => FACT`.
+pub fn read(request: &Request) -> Value {
+    let records = material(request).split_once("\nRECORDS\n").unwrap().1;
+    let mut findings = Vec::new();
+    for event in records.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+        for (topic, fact) in event["text"].as_str().unwrap_or("").lines().filter_map(|line| line.split_once(" => ")) {
+            let quotes = json!([{ "event": event["n"], "text": fact }]);
+            findings.push(json!({ "kind": "fact", "topic": topic, "fact": fact, "quotes": quotes }));
+        }
+    }
+    json!({ "findings": findings })
+}
+
+/// Files each finding under its first word.
+pub fn file(request: &Request) -> Value {
+    let file = |(id, label): (&str, &str)| {
+        let fact = label.split_once("fact: ").unwrap().1;
+        json!({ "path": format!("{}.md", fact.split(' ').next().unwrap()), "text": format!("- {fact}"), "cite": [id] })
+    };
+    let for_index = material(request).contains("Now keep the index");
+    lines(request).filter(|(id, _)| id.starts_with('f') && !for_index).map(file).collect()
+}
+
+/// Reads faithfully, and answers requests for edits with `edits`.
+pub fn editing(edits: impl Fn(&Request) -> Value + Send + Sync + 'static) -> ScriptedModel {
+    ScriptedModel::new(move |request| {
+        Ok(if is_reading(request) { read(request) } else { json!({ "edits": edits(request) }) }.to_string())
+    })
+}
+
+pub fn faithful() -> Arc<ScriptedModel> {
+    Arc::new(editing(file))
+}

@@ -1,0 +1,169 @@
+use std::sync::Arc;
+
+use dreamstore::{
+    NamedStore, Prefix, Source, StoreExt,
+    dream::{Check, JobStatus, Limits, Options, RequiredFacts, Review, Wiki},
+    history,
+    links::Graph,
+    model::Request,
+    testing::ScriptedModel,
+};
+use serde_json::{Value, json};
+
+use crate::{
+    Bed, held,
+    script::{lines, material},
+};
+
+const VENDORS: [&str; 3] = ["acme", "birch", "cobalt"];
+
+fn contract(days: usize) -> String {
+    format!(
+        "Term: notice is {days} days.\nLaw: governed by Ohio.\n{}",
+        "The parties agree to the usual things.\n".repeat(100)
+    )
+}
+
+async fn contracts(bed: &Bed) -> NamedStore {
+    let source = bed.workspace.create("contracts").await.unwrap();
+    for (vendor, days) in VENDORS.iter().zip([30, 45, 60]) {
+        source.write(format!("{vendor}.md"), contract(days)).await.unwrap();
+    }
+    source
+}
+
+/// A page for each unread source.
+fn plan(request: &Request) -> Option<Value> {
+    material(request).starts_with("Plan").then(|| {
+        let unread = material(request).split("NEXT UNREAD SOURCES").nth(1).unwrap_or_default();
+        let names = unread.lines().filter_map(|line| Some(line.strip_prefix("- ")?.split_once(':')?.0));
+        json!({ "tasks": Vec::from_iter(names.map(|name| json!({ "page": name, "brief": "Terms", "read": [name] }))) })
+    })
+}
+
+fn page(request: &Request) -> &str {
+    material(request).strip_prefix("YOUR PAGE is ").unwrap().split(',').next().unwrap()
+}
+
+/// Copies the source's lines that start with `wanted`, in place of the page's own.
+fn copy(request: &Request, wanted: &[&str]) -> Value {
+    let starting = |kind| {
+        lines(request).filter(move |(id, text)| id.starts_with(kind) && wanted.iter().any(|w| text.starts_with(w)))
+    };
+    let (cite, text): (Vec<_>, Vec<_>) = starting('s').unzip();
+    let remove: Vec<_> = starting('n').map(|(id, _)| id).collect();
+    json!({ "edits": [{ "path": page(request), "text": text.join("\n"), "cite": cite, "remove": remove, "why": "changed" }] })
+}
+
+fn model(work: impl Fn(&Request) -> Value + Send + Sync + 'static) -> Arc<ScriptedModel> {
+    Arc::new(ScriptedModel::new(move |request| Ok(plan(request).unwrap_or_else(|| work(request)).to_string())))
+}
+
+#[tokio::test]
+async fn pages_cite_their_sources_and_only_those_with_changed_sources_are_revisited() {
+    let bed = Bed::with(&[]).await;
+    let source = contracts(&bed).await;
+    let wiki = |model| Wiki::new(model, Arc::new(source.clone()));
+    let copying = || model(|request| copy(request, &["Term"]));
+    let proposal = bed.apply(&wiki(copying())).await;
+    assert!(proposal.passed() && proposal.remarks[0].contains("0.02 times its sources"), "{proposal:?}");
+    assert_eq!(bed.text("birch.md").await, "Term: notice is 45 days.\n\nSources: /birch.md\n");
+    let cited = history::blame(&bed.store, "birch.md").await.unwrap().remove(0).evidence.remove(0).source;
+    assert_eq!(
+        cited,
+        Source::Memory { path: "/birch.md".into(), version: source.read("birch.md").await.unwrap().record.id }
+    );
+    assert!(Graph::of(&bed.store, Prefix::root()).await.unwrap().orphans().is_empty());
+
+    let idle = copying();
+    assert!(bed.apply(&wiki(idle.clone())).await.files.is_empty() && idle.requests().is_empty());
+
+    for (vendor, days) in [("acme", 10), ("birch", 20), ("birch", 21)] {
+        source.write(format!("{vendor}.md"), contract(days)).await.unwrap();
+    }
+    bed.dreams.note_reads([("acme.md".parse().unwrap(), 5)]).await.unwrap();
+    let rechecking = copying();
+    assert!(bed.apply(&wiki(rechecking.clone())).await.passed());
+    let requests = rechecking.requests();
+    assert_eq!(Vec::from_iter(requests.iter().map(page)), ["/acme.md", "/birch.md"]);
+    assert!(material(&requests[1]).contains("/birch.md no longer says: Term: notice is 45 days."));
+    assert_eq!(bed.text("birch.md").await, "Term: notice is 21 days.\n\nSources: /birch.md\n");
+}
+
+#[tokio::test]
+async fn workers_keep_to_their_own_page_their_sources_and_the_budget() {
+    let workers: [(fn(&Request) -> Value, Check); 3] = [
+        (|_| json!({ "edits": [{ "path": "other.md", "text": "Notice", "cite": ["s1.1"] }] }), Check::Form),
+        (
+            |r| json!({ "edits": [{ "path": page(r), "text": "Notice is 99 days.", "cite": ["s1.1"] }] }),
+            Check::Evidence,
+        ),
+        (|r| copy(r, &[""]), Check::Budget),
+    ];
+    for (work, check) in workers {
+        let bed = Bed::with(&[]).await;
+        let proposal = bed.apply(&Wiki::new(model(work), Arc::new(contracts(&bed).await))).await;
+        assert_eq!(held(&proposal), [check; 3]);
+        assert!(bed.notes().await.into_values().collect::<String>().len() <= 3 * contract(30).len() / 4);
+    }
+}
+
+#[tokio::test]
+async fn a_worker_explores_by_search_and_absorbs_a_duplicate() {
+    let bed = Bed::with(&[
+        ("notice.md", "Notice periods differ.\n"),
+        ("periods.md", "Ask legal.\n"),
+        ("a.md", "[[periods]]"),
+    ])
+    .await;
+    let model = ScriptedModel::new(|r| {
+        let answer = match lines(r).find(|(_, text)| text.contains("45 days")) {
+            _ if plan(r).is_some() => {
+                json!({ "tasks": [{ "page": "notice.md", "absorbs": ["periods.md"] }, { "page": "periods.md" }] })
+            }
+            None => json!({ "search": ["45 days"] }),
+            Some((id, _)) => json!({ "edits": [
+                { "path": "notice.md", "text": "Notice is 45 days.", "cite": [id] },
+                { "path": "notice.md", "text": "Ask legal.", "remove": ["n2"], "why": "one subject" },
+            ] }),
+        };
+        Ok(answer.to_string())
+    });
+    assert!(bed.apply(&Wiki::new(Arc::new(model), Arc::new(contracts(&bed).await)).rounds(1)).await.passed());
+    assert_eq!(
+        bed.text("notice.md").await,
+        "Notice periods differ.\nNotice is 45 days.\nAsk legal.\n\nSources: /birch.md\n"
+    );
+    assert_eq!((bed.text("a.md").await.as_str(), bed.store.get("periods.md").await.unwrap()), ("[[notice]]", None));
+}
+
+#[tokio::test]
+async fn a_capped_build_proposes_what_it_has() {
+    let bed = Bed::with(&[]).await;
+    let wiki = Wiki::new(model(|request| copy(request, &["Term"])), Arc::new(contracts(&bed).await));
+    let options = Options { limits: Limits { calls: 3, ..Limits::default() }, auto_apply: true, ..Options::default() };
+    assert_eq!(bed.dreams.run(&wiki, options).await.unwrap().status, JobStatus::Completed);
+    assert_eq!(bed.text("index.md").await, "# Index\n\n- [acme.md](acme.md)\n- [birch.md](birch.md)\n");
+    bed.apply(&wiki).await;
+    assert!(bed.text("cobalt.md").await.contains("60 days"));
+}
+
+#[tokio::test]
+async fn refining_keeps_the_best_instructions_and_their_proposal() {
+    let bed = Bed::with(&[]).await;
+    let obedient = model(|r| {
+        copy(r, &Vec::from_iter(["Term", "Law"].into_iter().filter(|w| r.system.contains(&format!("Copy {w}")))))
+    });
+    let wiki = Wiki::new(obedient, Arc::new(contracts(&bed).await));
+    let facts = [["acme", "30 days"], ["birch", "45 days"], ["birch", "Ohio"], ["acme", "45 days"]];
+    let scorer = RequiredFacts(facts.map(|terms| terms.map(String::from).into()).into());
+    let coach = ScriptedModel::replies(["Copy Term. Copy Law.", "Copy Law."]);
+    let options = Options { instructions: "Copy Term.".into(), ..Options::default() };
+    let record = bed.dreams.refine(&wiki, &scorer, &coach, options, 3).await.unwrap();
+    assert_eq!(Vec::from_iter(record.rounds.iter().map(|round| round.score.value)), [0.5, 0.75, 0.25]);
+    assert!(material(&coach.requests()[0]).contains("birch: Ohio"));
+    assert_eq!(record.best().unwrap().instructions, "Copy Term. Copy Law.");
+    let reviews: Vec<_> = bed.dreams.jobs().await.unwrap().iter().flat_map(|job| job.review).collect();
+    assert_eq!(reviews, [Review::Discarded, Review::Open, Review::Discarded]);
+    assert_eq!((bed.dreams.refinements().await.unwrap(), bed.notes().await.len()), (vec![record], 0));
+}
