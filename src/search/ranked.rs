@@ -1,6 +1,10 @@
 //! Ranked search: catch the indexes up, rank, then read the hits' text from the store.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
 use super::{
     Filter, Hit, Scope, Search,
@@ -10,6 +14,12 @@ use super::{
     snippet::Snippets,
 };
 use crate::{Error, Memory, Result, StoreExt, VersionId, store::batches, task::blocking, transcript::chunk};
+
+/// Work within these bounds takes about a millisecond at most, and a hop to another thread and back
+/// would be a good part of that.
+const QUICK_HITS: usize = 100;
+const QUICK_POSTINGS: usize = 200_000;
+const QUICK_BYTES: usize = 128 << 10;
 
 impl Search {
     /// The `limit` notes and events that best match `query`, best first. Any text is a valid query,
@@ -36,7 +46,7 @@ impl Search {
                 rank(&indexes, query, filter, limit).await??
             }
         };
-        let ranking = std::sync::Arc::new(ranking);
+        let ranking = Arc::new(ranking);
         let mut hits = Vec::new();
         for index in indexes {
             hits.extend(read_hits(index, &ranking).await?);
@@ -103,12 +113,22 @@ async fn rank(indexes: &[&Index], query: &str, filter: &Filter, limit: usize) ->
         views.push(index.current().await?);
     }
     let (query, filter) = (rank::Query::parse(query), filter.clone());
-    Ok(blocking(move || rank::best(&views, &query, &filter, limit)).await)
+    let is_quick = limit <= QUICK_HITS && guard(|| rank::postings(&views, &query)).is_ok_and(|n| n <= QUICK_POSTINGS);
+    Ok(run(is_quick, move || guard(|| rank::best(&views, &query, &filter, limit))).await)
+}
+
+/// tantivy trusts its files, and panics on some kinds of damage.
+fn guard<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Error::storage("the search index", "it is damaged")))
+}
+
+async fn run<T: Send + 'static>(is_quick: bool, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    if is_quick { work() } else { blocking(work).await }
 }
 
 /// The hits that `index` gave, each with its place in the ranking. The index holds no text, so a
 /// version that was redacted a moment ago yields nothing.
-async fn read_hits(index: &Index, ranking: &std::sync::Arc<Ranking>) -> Result<Vec<(usize, Hit)>> {
+async fn read_hits(index: &Index, ranking: &Arc<Ranking>) -> Result<Vec<(usize, Hit)>> {
     let mut places = BTreeMap::<VersionId, Vec<usize>>::new();
     for (place, found) in ranking.found.iter().enumerate().filter(|(_, found)| found.scope == index.scope) {
         places.entry(found.version).or_default().push(place);
@@ -126,7 +146,8 @@ async fn read_hits(index: &Index, ranking: &std::sync::Arc<Ranking>) -> Result<V
         let placed = |memory: Memory| (places.remove(&memory.record.id).unwrap_or_default(), memory);
         let memories: Vec<_> = index.store.load(batch).await?.into_iter().map(placed).collect();
         let ranking = ranking.clone();
-        hits.extend(blocking(move || excerpts(&ranking, &memories)).await?);
+        let is_quick = memories.iter().map(|(_, memory)| memory.text.len()).sum::<usize>() <= QUICK_BYTES;
+        hits.extend(run(is_quick, move || excerpts(&ranking, &memories)).await?);
     }
     Ok(hits)
 }
@@ -136,10 +157,9 @@ fn excerpts(ranking: &Ranking, memories: &[(Vec<usize>, Memory)]) -> Result<Vec<
     for (places, memory) in memories {
         let mut add = |place: usize, hit| hits.push((place, Hit { score: Some(ranking.found[place].score), ..hit }));
         if let Some((session, _)) = chunk::locate(&memory.path) {
-            for event in chunk::events(memory)? {
-                if let Some(&place) = places.iter().find(|&&place| ranking.found[place].number == event.number) {
-                    add(place, Hit::in_event(&session, &event, snippets.choose(&event.text)));
-                }
+            let places: BTreeMap<_, _> = places.iter().map(|&place| (ranking.found[place].number, place)).collect();
+            for event in chunk::events_where(memory, |number| places.contains_key(&number))? {
+                add(places[&event.number], Hit::in_event(&session, &event, snippets.choose(&event.text)));
             }
         } else if let Some(&place) = places.first() {
             let shown = snippets.choose(&memory.text);

@@ -76,10 +76,15 @@ pub(super) fn default_id(number: u64) -> String {
 }
 
 pub(crate) fn events(chunk: &Memory) -> Result<Vec<Event>> {
+    events_where(chunk, |_| true)
+}
+
+/// Decodes only the events whose numbers are `wanted`.
+pub(crate) fn events_where(chunk: &Memory, wanted: impl Fn(u64) -> bool) -> Result<Vec<Event>> {
     let (_, first) = locate(&chunk.path).ok_or_else(|| Error::damaged(&chunk.path, "it is not named as a chunk"))?;
     let decode = |(line, number)| {
         let event: Event = serde_json::from_str(line).map_err(|e| Error::damaged(&chunk.path, e))?;
         Ok(Event { number, id: if event.id.is_empty() { default_id(number) } else { event.id }, ..event })
     };
-    chunk.text.lines().skip(1).zip(first..).map(decode).collect()
+    chunk.text.lines().skip(1).zip(first..).filter(|&(_, number)| wanted(number)).map(decode).collect()
 }

@@ -5,6 +5,8 @@ mod command;
 #[path = "../common/mod.rs"]
 mod common;
 mod local;
+#[cfg(feature = "local")]
+mod long_log;
 mod paths;
 mod processes;
 mod workspace;

@@ -25,6 +25,7 @@ use crate::{
 
 /// An indexed read of up to this many rows is quicker than a hop to another thread.
 const QUICK_ROWS: usize = 128;
+const QUICK_BYTES: usize = 512 << 10;
 
 /// A [`Store`] in one directory. Any number of processes on one machine can use it at once.
 pub struct LocalStore {
@@ -114,8 +115,14 @@ impl Store for LocalStore {
         if let [version] = versions {
             return self.at_once(|database| Ok(vec![database.content(*version)?])).await;
         }
+        if versions.len() <= QUICK_ROWS {
+            let contents = self.at_once(|database| database.contents(versions, QUICK_BYTES)).await?;
+            if contents.len() == versions.len() {
+                return Ok(contents);
+            }
+        }
         let versions = versions.to_vec();
-        self.in_background(move |database| database.contents(&versions)).await
+        self.in_background(move |database| database.contents(&versions, usize::MAX)).await
     }
 
     async fn commit(&self, commit: Commit) -> Result<Receipt> {

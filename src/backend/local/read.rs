@@ -79,37 +79,63 @@ impl Database {
             let Some(own) = self.position_of(commit)?.map(VersionId::sequences_at) else { return Ok(Vec::new()) };
             (first, last) = (first.max(*own.start() as i64), last.min(*own.end() as i64));
         }
-        let order = if query.oldest_first { "ASC" } else { "DESC" };
-        let select = |from: &str, keys: &[&dyn ToSql]| {
-            let params = [&[&first as &dyn ToSql, &last], keys].concat();
-            self.collect(&format!("{from} ORDER BY 1 {order}"), &params, query.limit, |record| query.matches(record))
-        };
         if let Some(memory) = query.memory {
-            select("SELECT * FROM versions WHERE sequence BETWEEN ?1 AND ?2 AND memory = ?3", &[&memory.0.to_bytes()])
+            let sql = format!(
+                "SELECT * FROM versions WHERE sequence BETWEEN ? AND ? AND memory = ? ORDER BY sequence {}",
+                order(query)
+            );
+            self.collect(&sql, &[&first, &last, &memory.0.to_bytes()], query.limit, |record| query.matches(record))
         } else if let Some(path) = &query.path {
             self.versions_at(path, query, first, last)
+        } else if first == last {
+            Ok(self.by_sequence(first)?.into_iter().filter(|record| query.matches(record)).collect())
         } else {
-            // `matches` decides; these tests only spare it the decoding of most rows.
-            select(
-                "SELECT * FROM versions WHERE sequence BETWEEN ?1 AND ?2 AND system = coalesce(?3, system)
-                 AND actor = coalesce(?4, actor) AND operation = coalesce(?5, operation)
-                 AND time BETWEEN coalesce(?6, time) AND coalesce(?7, time)",
-                &[
-                    &query.space.map(|space| space == Space::System),
-                    &query.actor.as_ref().map(ToString::to_string),
-                    &query.operation.map(|operation| operation as u8),
-                    &query.not_before.map(|time| time.as_microsecond()),
-                    &query.not_after.map(|time| time.as_microsecond()),
-                ],
-            )
+            self.consistently(|| self.versions_between(query, first, last))
         }
     }
 
+    /// Reads the log, skipping each span whose summary rules it out.
+    fn versions_between(&self, query: &Query, first: i64, last: i64) -> Result<Vec<Record>> {
+        let system = query.space.map(|space| space == Space::System);
+        let (actor, operation) = (query.actor.as_ref().map(ToString::to_string), query.operation.map(|it| it as u8));
+        let from = query.not_before.map_or(i64::MIN, |time| time.as_microsecond());
+        let to = query.not_after.map_or(i64::MAX, |time| time.as_microsecond());
+        let mut ranges = vec![(first, last)];
+        if system == Some(true) || actor.is_some() || operation.is_some() || (from, to) != (i64::MIN, i64::MAX) {
+            ranges.clear();
+            self.scan(
+                "SELECT first, last FROM spans WHERE last >= ?1 AND first <= ?2 AND any_system >= coalesce(?3, 0)
+                 AND coalesce(instr(actors, ?4), 1) AND last_operation >= coalesce(?5, 0)
+                 AND latest >= ?6 AND earliest <= ?7
+                 UNION ALL SELECT coalesce(max(last), 0) + 1, ?2 FROM spans",
+                params![first, last, system, actor, operation, from, to],
+                |row| {
+                    ranges.push((first.max(row.get(0)?), last.min(row.get(1)?)));
+                    Ok(true)
+                },
+            )?;
+            ranges.sort_by_key(|&(first, _)| if query.oldest_first { first } else { -first });
+        }
+        // `matches` decides; these tests only spare it the decoding of most rows.
+        let sql = format!(
+            "SELECT * FROM versions WHERE sequence BETWEEN ?1 AND ?2 AND system = coalesce(?3, system)
+             AND actor = coalesce(?4, actor) AND operation = coalesce(?5, operation)
+             AND time BETWEEN ?6 AND ?7 ORDER BY sequence {}",
+            order(query)
+        );
+        let mut found = Vec::new();
+        for (first, last) in ranges {
+            let params = params![first, last, system, actor, operation, from, to];
+            found.extend(self.collect(&sql, params, query.limit - found.len(), |record| query.matches(record))?);
+        }
+        Ok(found)
+    }
+
     fn versions_at(&self, path: &MemoryPath, query: &Query, first: i64, last: i64) -> Result<Vec<Record>> {
-        let order = if query.oldest_first { "ASC" } else { "DESC" };
         let sql = format!(
             "SELECT versions.* FROM past CROSS JOIN versions USING (sequence)
-             WHERE past.path = ? AND past.sequence BETWEEN ? AND ? ORDER BY past.sequence {order}"
+             WHERE past.path = ? AND past.sequence BETWEEN ? AND ? ORDER BY past.sequence {}",
+            order(query)
         );
         self.consistently(|| {
             let mut found =
@@ -143,8 +169,19 @@ impl Database {
         self.one("SELECT position FROM commits WHERE id = ?", [commit.0], |row| Ok(row.get::<_, i64>(0)? as u64))
     }
 
-    pub(super) fn contents(&self, versions: &[VersionId]) -> Result<Vec<Option<Bytes>>> {
-        self.consistently(|| versions.iter().map(|&id| self.content(id)).collect())
+    /// The content of each of `versions`, stopping early once `most_bytes` have been read.
+    pub(super) fn contents(&self, versions: &[VersionId], most_bytes: usize) -> Result<Vec<Option<Bytes>>> {
+        self.consistently(|| {
+            let (mut contents, mut bytes) = (Vec::new(), 0);
+            while bytes < most_bytes
+                && let Some(&version) = versions.get(contents.len())
+            {
+                let content = self.content(version)?;
+                bytes += content.as_ref().map_or(0, Bytes::len);
+                contents.push(content);
+            }
+            Ok(contents)
+        })
     }
 
     pub(super) fn content(&self, id: VersionId) -> Result<Option<Bytes>> {
@@ -164,6 +201,10 @@ impl Database {
     pub(super) fn unpurged(&self) -> Result<u8> {
         Ok(self.one("SELECT unpurged FROM store", [], |row| row.get(0))?.unwrap_or(0))
     }
+}
+
+fn order(query: &Query) -> &'static str {
+    if query.oldest_first { "ASC" } else { "DESC" }
 }
 
 impl State for Database {

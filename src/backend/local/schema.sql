@@ -25,6 +25,18 @@ CREATE TABLE contents (piece INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
 CREATE TABLE heads (path TEXT PRIMARY KEY, sequence INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE past (path TEXT, sequence INTEGER, until INTEGER NOT NULL, PRIMARY KEY (path, sequence)) WITHOUT ROWID;
 
+-- A summary of each run of versions, written once the run is long enough. It lets a query by actor,
+-- time or kind skip most of the log, where an index would cost every commit another page.
+CREATE TABLE spans (
+    last           INTEGER PRIMARY KEY,
+    first          INTEGER NOT NULL,
+    earliest       INTEGER NOT NULL,
+    latest         INTEGER NOT NULL,
+    any_system     INTEGER NOT NULL,
+    last_operation INTEGER NOT NULL,
+    actors         TEXT NOT NULL
+);
+
 CREATE TABLE commits (id BLOB PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID;
 
 -- One row. `unpurged` is 1 after a redaction and 2 after a prune, until the bytes are gone.

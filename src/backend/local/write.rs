@@ -13,6 +13,8 @@ use crate::{
 
 const REDACTED: u8 = 1;
 const PRUNED: u8 = 2;
+/// A span ends after this many commits, or with a commit of this many steps.
+const SPAN: u64 = 256;
 
 impl Database {
     /// Applies `commits` in one transaction, so that they share one sync.
@@ -68,6 +70,9 @@ impl Database {
                 }
             }
         }
+        if commit.is_some() && (plan.status.position().is_multiple_of(SPAN) || plan.steps.len() as u64 >= SPAN) {
+            self.close_span()?;
+        }
         // Only system records move the horizon or the settings. SQLite skips an unchanged row.
         if system {
             let settings = serde_json::to_string(&plan.status.settings).map_err(|e| Error::storage(self.name(), e))?;
@@ -75,6 +80,16 @@ impl Database {
             self.execute(sql, params![plan.status.horizon as i64, settings, unpurged])?;
         }
         Ok(())
+    }
+
+    fn close_span(&self) -> Result<()> {
+        self.execute(
+            "INSERT INTO spans
+             SELECT max(sequence), min(sequence), min(time), max(time), max(system), max(operation),
+                    group_concat(DISTINCT actor)
+             FROM versions WHERE sequence > (SELECT coalesce(max(last), 0) FROM spans)",
+            [],
+        )
     }
 
     fn append(&self, record: &Record, body: &Body, vacates: Option<&(VersionId, MemoryPath)>) -> Result<()> {

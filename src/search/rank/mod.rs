@@ -62,6 +62,13 @@ pub fn best(views: &[Arc<View>], query: &Query, filter: &Filter, limit: usize) -
     Ok(Ranking { terms, found })
 }
 
+/// How many index entries ranking has to visit.
+pub fn postings(views: &[Arc<View>], query: &Query) -> Result<usize> {
+    let terms: Vec<_> = query.terms.iter().map(|text| Term::from_field_text(TEXT, text)).collect();
+    let segments = views.iter().flat_map(|view| &view.segments);
+    segments.flat_map(|segment| terms.iter().map(|term| segment.count(term))).sum()
+}
+
 /// Those of `texts` that occur, each weighted by its inverse document frequency.
 fn weigh(segments: &[Arc<Segment>], texts: &[String], term: impl Fn(&str) -> Term) -> Result<Vec<Weighted>> {
     let all = segments.iter().map(|segment| segment.size()).sum::<usize>() as f32;
@@ -150,7 +157,7 @@ impl<'s> Scorer<'s> {
         };
         self.within.as_ref().is_none_or(|within| within.has(segment, doc))
             && self.view.is_current(segment, doc)
-            && self.filter.allows_time(reader.time(doc))
+            && (self.filter.allows_time(None) || self.filter.allows_time(reader.time(doc)))
             && (self.view.scope == Scope::Notes || allows_event())
     }
 
