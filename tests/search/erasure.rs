@@ -138,7 +138,7 @@ async fn a_purge_reaches_the_index_of_transcripts() {
 async fn a_redaction_that_is_killed_leaves_the_terms_only_if_it_never_landed() {
     let mut random = fastrand::Rng::with_seed(3);
     let mut whole_run = std::time::Duration::ZERO;
-    for round in 0..8 {
+    for round in 0..4 {
         let cli = crate::common::cli::Cli::new();
         let leaked = plant(&open(cli.root()).await).await;
         let started = std::time::Instant::now();

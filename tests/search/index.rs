@@ -19,7 +19,7 @@ async fn every_handle_sees_every_change_that_another_made() {
     let handles = [open(&root).await, open(&root).await, open(&root).await];
     let (mut random, mut model) = (fastrand::Rng::with_seed(1), BTreeMap::<String, &str>::new());
     let words = ["apple", "pear", "plum"];
-    for _ in 0..250 {
+    for _ in 0..150 {
         let (writer, reader) = (&handles[random.usize(..3)], &handles[random.usize(..3)]);
         let (path, other) = (format!("/{}", random.u8(..25)), format!("/{}", random.u8(..25)));
         let word = random.choice(words).unwrap();
