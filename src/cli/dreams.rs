@@ -181,7 +181,7 @@ impl Command {
     }
 }
 
-fn choose(models: &ModelFlags) -> Outcome<Box<dyn Dream>> {
+pub fn choose(models: &ModelFlags) -> Outcome<Box<dyn Dream>> {
     let Some(model) = models.model()? else { return Ok(Box::new(Tidy)) };
     let reader = models.reader()?.unwrap_or_else(|| model.clone());
     Ok(Box::new(Consolidate::new(model).reading_with(reader)))

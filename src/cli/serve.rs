@@ -2,12 +2,19 @@
 
 use std::{env::VarError, io};
 
-use dreamstore::{Error, backend::Open, server::Server};
+use dreamstore::{
+    Error,
+    backend::Open,
+    dream::{Limits, Options},
+    server::Server,
+};
 use serde_json::json;
 use tokio::net::TcpListener;
 
 use crate::{
     app::{App, Outcome},
+    dreams::choose,
+    models::{ModelFlags, Spending},
     output::{NOTICE, STRONG, tell},
 };
 
@@ -18,7 +25,10 @@ pub enum Command {
     /// Serve the workspace over HTTP, to programs written for Anthropic's memory API
     ///
     /// Every request needs the key in DREAMSTORE_API_KEY. If that is not set, a key is made and shown.
-    #[command(after_help = "Example:\n  DREAMSTORE_API_KEY=$(openssl rand -hex 24) dreamstore serve")]
+    /// Dreams need --model, and use it whichever model a request names.
+    #[command(
+        after_help = "Example:\n  DREAMSTORE_API_KEY=$(openssl rand -hex 24) dreamstore serve --model anthropic:claude-sonnet-5"
+    )]
     Serve {
         /// The address and port; port 0 picks a free one
         #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8420")]
@@ -26,12 +36,16 @@ pub enum Command {
         /// Refuse every change
         #[arg(long)]
         read_only: bool,
+        #[command(flatten)]
+        models: ModelFlags,
+        #[command(flatten)]
+        spending: Spending,
     },
 }
 
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
-        let Self::Serve { listen, read_only } = self;
+        let Self::Serve { listen, read_only, models, spending } = self;
         let (key, generated) = match std::env::var(KEY_VARIABLE) {
             Ok(key) if !key.trim().is_empty() => (key, false),
             Err(VarError::NotUnicode(key)) => (key.to_string_lossy().into(), false),
@@ -40,7 +54,12 @@ impl Command {
         let cannot_listen = |e| Error::Invalid(format!("cannot listen on {listen} ({e}); give --listen HOST:PORT"));
         let listener = TcpListener::bind(&listen).await.map_err(cannot_listen)?;
         let workspace = app.workspace(if read_only { Open::ReadOnly } else { Open::Create }).await?;
-        let server = Server::new(workspace, &key)?;
+        let mut server = Server::new(workspace, &key)?;
+        if models.model()?.is_some() {
+            let options =
+                Options { limits: spending.over(Limits::default()), labels: models.labels(), ..Options::default() };
+            server = server.with_dream(choose(&models)?.into(), options)?;
+        }
 
         let (address, stop) = (listener.local_addr()?, stop_signal()?);
         let (url, new_key) = (format!("http://{address}"), generated.then_some(key));

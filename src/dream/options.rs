@@ -52,7 +52,7 @@ impl Default for Limits {
 }
 
 impl Options {
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let length = self.instructions.chars().count();
         Error::check_size("the instructions' length, in characters,", length, MOST_INSTRUCTION_CHARS)?;
         self.limits.check()

@@ -109,6 +109,11 @@ impl Params {
         }
     }
 
+    /// A time in microseconds, which is all that clients keep of one that they send back as a bound.
+    pub fn micros(&self, name: &str) -> Answer<Option<i64>> {
+        Ok(self.get(name)?.map(jiff::Timestamp::as_microsecond))
+    }
+
     pub fn view(&self, default: View) -> Answer<View> {
         Ok(self.get("view")?.unwrap_or(default))
     }

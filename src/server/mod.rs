@@ -1,6 +1,7 @@
 //! A workspace over HTTP, in the shape of Anthropic's hosted memory API: a program written for its
 //! SDK changes only the base URL and the key.
 
+mod dreams;
 mod gate;
 mod handles;
 mod input;
@@ -8,6 +9,7 @@ mod listen;
 mod memories;
 mod page;
 mod refusal;
+mod running;
 mod stores;
 mod transcripts;
 mod versions;
@@ -17,8 +19,11 @@ use std::{fmt, sync::Arc, time::Duration};
 use axum::{Router, http::StatusCode, middleware};
 use tokio::net::TcpListener;
 
-use self::{gate::Key, handles::Handles, refusal::Refusal};
-use crate::{Result, Workspace};
+use self::{gate::Key, handles::Handles, refusal::Refusal, running::Running};
+use crate::{
+    Result, Workspace,
+    dream::{Dream, Options},
+};
 
 /// The HTTP API of one workspace. Every request needs the key.
 ///
@@ -34,7 +39,9 @@ pub struct Server {
     workspace: Workspace,
     key: Key,
     timeout: Duration,
+    dream: Option<(Arc<dyn Dream>, Options)>,
     handles: Handles,
+    running: Running,
 }
 
 /// What every handler can reach.
@@ -43,12 +50,25 @@ type Shared = Arc<Server>;
 impl Server {
     /// Serves `workspace` to holders of `key`, which is visible ASCII with no spaces.
     pub fn new(workspace: Workspace, key: &str) -> Result<Self> {
-        Ok(Self { workspace, key: Key::new(key)?, timeout: Duration::from_secs(30), handles: Handles::default() })
+        Ok(Self {
+            workspace,
+            key: Key::new(key)?,
+            timeout: Duration::from_secs(30),
+            dream: None,
+            handles: Handles::default(),
+            running: Running::default(),
+        })
     }
 
     /// A new random key.
     pub fn generate_key() -> String {
         format!("dsk_{}", hex::encode(crate::store::random::<24>()))
+    }
+
+    /// Runs `dream` for every request to dream, whichever model the request names, within the limits
+    /// of `options`. Without this, such requests are refused.
+    pub fn with_dream(self, dream: Arc<dyn Dream>, options: Options) -> Result<Self> {
+        options.check().map(|()| Self { dream: Some((dream, options)), ..self })
     }
 
     /// Sets how long a client may keep the server waiting; the default is 30 seconds.
@@ -59,23 +79,31 @@ impl Server {
     /// The routes, for a host to mount. They limit the size and pace of bodies; limits on
     /// connections and headers are then the host's.
     pub fn into_router(self) -> Router {
-        let shared = Arc::new(self);
+        Arc::new(self).router()
+    }
+
+    /// Answers on `listener` until `stop` completes. It then finishes the requests under way, and
+    /// fails the running dreams, which can be resumed.
+    pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) {
+        let server = Arc::new(self);
+        listen::serve(server.clone().router(), listener, server.timeout, stop).await;
+        if tokio::time::timeout(server.timeout, server.running.stop()).await.is_err() {
+            tracing::warn!("stopped with dreams still under way");
+        }
+    }
+
+    fn router(self: Shared) -> Router {
         let no_route = async || Refusal::new(StatusCode::NOT_FOUND, "no such route; routes start with /v1/");
         let no_method = async || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method");
         stores::routes()
             .merge(memories::routes())
             .merge(versions::routes())
             .merge(transcripts::routes())
+            .merge(dreams::routes())
             .fallback(no_route)
             .method_not_allowed_fallback(no_method)
-            .layer(middleware::from_fn_with_state(shared.clone(), gate::admit))
-            .with_state(shared)
-    }
-
-    /// Answers on `listener` until `stop` completes, then finishes the requests under way.
-    pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) {
-        let timeout = self.timeout;
-        listen::serve(self.into_router(), listener, timeout, stop).await;
+            .layer(middleware::from_fn_with_state(self.clone(), gate::admit))
+            .with_state(self)
     }
 }
 

@@ -31,12 +31,13 @@ impl Refusal {
             408 => "timeout_error",
             409 => "conflict_error",
             413 => "request_too_large",
+            429 => "rate_limit_error",
             500.. => "api_error",
             _ => "invalid_request_error",
         };
         // A message can quote the request.
         let message = message.to_string().chars().take(4096).collect();
-        Self { status, kind, message, retry: status == StatusCode::REQUEST_TIMEOUT, in_the_way: None }
+        Self { status, kind, message, retry: matches!(status.as_u16(), 408 | 429), in_the_way: None }
     }
 
     pub fn invalid(message: impl ToString) -> Self {

@@ -7,7 +7,6 @@ use axum::{
     extract::State,
     routing::{get, post},
 };
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -56,9 +55,8 @@ async fn create(State(server): State<Shared>, Body(details): Body<Details>) -> A
 async fn list(State(server): State<Shared>, params: Params) -> Answer<Json<Page<Shown>>> {
     let paging = Paging::<String>::new(&params, View::Basic)?;
     let archived_too = params.get("include_archived")?.unwrap_or(false);
-    let micros = |name| params.get(name).map(|time| time.map(Timestamp::as_microsecond));
-    // Clients keep only microseconds, and may send a store's own time back as a bound.
-    let period = micros("created_at[gte]")?.unwrap_or(i64::MIN)..=micros("created_at[lte]")?.unwrap_or(i64::MAX);
+    let (from, until) = (params.micros("created_at[gte]")?, params.micros("created_at[lte]")?);
+    let period = from.unwrap_or(i64::MIN)..=until.unwrap_or(i64::MAX);
     let wanted = |info: &StoreInfo| {
         (archived_too || info.archived_at.is_none()) && period.contains(&info.created_at.as_microsecond())
     };

@@ -1,6 +1,8 @@
 //! Named stores under one directory or URL.
 
 mod catalog;
+#[cfg(feature = "server")]
+mod delivery;
 mod dreaming;
 mod info;
 mod location;
@@ -18,6 +20,8 @@ use std::{
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
+#[cfg(feature = "server")]
+pub(crate) use self::delivery::{Delivery, Destination, End};
 use self::{
     catalog::{Catalog, missing},
     named::Parts,

@@ -9,7 +9,14 @@ use tokio::{
     net::{TcpListener, TcpStream},
 };
 
-use crate::api::{Api, Client, KEY, text};
+use crate::{
+    api::{Api, Client, KEY, text},
+    dreams::{DREAMS, dreaming, request},
+};
+
+fn with_endless_dream(server: Server) -> Server {
+    dreaming(server, &tokio::sync::Semaphore::new(0).into())
+}
 
 /// A request to every route that would succeed as it is.
 async fn every_route(api: &Api) -> Vec<(&'static str, String, Value)> {
@@ -18,8 +25,11 @@ async fn every_route(api: &Api) -> Vec<(&'static str, String, Value)> {
     let events = json!({ "events": [{ "role": "user", "text": "Hello." }] });
     api.post("transcripts/s1", events.clone()).await.ok();
     let version = format!("memory_versions/{}", text(&made["memory_version_id"]));
+    let dream = format!("{DREAMS}/{}", text(&api.post(DREAMS, request(api, json!({}))).await.ok()["id"]));
+    let ended = format!("{DREAMS}/{}", text(&api.post(DREAMS, request(api, json!({}))).await.ok()["id"]));
+    api.post(&format!("{ended}/cancel"), json!({})).await.ok();
     let reads = ["/v1/memory_stores", &api.base, "memories", &memory, "memory_versions", &version];
-    let reads = reads.into_iter().chain(["transcripts", "transcripts/s1", "transcripts/s1/events"]);
+    let reads = reads.into_iter().chain(["transcripts", "transcripts/s1", "transcripts/s1/events", DREAMS, &dream]);
     let writes = [
         ("POST", "/v1/memory_stores".into(), json!({ "name": "new" })),
         ("POST", api.base.clone(), json!({ "name": "new" })),
@@ -27,6 +37,9 @@ async fn every_route(api: &Api) -> Vec<(&'static str, String, Value)> {
         ("POST", memory.clone(), json!({ "content": "three" })),
         ("POST", format!("{version}/redact"), json!({})),
         ("POST", "transcripts/s1".into(), events),
+        ("POST", DREAMS.into(), request(api, json!({}))),
+        ("POST", format!("{dream}/cancel"), json!({})),
+        ("POST", format!("{ended}/archive"), json!({})),
         ("DELETE", memory.clone(), json!({})),
         ("POST", "archive".into(), json!({})),
         ("DELETE", api.base.clone(), json!({})),
@@ -36,7 +49,7 @@ async fn every_route(api: &Api) -> Vec<(&'static str, String, Value)> {
 
 #[tokio::test]
 async fn every_route_needs_the_key() {
-    let api = Api::start().await;
+    let api = Api::with(with_endless_dream).await;
     let with = |headers: &[(&'static str, &str)]| {
         let mut client = api.client.clone();
         client.headers = headers.iter().map(|(name, value)| (*name, value.to_string())).collect();
@@ -66,12 +79,15 @@ async fn every_route_needs_the_key() {
 
 #[tokio::test]
 async fn a_read_only_workspace_mounted_by_a_host_refuses_every_write() {
-    let api = Api::start().await;
+    let api = Api::with(with_endless_dream).await;
     let routes = every_route(&api).await;
     let server = Server::new(Workspace::open_as(api.dir.path(), Open::ReadOnly).await.unwrap(), KEY).unwrap();
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let client = Client::new(&format!("http://{}/memory", listener.local_addr().unwrap()), KEY, api.store.id());
-    tokio::spawn(axum::serve(listener, axum::Router::new().nest("/memory", server.into_router())).into_future());
+    tokio::spawn(
+        axum::serve(listener, axum::Router::new().nest("/memory", with_endless_dream(server).into_router()))
+            .into_future(),
+    );
     for (method, route, body) in routes {
         let reply = client.send(method, &route, body.to_string()).await;
         let _ = if method == "GET" { reply.ok() } else { reply.refused(403, "permission_error") };

@@ -5,6 +5,7 @@ mod api;
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
+mod dreams;
 mod guards;
 mod memories;
 mod stores;

@@ -170,6 +170,10 @@ impl From<Error> for Failure {
 }
 
 impl Failure {
+    pub(crate) fn died() -> Self {
+        Self { kind: FailureKind::Interrupted, message: "its process stopped or died; resume it to continue".into() }
+    }
+
     pub(super) fn erased() -> Self {
         let message = "text was erased while the dream ran; resume it to start again from what is left".into();
         Self { kind: FailureKind::Interrupted, message }

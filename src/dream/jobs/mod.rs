@@ -147,7 +147,8 @@ impl Dreams {
         Ok(())
     }
 
-    async fn fail(&self, id: &str, failure: Failure) -> Result<Job> {
+    /// Ends a job, unless it has ended already.
+    pub(crate) async fn fail(&self, id: &str, failure: Failure) -> Result<Job> {
         self.transition(id, async |job| match job.has_ended() {
             true => Ok((job, Vec::new())),
             false => {

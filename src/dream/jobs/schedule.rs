@@ -71,6 +71,15 @@ impl Dreams {
         self.succeed(last, dream, options, true).await
     }
 
+    /// Whether a whole lease has passed since `job` was asked for, last gave a sign of life, or ended.
+    #[cfg(feature = "server")]
+    pub(crate) async fn is_quiet(&self, job: &Job) -> Result<bool> {
+        let beat = Heartbeat::read(&self.store, &job.id).await?.map(|heartbeat| heartbeat.time);
+        // Read after the heartbeat, which goes when the job ends.
+        let last = beat.or(self.job(&job.id).await?.ended_at).unwrap_or(job.created_at);
+        Ok(since(last) >= job.options.limits.lease)
+    }
+
     async fn new_sessions(&self, schedule: Schedule) -> Result<usize> {
         let mut unread = if schedule.new_sessions == 0 { Vec::new() } else { self.unread().await? };
         unread.dedup_by(|a, b| a.session == b.session);
@@ -106,10 +115,8 @@ impl Dreams {
             {
                 job = Job { options: job.options, ..previous };
             } else if died {
-                let message = "its process died; resume it to continue".into();
                 claim.push(super::lease::revoke(&self.store, &previous.id).await?);
-                let failure = Failure { kind: FailureKind::Interrupted, message };
-                claim.push(ledger::write_job(&previous.ended(JobStatus::Failed, Some(failure)))?);
+                claim.push(ledger::write_job(&previous.ended(JobStatus::Failed, Some(Failure::died())))?);
             }
         }
         claim.push(ledger::write(ledger::last(&job.dream)?, &job.id)?);
