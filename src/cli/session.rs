@@ -153,14 +153,21 @@ async fn answer_lines(session: &Session) -> Outcome {
         }
         let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         if !json.is_empty() {
-            let reply = match serde_json::from_slice::<Value>(json) {
-                Ok(call) if let Ok(call) = Call::deserialize(&call) => session.call(&call).await,
-                Ok(input) => session.memory(input).await,
-                Err(error) => Reply { text: format!("Error: The input is not valid JSON: {error}"), is_error: true },
+            let answer = match serde_json::from_slice(json) {
+                Ok(Value::Array(turn)) => json!(session.call_all(&Vec::from_iter(turn.into_iter().map(call))).await),
+                Ok(input) => json!(session.call(&call(input)).await),
+                Err(error) => {
+                    json!(Reply { text: format!("Error: The input is not valid JSON: {error}"), is_error: true })
+                }
             };
-            output::raw(format!("{}\n", json!(reply)).as_bytes())?;
+            output::raw(format!("{answer}\n").as_bytes())?;
         }
         line.clear();
     }
     Ok(())
+}
+
+/// A whole call, with its tool's name, or else just an input of the standard tool.
+fn call(json: Value) -> Call {
+    Call::deserialize(&json).unwrap_or_else(|_| Call::new("memory", json))
 }

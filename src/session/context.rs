@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use regex::Regex;
 
-use super::{INDEX, Session, place::Attached};
+use super::{INDEX, Session, place::Attached, seen::Pin};
 use crate::{Error, Memory, Result, StoreExt, VersionId};
 
 const PURPOSE: &str = include_str!("text/context.md");
@@ -75,23 +75,18 @@ impl Session {
 impl Attached {
     /// The index as the session first injected it, in this process or another, if that is still there.
     async fn index_to_inject(&self) -> Result<Option<Memory>> {
-        let (store, path) = (self.store(), self.index()?);
-        loop {
-            let position = match self.ledger.marks().injected {
-                Some(position) => position,
-                None => store.status().await?.position(),
-            };
-            self.ledger.mark(|marks| marks.injected = Some(position));
-            match store.read_at(&path, position).await {
-                Err(Error::NotFound(_)) => return Ok(None),
-                Err(Error::Redacted(_) | Error::PositionLost { .. })
-                    if position != store.status().await?.position() =>
-                {
-                    self.ledger.mark(|marks| marks.injected = None);
-                }
+        match self.ledger.marks().injected {
+            Some(Pin { index: None }) => return Ok(None),
+            Some(Pin { index: Some(version) }) => match self.store().read_version(version).await {
+                Err(Error::Redacted(_) | Error::NotFound(_)) => {}
+                Ok(index) if index.path != self.index()? => {}
                 index => return index.map(Some),
-            }
+            },
+            None => {}
         }
+        let index = self.store().get(self.index()?).await?;
+        self.ledger.mark(|marks| marks.injected = Some(Pin { index: index.as_ref().map(|index| index.record.id) }));
+        Ok(index)
     }
 
     async fn note(&self, index: Option<&Memory>, is_seen: bool) -> Result<String> {

@@ -37,7 +37,11 @@ impl Edit {
 
     /// The file's new text; `None` if someone else has changed the same lines.
     pub fn apply(&self, texts: &Texts, path: &str) -> Result<Option<String>> {
-        let Texts { current, before_turn, latest } = texts;
+        self.apply_to(&texts.current, texts, path)
+    }
+
+    fn apply_to(&self, current: &str, texts: &Texts, path: &str) -> Result<Option<String>> {
+        let Texts { before_turn, latest, .. } = texts;
         match self {
             Self::Create(text) => {
                 Ok(before_turn.as_ref().and_then(|seen| merge::text(&seen.shown().text, text, current)))
@@ -76,13 +80,10 @@ impl Edit {
     /// its own change, and of nobody else's.
     pub fn belief(&self, texts: &Texts, saved: (VersionId, &str)) -> Option<Arc<[Span]>> {
         let latest = texts.latest.as_ref()?;
-        if let (Self::Create(text), Some(before_turn)) = (self, &texts.before_turn) {
-            let (base, latest) = (before_turn.shown(), latest.shown());
-            let believed = merge::text(&base.text, text, &latest.text);
-            return Some(latest.after_write(believed.as_ref().unwrap_or(text), |_| true, saved));
-        }
-        Some(match merge::text(&texts.current, saved.1, &latest.text) {
+        let latest = if matches!(self, Self::Create(_)) { &latest.shown() } else { latest };
+        Some(match self.apply_to(&latest.text, texts, "").ok().flatten() {
             Some(believed) => latest.after_write(&believed, |_| true, saved),
+            // The edit was to lines that the model knew of in some other way, such as a search.
             None => {
                 let older = origins(&texts.current, saved.1);
                 latest.after_write(saved.1, |line| older.get(line) == Some(&None), saved)

@@ -36,13 +36,18 @@ impl Seen {
     }
 }
 
-/// Positions of the store.
+/// Where the store stood at two moments of the session.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Marks {
     /// When the session first used it.
     pub began: Option<Position>,
     /// When its index was injected.
-    pub injected: Option<Position>,
+    pub injected: Option<Pin>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Pin {
+    pub index: Option<VersionId>,
 }
 
 /// One change to a [`Ledger`].

@@ -16,6 +16,7 @@ use crate::{
         seen::Seen,
     },
     task::retry_stale,
+    transcript::ERASED,
 };
 
 /// Where a write goes, and the commit to make it in.
@@ -97,7 +98,8 @@ impl<'s> Turn<'s> {
         }
         let line = lines(new).position(|line| erased.contains(line)).unwrap_or(0) + 1;
         refuse(format!(
-            "Error: {} was not saved: line {line} would bring back text that was erased from memory. Leave it out",
+            "Error: {} was not saved: line {line} would bring back text that was erased from memory. \
+             Leave it out, and keep any {ERASED} mark",
             job.shown
         ))
     }

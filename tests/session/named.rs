@@ -1,0 +1,122 @@
+//! The named tools, their definitions, secrets and transcripts.
+
+use dreamstore::{
+    Store,
+    secrets::Secrets,
+    session::Tool,
+    transcript::{Event, Role},
+};
+
+use super::*;
+
+#[tokio::test]
+async fn writes_keep_their_reasons_and_history_reads_back() {
+    let store = store_with(&[]).await;
+    let session = open(&store).with_id("s1");
+    for (tool, input) in [
+        ("memory_append", json!({"path": "a.md", "content": "one", "reason": "First\nsight"})),
+        ("memory_write", json!({"path": "memories/a.md", "content": "one\ntwo", "reason": null})),
+        ("memory_append", json!({"path": A, "content": "three\n"})),
+        ("memory_str_replace", json!({"path": A, "old_str": "two", "new_str": "2"})),
+        ("memory_rename", json!({"old_path": A, "new_path": "b.md"})),
+    ] {
+        call(&session, tool, input).await.ok();
+    }
+    assert_eq!(text(&store, "b.md").await, "one\n2\nthree\n");
+    call(&session, "memory_delete", json!({"path": "b.md", "reason": "Done"})).await.ok();
+
+    let history = call(&session, "memory_history", json!({"path": "b.md"})).await.ok();
+    let rows: Vec<_> = history.lines().skip(1).collect();
+    assert!(rows[0].ends_with("deleted by session:s1: Done"), "{history}");
+    assert!(rows[5].ends_with("created by session:s1, 4B, at /memories/a.md: First sight"), "{history}");
+    let first = json!({"path": "b.md", "version": rows[5].split('\t').next()});
+    assert_eq!(viewed(&call(&session, "memory_read", first).await.ok()), ["one"]);
+}
+
+#[tokio::test]
+async fn calls_and_replies_take_both_providers_shapes() {
+    let store = store_with(&[("a.md", "a")]).await;
+    let session = open(&store);
+    let anthropic = json!({"role": "assistant", "content": [
+        {"type": "text", "text": "Looking."}, {"type": "tool_use", "id": "c1", "name": "memory", "input": view(A)}]});
+    let openai = json!({"role": "assistant", "content": null, "tool_calls": [
+        {"id": "c2", "type": "function", "function": {"name": "memory_read", "arguments": "{\"path\": \"a.md\"}"}}]});
+    let calls = [Call::all_in(&anthropic), Call::all_in(&openai)].concat();
+    let replies = session.call_all(&calls).await;
+    let shown = "Here's the content of /memories/a.md with line numbers:\n     1\ta";
+    assert_eq!(
+        replies[0].anthropic(&calls[0]),
+        json!({"type": "tool_result", "tool_use_id": "c1", "content": shown, "is_error": false})
+    );
+    assert_eq!(replies[1].openai(&calls[1]), json!({"role": "tool", "tool_call_id": "c2", "content": shown}));
+
+    assert_eq!(Tool::memory().anthropic(), json!({"type": "memory_20250818", "name": "memory"}));
+    for tool in session.tools().into_iter().chain([Tool::memory()]) {
+        assert!(session.handles(&tool.name));
+        assert_eq!(tool.openai()["function"]["parameters"], tool.input_schema);
+        let reply = call(&session, &tool.name, json!({})).await;
+        let required = tool.input_schema["required"].as_array().unwrap();
+        let names = |field: &Value| reply.text.contains(&format!("`{}` parameter is", field.as_str().unwrap()));
+        assert!(if required.is_empty() { !reply.is_error } else { required.iter().any(names) }, "{reply:?}");
+    }
+    assert!(!session.handles("bash"));
+}
+
+#[tokio::test]
+async fn a_call_that_would_add_a_secret_is_refused_without_repeating_it() {
+    let token = token();
+    let store = store_with(&[("a.md", "a\n"), ("old.md", &format!("{token}\n"))]).await;
+    let session = open(&store).with_secrets(Secrets::default().with_rule("door code", r"door (\d{6})").unwrap());
+    for (tool, input) in [
+        ("memory", create("/memories/b.md", &token)),
+        ("memory", insert(A, 0, &token)),
+        ("memory", replace(A, "a", &token)),
+        ("memory", replace(A, &token, "")),
+        ("memory", create(&format!("/memories/{token}"), "")),
+        ("memory", rename(A, &format!("/memories/{token}"))),
+        ("memory_append", json!({"path": A, "content": "door 493817"})),
+        ("memory_delete", json!({"path": A, "reason": token})),
+    ] {
+        let reply = call(&session, tool, input).await.error();
+        assert!(reply.contains("secret") && !reply.contains(&token) && !reply.contains("493817"), "{reply}");
+    }
+    assert_eq!(store.status().await.unwrap().position(), 2);
+    session.memory(insert("/memories/old.md", 1, "Rotate this.")).await.ok();
+}
+
+#[tokio::test]
+async fn a_recorded_session_can_be_searched_and_read_by_the_next() {
+    let store = store_with(&[("MEMORY.md", "We deploy on Fridays.")]).await;
+    let first = open(&store).with_id("s1");
+    let context = first.context().await.unwrap();
+    first.record([Event::user("How do I roll back?").with_id("e1")]).await.unwrap();
+    first.record([Event::assistant(format!("Run make undo with {}.", token()))]).await.unwrap();
+    let events = store.transcripts().await.unwrap().read("s1", ..).await.unwrap();
+    assert_eq!((events.len(), events[0].role, &events[0].text), (3, Role::Context, &context));
+
+    let next = open(&store);
+    let search = async |input| call(&next, "memory_search", input).await.ok();
+    assert!(search(json!({"query": "roll back"})).await.starts_with("Results:\nsession s1, event e1, user"));
+    assert_eq!(search(json!({"query": "deploy"})).await, "Results:\n/memories/MEMORY.md:1\n    We deploy on Fridays.");
+    assert_eq!(search(json!({"query": "roll", "until": "2001-01-01"})).await, "Nothing matches.");
+    assert!(search(json!({"query": "o", "mode": "exact", "limit": 1})).await.ends_with("raise `limit`.]"));
+    let around = call(&next, "memory_transcript", json!({"session": "s1", "event": "e1", "radius": 1})).await.ok();
+    assert!(around.contains("    Run make undo with [secret: "), "{around}");
+    call(&next, "memory_transcript", json!({"session": "s2"})).await.fails("no such transcript");
+
+    let notes_only = Session::new([store.mount(Access::ReadWrite).without_transcripts()]).unwrap();
+    assert_eq!(call(&notes_only, "memory_search", json!({"query": "roll"})).await.ok(), "Nothing matches.");
+}
+
+#[tokio::test]
+async fn backlinks_follow_later_changes_and_a_rename_can_keep_them() {
+    let store = store_with(&[("a.md", ""), ("b.md", "[A](a.md)"), ("c.md", "[[a]]")]).await;
+    let session = open(&store);
+    let backlinks = async |path| call(&session, "memory_backlinks", json!({"path": path})).await.ok();
+    assert_eq!(backlinks(A).await, "Links to /memories/a.md:\n/memories/b.md:1\n/memories/c.md:1");
+    store.delete("c.md").await.unwrap();
+    store.rename("b.md", "d.md").await.unwrap();
+    call(&session, "memory_rename", json!({"old_path": A, "new_path": "x/z.md", "update_links": true})).await.ok();
+    assert_eq!((text(&store, "d.md").await.as_str(), store.status().await.unwrap().position()), ("[A](x/z.md)", 6));
+    assert_eq!(backlinks("x/z.md").await, "Links to /memories/x/z.md:\n/memories/d.md:1");
+}
