@@ -5,6 +5,8 @@ pub mod backend;
 pub mod dream;
 pub mod erase;
 mod error;
+#[cfg(feature = "eval")]
+pub mod eval;
 pub mod folder;
 pub mod history;
 pub mod links;

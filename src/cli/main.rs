@@ -2,6 +2,7 @@
 
 mod app;
 mod dreams;
+mod eval;
 mod files;
 mod folders;
 mod history;
@@ -73,6 +74,8 @@ enum Command {
     /// Build a wiki about a store
     #[command(subcommand)]
     Wiki(wiki::Command),
+    /// Measure whether memory, dreams and a wiki help your model
+    Eval(eval::Command),
     /// Print a completion script for your shell
     #[command(after_help = "Example:\n  dreamstore completions zsh > ~/.zfunc/_dreamstore")]
     Completions { shell: clap_complete::Shell },
@@ -93,6 +96,7 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Serve(command) => command.run(app).await,
         Command::Dream(command) => command.run(app).await,
         Command::Wiki(command) => command.run(app).await,
+        Command::Eval(command) => command.run(app).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "dreamstore", &mut script);

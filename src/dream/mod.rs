@@ -37,6 +37,8 @@ mod words;
 
 use async_trait::async_trait;
 
+#[cfg(feature = "eval")]
+pub(crate) use self::context::first_object;
 #[cfg(feature = "search")]
 pub use self::{consolidate::Consolidate, wiki::Wiki};
 pub use self::{

@@ -6,6 +6,7 @@ mod command;
 #[path = "../common/mod.rs"]
 mod common;
 mod consolidate;
+mod eval;
 mod jobs;
 mod proposals;
 mod script;

@@ -183,7 +183,7 @@ fn size(request: &Request) -> usize {
 }
 
 /// The first JSON object of the right shape, whatever prose or fence is around it.
-fn first_object<A: DeserializeOwned>(answer: &str) -> Result<A, String> {
+pub(crate) fn first_object<A: DeserializeOwned>(answer: &str) -> Result<A, String> {
     let parse = |start: usize| A::deserialize(&mut serde_json::Deserializer::from_str(&answer[start..]));
     let mut attempts = answer.match_indices('{').take(8).map(|(start, _)| parse(start));
     let first = attempts.next().ok_or("it holds no JSON")?;

@@ -14,6 +14,8 @@ use tokio::sync::OnceCell;
 
 pub use self::asking::Exchange;
 use self::asking::Meter;
+#[cfg(feature = "eval")]
+pub(crate) use self::asking::first_object;
 pub(super) use self::asking::{Question, tokens};
 use super::{
     Draft, Dreams, Held, Job, Limits, Progress, Proposal, Span,

@@ -60,7 +60,7 @@ fn follow<'g>(graph: &'g Graph, start: &'g MemoryPath, listed: &mut HashSet<&'g 
 
 fn is_contents(page: &MemoryPath) -> bool {
     let name = page.file_name().to_ascii_lowercase();
-    ["index.md", "readme.md", "memory.md", "contents.md"].iter().any(|ending| name.ends_with(ending))
+    ["index.md", "_index.md", "readme.md", "memory.md", "contents.md"].contains(&name.as_str())
 }
 
 /// `- [Title](note.md) — hook`, from the note's own words.
