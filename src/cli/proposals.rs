@@ -74,7 +74,9 @@ fn review(out: &mut dyn Write, proposal: &Proposal) -> io::Result<()> {
             writeln!(out, "  {NOTICE}why{NOTICE:#}   {}", clean_line(&file.reason))?;
         }
         let mut quoted = std::collections::HashSet::new();
-        for each in file.evidence.iter().filter(|each| quoted.insert((&each.source, &each.quote))) {
+        // What the note itself said is in the diff already.
+        let from_elsewhere = file.evidence.iter().filter(|each| each.source.to_string() != file.path.as_str());
+        for each in from_elsewhere.filter(|each| quoted.insert((&each.source, &each.quote))) {
             let doubt = if each.tool_output { ", tool output" } else { "" };
             let (quote, source) = (clean_line(&each.quote), clean_line(&each.source));
             writeln!(out, "  {NOTICE}quote{NOTICE:#} “{quote}” {FAINT}{source}{doubt}{FAINT:#}")?;

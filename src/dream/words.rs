@@ -13,8 +13,9 @@ static STOP: LazyLock<HashSet<&str>> = LazyLock::new(|| COMMON.split_whitespace(
 const STEM_CHARS: usize = 5;
 
 /// What a writer works out, and does not quote: dates, counts of sessions and placeholders.
-static DERIVED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\b(19|20)\d\d(-\d\d){0,2}(T[\d:.]+Z?)?\b|\b\d+ sessions\b|<[a-z_ -]+>"));
+static DERIVED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\b(19|20)\d\d(-\d\d){0,2}(T[\d:.]+Z?|,? \(?(at )?\d\d:\d\d)?\b|\b\d+ sessions\b|<[a-z_ -]+>")
+});
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
@@ -174,6 +175,12 @@ pub(super) fn is_structure(line: &str) -> bool {
     let (line, words) = (line.trim(), Words::of(&prose(line)).len());
     let label = line.starts_with(['#', '[']) || line.starts_with("```") || line.trim_end_matches('*').ends_with(':');
     words == 0 || label && words <= 6 || ["name:", "type:"].iter().any(|field| line.starts_with(field))
+}
+
+/// Whether a line is a link to a note with a few words on when to read it.
+pub(super) fn is_pointer(line: &str) -> bool {
+    static POINTER: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*[-*]?\s*\[(\[|[^\]]*\]\([^:)]*\))"));
+    POINTER.is_match(line) && claim(line).len() <= 16
 }
 
 /// Whether `quote` is in `text`, apart from how white space is laid out.

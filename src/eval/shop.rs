@@ -99,7 +99,7 @@ fn select(database: &Connection, sql: &str) -> rusqlite::Result<String> {
     // As a subquery it can only read: `ATTACH` and `VACUUM INTO` would reach files.
     let mut statement =
         database.prepare(&format!("SELECT * FROM ({}\n) LIMIT 30", sql.trim().trim_end_matches(';')))?;
-    let (width, mut lines) = (statement.column_count(), vec![statement.column_names().join("|")]);
+    let (width, mut lines) = (statement.column_count(), vec![Vec::from_iter(statement.column_names()).join("|")]);
     let mut rows = statement.query([])?;
     while let Some(row) = rows.next()? {
         let cell = |column| match row.get(column) {

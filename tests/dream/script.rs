@@ -28,13 +28,21 @@ pub fn id_of<'r>(request: &'r Request, text: &str) -> &'r str {
     found.unwrap_or_else(|| panic!("{text:?} is not shown in:\n{}", material(request))).0
 }
 
+/// The number, role and text of each event shown.
+pub fn events(request: &Request) -> impl Iterator<Item = (usize, &str, String)> {
+    material(request).split(['\n', '\u{2028}']).filter_map(|line| {
+        let (label, text) = line.split_once(": ")?;
+        let mut label = label.split(' ');
+        Some((label.next()?.parse().ok()?, label.next()?, serde_json::from_str(text).ok()?))
+    })
+}
+
 /// Finds each line of an event that is written `TOPIC => FACT`.
 pub fn read(request: &Request) -> Value {
-    let records = material(request).split_once("\nRECORDS\n").unwrap().1;
     let mut findings = Vec::new();
-    for event in records.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-        for (topic, fact) in event["text"].as_str().unwrap_or("").lines().filter_map(|line| line.split_once(" => ")) {
-            let quotes = json!([{ "event": event["n"], "text": fact }]);
+    for (number, _, text) in events(request) {
+        for (topic, fact) in text.lines().filter_map(|line| line.split_once(" => ")) {
+            let quotes = json!([{ "event": number, "text": fact }]);
             findings.push(json!({ "kind": "fact", "topic": topic, "fact": fact, "quotes": quotes }));
         }
     }

@@ -42,9 +42,8 @@ pub(super) async fn cut(context: &Context, room: usize) -> Result<Vec<Chunk>> {
     for Span { session, events } in context.unread().await? {
         let mut events = transcripts.events(&session, events);
         while let Some(event) = events.try_next().await? {
-            let heading = tokens(&session) + 8;
-            let size =
-                if weigh(&event, None) == Weight::None { 0 } else { tokens(&line(event.number, &event, true)) + 1 };
+            let heading = tokens(&heading(&session, &event));
+            let size = if weigh(&event, None) == Weight::None { 0 } else { tokens(&line(event.number, &event)) };
             if open.tokens > 0 && open.tokens + heading + size > room {
                 chunks.push(std::mem::take(&mut open));
             }
@@ -83,50 +82,40 @@ pub(super) async fn load(context: &Context, chunk: &Chunk) -> Result<Vec<Entry>>
     Ok(entries)
 }
 
-/// One JSON value a line, so that no text can start a turn of its own. Events that cannot be
-/// evidence are left out; each other's `n` is its place in `entries`.
-pub(super) fn render(entries: &[Entry]) -> String {
+/// One event a line, with all stored text in JSON strings, so that none can start a turn of its own.
+/// An event's number is its place in `entries`. Those that cannot be evidence are left out.
+pub(super) fn render(entries: &[Entry], wanted: impl Fn(usize) -> bool) -> String {
     let (mut text, mut last) = (String::new(), None::<&Entry>);
-    for (n, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.weight != Weight::None) {
-        let same_session = last.filter(|last| last.session == entry.session);
-        if same_session.is_none() {
-            text.extend([&json!({ "session": entry.session }).to_string(), "\n"]);
-        }
+    for (n, entry) in entries.iter().enumerate().filter(|(n, entry)| entry.weight != Weight::None && wanted(*n)) {
         let day = |entry: &Entry| entry.event.time.map(|time| time.as_second().div_euclid(86_400));
-        text.extend([&line(n as u64, &entry.event, same_session.is_none_or(|last| day(last) != day(entry))), "\n"]);
+        if last.is_none_or(|last| last.session != entry.session || day(last) != day(entry)) {
+            text.push_str(&heading(&entry.session, &entry.event));
+        }
+        text.push_str(&line(n as u64, &entry.event));
         last = Some(entry);
     }
     text
 }
 
-fn line(n: u64, event: &Event, dated: bool) -> String {
-    #[derive(Serialize)]
-    struct Line<'e> {
-        n: u64,
-        role: &'e str,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        name: Option<&'e str>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        time: Option<String>,
-        #[serde(skip_serializing_if = "std::ops::Not::not")]
-        failed: bool,
-        text: &'e str,
-    }
+fn heading(session: &str, event: &Event) -> String {
+    let time = event.time.map_or(String::new(), |time| time.strftime(" %a %Y-%m-%d %H:%M").to_string());
+    format!("SESSION {}{time}\n", quoted(clip(session, 40)))
+}
+
+fn line(n: u64, event: &Event) -> String {
     let text = match event.role {
         Role::ToolCall => ends(&event.text, CALL_BYTES),
         Role::ToolResult => ends(&event.text, if event.is_error { ERROR_BYTES } else { RESULT_BYTES }),
         _ => event.text.clone(),
     };
-    let line = Line {
-        n,
-        role: if event.role == Role::Assistant { "agent" } else { event.role.as_str() },
-        name: event.name.as_deref().map(|name| clip(name, 60)),
-        time: event.time.filter(|_| dated).map(|time| time.strftime("%a %Y-%m-%d %H:%M").to_string()),
-        failed: event.is_error,
-        text: &text,
-    };
-    let json = serde_json::to_string(&line).unwrap_or_default();
-    json.replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
+    let role = if event.role == Role::Assistant { "agent" } else { event.role.as_str() };
+    let name = event.name.as_deref().map_or(String::new(), |name| format!(" {}", quoted(clip(name, 60))));
+    format!("{n} {role}{name}{}: {}\n", if event.is_error { " failed" } else { "" }, quoted(&text))
+}
+
+/// JSON leaves these three line breaks as they are.
+fn quoted(text: &str) -> String {
+    json!(text).to_string().replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
 }
 
 /// The start and the end of `text`, where commands and their verdicts are.

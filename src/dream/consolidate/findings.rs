@@ -21,6 +21,8 @@ use crate::{
     transcript::Role,
 };
 
+/// How many events on each side of a quote give it its meaning.
+const NEARBY: usize = 5;
 const MOST_FINDINGS: usize = 200;
 const MOST_FACT_BYTES: usize = 800;
 const MOST_QUOTE_BYTES: usize = 600;
@@ -105,7 +107,13 @@ struct Answer {
     findings: Vec<Claimed>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize)]
+struct Refused {
+    finding: Claimed,
+    fault: String,
+}
+
+#[derive(Serialize, Deserialize)]
 struct Claimed {
     #[serde(default)]
     kind: String,
@@ -116,7 +124,7 @@ struct Claimed {
     quotes: Vec<Quote>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Quote {
     event: usize,
     text: String,
@@ -169,7 +177,7 @@ impl<'d> Reader<'d> {
     }
 
     async fn ask(&self, number: usize, entries: &[Entry]) -> Result<Option<Reading>> {
-        let records = chunks::render(entries);
+        let records = chunks::render(entries, |_| true);
         if records.is_empty() {
             return Ok(Some(Reading::default()));
         }
@@ -178,10 +186,32 @@ impl<'d> Reader<'d> {
         let mut sessions: Vec<_> = entries.iter().map(|entry| entry.session.as_str()).collect();
         sessions.dedup();
         let about = format!("Read {} events of {}", entries.len(), sessions.join(", "));
-        let material = format!("ALREADY IN MEMORY\n{known}\nRECORDS\n{records}");
-        let question = Question { model: self.model, about, system: &self.system, material };
+        let material = |records: &str| format!("ALREADY IN MEMORY\n{known}\nRECORDS\n{records}");
+        let question = |about, material| Question { model: self.model, about, system: &self.system, material };
         let reference = Reference::new(entries, &known);
-        self.context.ask_checked(question, |answer| reference.check(number, answer)).await
+        let first = |answer| (reference.check(number, answer), Vec::new());
+        let Some((mut reading, refused)) = self.context.ask_checked(question(about, material(&records)), first).await?
+        else {
+            return Ok(None);
+        };
+        if refused.is_empty() {
+            return Ok(Some(reading));
+        }
+        // The repair is shown only the events around what failed, and not the whole chunk again.
+        let cited: Vec<_> =
+            refused.iter().flat_map(|refusal| &refusal.finding.quotes).map(|quote| quote.event).collect();
+        let near = chunks::render(entries, |n| cited.iter().any(|cited| cited.abs_diff(n) <= NEARBY));
+        let about = include_str!("again.md").replace("{refused}", &serde_json::json!(refused).to_string());
+        let again = question(about.clone(), format!("{}\n{about}", material(&near)));
+        match self.context.ask_checked(again, first).await {
+            Ok(Some((repaired, _))) => {
+                reading.findings.extend(repaired.findings);
+                reading.held = repaired.held;
+            }
+            Ok(None) | Err(Error::ContextWindow(_)) => {}
+            Err(error) => return Err(error),
+        }
+        Ok(Some(reading))
     }
 
     /// The lines of memory that share most with the events, so that the reader can see a contradiction.
@@ -209,7 +239,11 @@ impl<'d> Reader<'d> {
             *score > 0.0 && allowance.checked_sub(tokens(line)).map(|left| allowance = left).is_some()
         });
         let known: String = lines.into_iter().map(|(_, line)| line).collect();
-        Ok(self.context.dreams.checker.secrets.mask(&known).into_owned())
+        Ok(if known.is_empty() {
+            "(nothing related)\n".into()
+        } else {
+            self.context.dreams.checker.secrets.mask(&known).into_owned()
+        })
     }
 }
 
@@ -237,19 +271,19 @@ impl<'c> Reference<'c> {
         }
     }
 
-    fn check(&self, chunk: usize, answer: Answer) -> (Reading, Vec<String>) {
-        let (mut reading, mut faults) = (Reading::default(), Vec::new());
-        for (at, claimed) in answer.findings.into_iter().enumerate().take(MOST_FINDINGS) {
+    fn check(&self, chunk: usize, answer: Answer) -> (Reading, Vec<Refused>) {
+        let (mut reading, mut refused) = (Reading::default(), Vec::new());
+        for claimed in answer.findings.into_iter().take(MOST_FINDINGS) {
             match self.verify(chunk, &claimed) {
                 Ok(finding) => reading.findings.extend(finding),
                 Err(fault) => {
-                    faults.push(format!("Finding {}: {fault}", at + 1));
                     let adds = vec![one_line(clip(&claimed.fact, MOST_FACT_BYTES))];
-                    reading.held.push(Held { adds, ..Held::new(Check::Evidence, None, fault) });
+                    reading.held.push(Held { adds, ..Held::new(Check::Evidence, None, &fault) });
+                    refused.push(Refused { finding: claimed, fault });
                 }
             }
         }
-        (reading, faults)
+        (reading, refused)
     }
 
     /// `None` for a finding that is only the agent repeating its memory.
@@ -269,8 +303,8 @@ impl<'c> Reference<'c> {
             let at =
                 at.ok_or_else(|| format!("{:?} is not in event {event}; copy the words exactly", clip(text, 120)))?;
             let Entry { session, event, .. } = &self.entries[at];
-            // A short reply such as "yes" takes its meaning from the turns before it.
-            self.entries[at.saturating_sub(3)..=at]
+            // A short reply such as "yes" takes its meaning from the turns around it.
+            self.entries[at.saturating_sub(NEARBY)..self.entries.len().min(at + NEARBY + 1)]
                 .iter()
                 .filter(|e| e.weight != Weight::None)
                 .for_each(|e| quoted.add(&e.event.text));
@@ -288,7 +322,9 @@ impl<'c> Reference<'c> {
         if let Some(item) = words::invented(&fact, &self.items) {
             return Err(format!("{item:?} is nowhere in the records; spell it as they do"));
         } else if said.covered_by(&quoted) < 0.25 {
-            return Err("its quotes do not bear it out; keep to what was said, in the language it was said in".into());
+            return Err(
+                "few of its words are in or near its quotes; quote what says it, or use the speaker's words".into()
+            );
         }
         // A trusted quote beside the point does not vouch for what only a tool said.
         let vouches = |each: &Evidence| !each.tool_output && said.shared(&Words::of(&each.quote)) > 0;

@@ -202,7 +202,7 @@ impl Desk {
             let note = &self.sheets[sheet].note;
             let fields = note.text.lines().count() - FrontMatter::of(&note.text).body.lines().count();
             // Front matter and the index's pointers only describe what is said elsewhere.
-            let pointer = note.path == index_path() && line.text.trim_start_matches(['-', '*', ' ']).starts_with('[');
+            let pointer = note.path == index_path() && words::is_pointer(&line.text);
             if at >= fields && !pointer {
                 removal_fault(line, &cited, added).map_or(Ok(()), |fault| Err((Check::Losses, fault)))?;
             }

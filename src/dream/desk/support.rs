@@ -40,11 +40,12 @@ pub(super) struct Grounds<'d> {
     items: Haystack,
     all: Words,
     trusted: Words,
+    doubted: &'d [Words],
 }
 
 impl<'d> Grounds<'d> {
     /// `doubted` are the lines on the desk that rest on a tool's output.
-    pub fn new(supports: Vec<&'d Support>, doubted: &[Words]) -> Self {
+    pub fn new(supports: Vec<&'d Support>, doubted: &'d [Words]) -> Self {
         let repeats_doubted = |support: &Support| {
             let said = Words::of(&support.text);
             support.by_agent_only
@@ -55,7 +56,13 @@ impl<'d> Grounds<'d> {
         let texts = |trusted_only: bool| {
             supports.iter().filter(move |(.., from_tool)| !(trusted_only && *from_tool)).flat_map(|(s, ..)| s.texts())
         };
-        Self { items: texts(false).collect(), all: texts(false).collect(), trusted: texts(true).collect(), supports }
+        Self {
+            items: texts(false).collect(),
+            all: texts(false).collect(),
+            trusted: texts(true).collect(),
+            doubted,
+            supports,
+        }
     }
 
     /// What is wrong with adding `line`, if anything.
@@ -64,7 +71,10 @@ impl<'d> Grounds<'d> {
         let unchanged = self.supports.iter().any(|(support, ..)| support.text.trim() == line.trim());
         if let Some(item) = words::invented(line, &self.items) {
             Some(format!("{item:?} is in nothing that the edit cites"))
-        } else if !words::is_structure(line) && words::claim(line).covered_by(&self.all) < WORDS_SUPPORTED {
+        } else if !words::is_structure(line)
+            && !words::is_pointer(line)
+            && words::claim(line).covered_by(&self.all) < WORDS_SUPPORTED
+        {
             Some(format!(
                 "nothing that the edit cites says {:?}; cite what does, or keep closer to its words",
                 words::clip(line, 120)
@@ -78,7 +88,9 @@ impl<'d> Grounds<'d> {
         let doubted = self.supports.iter().filter(|(.., from_tool)| *from_tool);
         let (doubted, said): (Words, _) = (doubted.flat_map(|(s, ..)| s.texts()).collect(), words::claim(line));
         let trusted: Haystack = self.supports.iter().filter(|(.., tool)| !tool).flat_map(|(s, ..)| s.texts()).collect();
-        said.owed_to(&doubted, &self.trusted) >= WORDS_FROM_TOOL || words::invented(line, &trusted).is_some()
+        // Leaving a tool's words out of the citations does not make them anyone else's.
+        let uncited = self.doubted.iter().any(|other| said.owed_to(other, &self.trusted) >= 2.0 * WORDS_FROM_TOOL);
+        uncited || said.owed_to(&doubted, &self.trusted) >= WORDS_FROM_TOOL || words::invented(line, &trusted).is_some()
     }
 
     /// The quotes that share most with `line`.

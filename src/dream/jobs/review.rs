@@ -48,8 +48,8 @@ impl Dreams {
     pub async fn apply_to(&self, id: &str, copy: Arc<dyn Store>) -> Result<()> {
         let proposal = self.proposal(id).await?;
         retry_stale(|| async {
-            let landing = Landing::prepare(&proposal, &Selection::all(), &[], copy.clone(), &self.checker).await?;
-            copy.commit(Commit::by(Actor::Dream(id.into())).with_all(landing.changes().await?)).await.map(drop)
+            let commit = self.whole(id, &proposal, copy.clone()).await?;
+            copy.commit(commit.with_all(keep(&proposal)?)).await.map(drop)
         })
         .await
     }
@@ -57,15 +57,20 @@ impl Dreams {
     /// The store as it would be with the proposal applied, to read or try out.
     pub async fn preview(&self, id: &str) -> Result<Draft> {
         let draft = Draft::over(Snapshot::now(self.store.clone()).await?).await?;
-        self.apply_to(id, Arc::new(draft.clone())).await.map(|()| draft)
+        let commit = self.whole(id, &self.proposal(id).await?, Arc::new(draft.clone())).await?;
+        draft.commit(commit).await.map(|_| draft)
+    }
+
+    async fn whole(&self, id: &str, proposal: &Proposal, onto: Arc<dyn Store>) -> Result<Commit> {
+        let landing = Landing::prepare(proposal, &Selection::all(), &[], onto, &self.checker).await?;
+        Ok(Commit::by(Actor::Dream(id.into())).with_all(landing.changes().await?))
     }
 
     /// Drops what has not been applied. If nothing has, the job's transcripts are unread again.
     pub async fn discard(&self, id: &str) -> Result<Job> {
         self.transition(id, async |job| {
-            if !matches!(job.review, Some(Review::Open | Review::Discarded)) && !job.applied.is_empty()
-                || job.review.is_none()
-            {
+            let undecided = job.review == Some(Review::Open) || job.review.is_some() && job.applied.is_empty();
+            if !undecided {
                 return Err(refusal(&job, "discarded"));
             }
             let reading = self.store.head(&ledger::reading(id)?, None).await?.filter(|_| job.applied.is_empty());

@@ -8,9 +8,12 @@ use async_trait::async_trait;
 use futures_util::TryStreamExt;
 
 pub(super) use self::index::{entry, list_in_index};
-use super::{Context, Dream, index_path, is_pinned, words::clip};
+use super::{
+    Context, Dream, index_path, is_pinned,
+    words::{clip, is_structure},
+};
 use crate::{
-    Actor, Change, Commit, Evidence, Memory, MemoryPath, Prefix, Result, Source, Store, StoreExt,
+    Actor, Change, Commit, Evidence, Memory, MemoryPath, Prefix, Result, Source, Store, StoreExt, history,
     links::{Destination, Graph, Moves, is_markdown},
 };
 
@@ -103,7 +106,7 @@ pub(super) async fn merge_pages(context: &Context, graph: &Graph, moves: &Moves,
     for path in graph.disturbed_by(&after, moves).into_iter().filter(|path| !moves.contains_key(*path)) {
         let page = draft.read(path).await?;
         let text = graph.follow_moves(&after, moves, path, &page.text);
-        commit = commit.with(relink(&page, text).because("Point links at the note that was kept"));
+        commit = commit.with(relink(context, &page, &text).await?.because("Point links at the note that was kept"));
     }
     for (gone, kept) in moves {
         let evidence = [quote_start(&draft.read(kept).await?)];
@@ -116,20 +119,20 @@ pub(super) async fn merge_pages(context: &Context, graph: &Graph, moves: &Moves,
 /// Names the note that keeps what a deleted one said.
 fn quote_start(note: &Memory) -> Evidence {
     let body = crate::links::FrontMatter::of(&note.text).body;
-    let quote = clip(body.trim_start().lines().next().unwrap_or_default(), 200).to_owned();
+    let quote = clip(body.lines().find(|line| !is_structure(line)).unwrap_or(body).trim(), 200).to_owned();
     let source = Source::Memory { path: note.path.to_string(), version: note.record.id };
     Evidence { line: quote.clone(), quote, source, said_at: None, tool_output: false }
 }
 
 /// Writes `text`, which differs from `page` only in its links, so each line keeps its evidence.
-fn relink(page: &Memory, text: String) -> Change {
-    let lines: HashMap<_, _> = page.text.lines().map(str::trim).zip(text.lines().map(str::trim)).collect();
-    let follow = |old: &Evidence| {
-        let line = lines.get(old.line.as_str()).filter(|line| **line != old.line)?;
-        Some(Evidence { line: (*line).into(), ..old.clone() })
-    };
-    let evidence: Vec<_> = page.record.evidence.iter().filter_map(follow).collect();
-    Change::write(page.path.clone(), &text).citing(evidence)
+async fn relink(context: &Context, page: &Memory, text: &str) -> Result<Change> {
+    let mut evidence = Vec::new();
+    for (old, new) in history::blame_version(context.draft(), page).await?.into_iter().zip(text.lines()) {
+        let follow = |quote| Evidence { line: new.trim().into(), ..quote };
+        evidence.extend(old.evidence.into_iter().filter(|_| old.text != new).map(follow));
+    }
+    context.note_verified(&evidence);
+    Ok(Change::write(page.path.clone(), text).citing(evidence))
 }
 
 async fn repair_links(context: &Context) -> Result<bool> {
@@ -145,7 +148,7 @@ async fn repair_links(context: &Context) -> Result<bool> {
         let text =
             graph.repoint(&path, &page.text, |link| targets.get(&*link.target).filter(|_| is_dead(link)).cloned());
         if !is_pinned(&page.text) {
-            commit = commit.with(relink(&page, text));
+            commit = commit.with(relink(context, &page, &text).await?);
         }
     }
     Ok(!draft.commit(commit).await?.versions.is_empty())
