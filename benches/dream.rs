@@ -15,7 +15,7 @@ use dreamstore::{
 };
 use futures_util::TryStreamExt;
 
-const LATENCY: Duration = Duration::from_millis(400);
+const LATENCY: Duration = Duration::from_millis(300);
 
 async fn fill(workspace: &Workspace, notes: usize, text: impl Fn(usize) -> String) -> NamedStore {
     let store = workspace.create("bench").await.unwrap();
@@ -39,7 +39,7 @@ async fn links(workspace: &Workspace) {
     compare("Links of 100,000 pages, 5 in each 2 KB", median(3, report).await, "Reading them", read);
 }
 
-/// 1,000 transcripts of 2 KB, one in four with a fact, through a window of 32,000 tokens.
+/// 1,000 transcripts of 8 KB, one in four with a fact, through a window of 32,000 tokens.
 async fn dream(workspace: &Workspace, notes: usize, parallel: usize, latency: Duration) -> (Job, Duration) {
     let store = fill(workspace, notes, |n| note(n as u64, 300)).await;
     let transcripts = store.transcripts().await.unwrap();
@@ -49,7 +49,7 @@ async fn dream(workspace: &Workspace, notes: usize, parallel: usize, latency: Du
         } else {
             String::new()
         };
-        let events = [Event::user(note(n as u64, 1000) + "\n" + &fact), Event::assistant(note(!n as u64, 1000))];
+        let events = [Event::user(note(n as u64, 1000) + "\n" + &fact), Event::assistant(note(!n as u64, 7000))];
         transcripts.append(&format!("s{n}"), events).await.unwrap();
     }
     store.search().await.unwrap().refresh().await.unwrap();
@@ -71,9 +71,7 @@ async fn main() {
         let (calls, tokens) = (progress.calls, progress.usage.total());
         println!("1,000 transcripts, {notes} notes: {calls} calls, {tokens} tokens, {took:.1?} outside the model");
     }
-    let latency =
-        std::env::var("DREAMSTORE_BENCH_LATENCY_MS").map_or(LATENCY, |ms| Duration::from_millis(ms.parse().unwrap()));
     let (parallel, serial) =
-        (dream(&workspace, 10_000, 8, latency).await.1, dream(&workspace, 10_000, 1, latency).await.1);
-    compare(&format!("A dream with 8 calls of {latency:?} in flight"), parallel, "One at a time", serial);
+        (dream(&workspace, 10_000, 8, LATENCY).await.1, dream(&workspace, 10_000, 1, LATENCY).await.1);
+    compare(&format!("A dream with 8 calls of {LATENCY:?} in flight"), parallel, "One at a time", serial);
 }

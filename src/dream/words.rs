@@ -23,12 +23,11 @@ fn pattern(source: &str) -> Regex {
 
 /// Runs of letters and digits, and single characters of the scripts that put no space between words.
 fn tokens(text: &str) -> impl Iterator<Item = &str> {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]|[\p{L}\p{M}\p{N}--\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]+",
-        )
-    });
-    TOKEN.find_iter(text).map(|token| token.as_str())
+    let alone = |c: char| matches!(c, '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}');
+    let runs = text.split(|c: char| !c.is_alphanumeric()).flat_map(move |run| run.split_inclusive(alone));
+    // A piece is some letters, then at most one character that stands alone.
+    let parts = runs.map(move |piece| piece.split_at(piece.trim_end_matches(alone).len()));
+    parts.flat_map(<[&str; 2]>::from).filter(|token| !token.is_empty())
 }
 
 /// The stems of the words that carry a text's meaning.

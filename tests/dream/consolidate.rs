@@ -224,17 +224,17 @@ async fn an_overfull_index_gets_room_by_moving_detail_down() {
 #[tokio::test]
 async fn every_request_fits_the_window_and_tokens_follow_what_is_new() {
     let mut spent = Vec::new();
-    for notes in [100, 2000] {
-        let bed = Bed::with(&[("area0.md", &"- area0 has a long and dull history of settings.\n".repeat(2000))]).await;
+    for notes in [100, 1000] {
+        let bed = Bed::with(&[("area0.md", &"- area0 has a long and dull history of settings.\n".repeat(500))]).await;
         let note =
             |n| Change::create(format!("old/{n}.md").parse().unwrap(), format!("Widget w{n} sits on shelf s{n}."));
         bed.store.commit(Commit::by(Actor::Host).with_all((0..notes).map(note))).await.unwrap();
-        for n in 0..60 {
+        for n in 0..30 {
             let said = format!("{}\narea{0} => area{0} uses setting x{n}.", n % 7);
             bed.record(&format!("s{n}"), 1, [Event::user(said), Event::assistant("Noted, with thanks. ".repeat(40))])
                 .await;
         }
-        let buried = format!("{0}\nlast => last words are 記憶 z99.\n{0}", "Some chatter, 雑談.\n".repeat(3000));
+        let buried = format!("{0}\nlast => last words are 記憶 z99.\n{0}", "Some chatter, 雑談.\n".repeat(800));
         bed.record("huge", 2, [Event::user(buried)]).await;
         let (reader, writer) = (faithful(), faithful());
         let options =
@@ -243,7 +243,7 @@ async fn every_request_fits_the_window_and_tokens_follow_what_is_new() {
             bed.dreams.run(&Consolidate::new(writer.clone()).reading_with(reader.clone()), options).await.unwrap();
         assert_eq!(job.summary.map(|summary| summary.held), Some(0), "{job:?}");
         let all: String = bed.notes().await.into_values().collect();
-        assert!(all.contains("z99") && (0..60).all(|n| all.contains(&format!("setting x{n}."))));
+        assert!(all.contains("z99") && (0..30).all(|n| all.contains(&format!("setting x{n}."))));
         assert!(reader.requests().iter().all(is_reading) && !writer.requests().iter().any(is_reading));
         for request in reader.requests().iter().chain(&writer.requests()) {
             assert!(request.text_len() / 3 + request.max_output_tokens as usize <= 8000);

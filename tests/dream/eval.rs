@@ -36,7 +36,7 @@ fn query(request: &Request, informed: bool) -> Value {
             json!({ "answer": results.text().split(['n', '"']).find(|part| part.parse::<u32>().is_ok()) })
         }
         _ => {
-            json!({ "calls": [{ "name": "memory_append", "input": { "path": "/memories/MEMORY.md", "text": "I know the quirks" } }] })
+            json!({ "calls": [{ "name": "memory_append", "input": { "path": "/memories/MEMORY.md", "content": "I know the quirks" } }] })
         }
     }
 }
