@@ -52,7 +52,7 @@ impl Minio {
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("AWS_")) {
             command.env_remove(name);
         }
-        command.env("AWS_ENDPOINT_URL", endpoint()).env("AWS_ALLOW_HTTP", "true");
+        command.env("AWS_ENDPOINT_URL", endpoint());
         command.env("AWS_ACCESS_KEY_ID", KEY).env("AWS_SECRET_ACCESS_KEY", SECRET).env("DREAMSTORE_ROOT", self.url())
     }
 

@@ -50,7 +50,16 @@ impl ObjectBackend {
 fn connect(scheme: &str, bucket: &str) -> Result<Arc<dyn ObjectStore>, Box<dyn std::error::Error>> {
     match scheme {
         #[cfg(feature = "s3")]
-        "s3" => Ok(Arc::new(object_store::aws::AmazonS3Builder::from_env().with_bucket_name(bucket).build()?)),
+        "s3" => {
+            use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey::*};
+            let mut client = AmazonS3Builder::from_env().with_bucket_name(bucket);
+            // As for AWS's own tools, naming a plain endpoint is enough to use it.
+            let endpoint = [S3Endpoint, Endpoint].iter().find_map(|key| client.get_config_value(key));
+            if endpoint.is_some_and(|url| url.starts_with("http://")) && std::env::var_os("AWS_ALLOW_HTTP").is_none() {
+                client = client.with_allow_http(true);
+            }
+            Ok(Arc::new(client.build()?))
+        }
         #[cfg(feature = "gcs")]
         "gs" => {
             Ok(Arc::new(object_store::gcp::GoogleCloudStorageBuilder::from_env().with_bucket_name(bucket).build()?))
