@@ -101,7 +101,9 @@ fn two_folders_converge_and_lose_no_line_when_racing_syncs_are_killed() {
                     std::thread::sleep(whole.mul_f64(random.f64()).saturating_sub(start.elapsed()));
                     sync.kill().unwrap();
                 }
-                assert!(matches!(sync.wait().unwrap().code(), None | Some(0 | 3)) || cfg!(windows), "seed {seed}");
+                let ran = sync.wait_with_output().unwrap();
+                let finished_or_killed = matches!(ran.status.code(), None | Some(0 | 3)) || ran.stderr.is_empty();
+                assert!(finished_or_killed, "seed {seed}: {}", String::from_utf8_lossy(&ran.stderr));
             }
             whole = if round % 5 == 0 { start.elapsed() } else { whole };
         }

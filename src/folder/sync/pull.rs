@@ -270,7 +270,9 @@ impl Checkout {
         }
         let other = self.baseline.get(path).filter(|entry| entry.memory != memory.record.memory_id);
         if other.is_some() && !self.dirty.contains(path) {
-            return Err(Reason::InTheWay);
+            // Either that note could not leave, which is reported, or it left after the feed was read.
+            let stuck = other.is_some_and(|other| self.baseline.waiting.contains(&other.memory));
+            return Err(if stuck { Reason::InTheWay } else { Reason::Busy });
         }
         let Some(file) = self.found.get(path).filter(|_| self.dirty.contains(path)).cloned() else {
             return Ok(Some(memory.text.clone()));

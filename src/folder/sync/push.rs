@@ -79,8 +79,9 @@ async fn send(store: &dyn Store, checkout: &Shared, commit: &Commit, uploads: &[
                 checkout.raced = true;
                 return Ok(false);
             }
-            Error::PathTaken { memory, .. }
-                if checkout.baseline.waiting.contains(&memory) || checkout.baseline.find(memory).is_some() =>
+            Error::PathTaken { memory, taken_by, .. }
+                if checkout.baseline.waiting.contains(&memory)
+                    || checkout.baseline.get(&taken_by).is_some_and(|entry| entry.memory == memory) =>
             {
                 Reason::InTheWay
             }
@@ -151,7 +152,8 @@ impl Checkout {
     /// Renames left over from earlier syncs can wait for each other in a circle. If the note at
     /// `path` is moving too, the two files trade notes, which makes one rename an edit.
     fn untangle(&mut self, path: &MemoryPath, memory: MemoryId) -> bool {
-        let pair = self.baseline.get(path).zip(self.baseline.find(memory));
+        let started_there = self.bases.get(&memory).is_some_and(|base| base.path.as_ref() == Some(path));
+        let pair = self.baseline.get(path).zip(self.baseline.find(memory)).filter(|_| started_there);
         let Some((own, (moved_to, other))) = pair.filter(|(own, _)| own.memory != memory) else { return false };
         self.baseline.insert(path.clone(), other);
         self.baseline.insert(moved_to, own);

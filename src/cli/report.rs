@@ -1,0 +1,46 @@
+//! `report`.
+
+use std::{fs::File, io::Write, path::PathBuf};
+
+use dreamstore::{Error, report};
+
+use crate::{
+    app::{App, Outcome},
+    output::{self, clean_line},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write one HTML page that shows the notes, their history, dreams, sizes and links
+    #[command(after_help = "The page is a copy of the notes, which `erase` cannot reach.\n\nExample:\n  dreamstore report team -o team.html")]
+    Report {
+        store: String,
+        /// The file to write, or - for standard output
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+        /// Show this many megabytes of notes in full, and list the rest by name
+        #[arg(long, default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u8).range(..=100))]
+        text_mb: u8,
+    },
+}
+
+impl Command {
+    pub async fn run(self, app: &App) -> Outcome {
+        let Self::Report { store, output: file, text_mb } = self;
+        let (store, progress) = (app.reader(&store).await?, output::progress("Writing the report"));
+        let root = (app.root != *".dreamstore").then(|| app.root.display().to_string());
+        let options = report::Options { text_bytes: usize::from(text_mb) * 1_000_000, root, ..Default::default() };
+        let html = report::render(&store, &options).await?;
+        drop(progress);
+        if file == *"-" {
+            return output::raw(html.as_bytes());
+        }
+        let mut private = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
+        let opened = private.write(true).create(true).truncate(true).open(&file);
+        opened.and_then(|mut out| out.write_all(html.as_bytes())).map_err(|e| Error::io(&file, e))?;
+        let path = file.display().to_string();
+        app.show(&serde_json::json!({ "path": path, "bytes": html.len() }), |out| writeln!(out, "Wrote {}", clean_line(&path)))
+    }
+}

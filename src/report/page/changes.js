@@ -1,0 +1,92 @@
+// What changed, and what dreams propose to change.
+
+function diff(file) {
+  if (file.hunks == null) return omitted("The text was redacted or pruned.");
+  const quotes = Map.groupBy(file.evidence, (evidence) => evidence.line.trim());
+  const line = (text, at) => {
+    if (text[0] === "@") return at > 0 && h(".gap", "⋯");
+    const kind = { "+": "ins", "-": "del", " ": "span" }[text[0]], cited = text[0] === "+" && quotes.get(text.slice(1).trim());
+    return kind && [h(`${kind}.line`, { "data-sign": text[0].replace("-", "−") }, text.slice(1)), cited && cited.map(quote)];
+  };
+  return [file.hunks && h(".diff", file.hunks.split(/\r\n|\r|\n/).map(line)), file.cut && omitted("The rest of this diff is left out.")];
+}
+
+function fileTitle({ old_path, new_path, operation, added, removed }) {
+  const path = new_path ?? old_path, moved = old_path && new_path && old_path !== new_path;
+  return [h("span.path", moved && `${old_path.slice(1)} → `, path?.slice(1) ?? "(redacted)"),
+    operation !== "modified" && h("span.tag", operation), tally(added, removed)];
+}
+
+const tally = (added, removed) => h("span.tally", added && h("ins", `+${number(added)}`), removed && h("del", `−${number(removed)}`));
+
+function headline({ files, more }) {
+  const [first] = files, path = (first?.new_path ?? first?.old_path)?.slice(1) ?? "a redacted note";
+  const others = files.length > 1 ? ` and ${files.length - 1}${more ? "+" : ""} more` : "";
+  const verb = { created: "Created", modified: "Changed", deleted: "Deleted" }[first?.operation];
+  return first?.reason ? first.reason + (files.every((file) => file.reason === first.reason) ? "" : others) : `${verb} ${path}${others}`;
+}
+
+function changesView(position) {
+  const { commits, more } = data.changes, chosen = commits.findIndex((commit) => `${commit.position}` === position);
+  const entry = (commit, at) => folded(`.commit.${at === chosen ? "chosen" : ""}`,
+    [h("span.faint", `@${commit.position}`), who(commit.actor), h("span.grow", headline(commit)),
+      tally(sum(commit.files, (file) => file.added), sum(commit.files, (file) => file.removed)), when(commit.time, MINUTE)],
+    () => [
+      commit.files.map((file, nth) => folded(".file", fileTitle(file),
+        () => [file.reason !== headline(commit) && file.reason && h("p.reason", file.reason), diff(file)], nth < 5)),
+      commit.more && omitted(`Only the first ${commit.files.length} notes of this commit are shown.`),
+      command(cli("revert", "--commit", commit.position))],
+    at === Math.max(chosen, 0));
+  return [heading("Changes", "Every commit to the notes, newest first, with the command that undoes it."),
+    commits.length ? h(".card.flush", paged(commits, 50, entry, Math.max(50, chosen + 1))) : empty("Nothing has been written yet."),
+    more && omitted(`Commits before these ${commits.length} are left out. ${cli("log")} lists them all.`)];
+}
+
+function proposedFile(file, open) {
+  const lost = ({ line, items }) => h("li", h("del", line), items.length && h("small", ` gone: ${items.join(", ")}`));
+  const title = [fileTitle(file), file.losses.length && h("span.tag.warn", `${count(file.losses.length, "line")} lost`)];
+  return folded(".file", title, () => [
+    file.reason && h("p.reason", file.reason), diff(file),
+    file.losses.length && h(".losses", h("h3", "Lost: no other note says this"), h("ul", file.losses.map(lost))),
+    file.kept_in.length && h("p.reason", "What it removes is kept in ", file.kept_in.map((path, at) => [at && ", ", noteLink(path)])),
+  ], open);
+}
+
+function heldItem({ check, path, reason, adds, removes, evidence }, at) {
+  const lines = (kind, sign, texts) => texts.map((text) => h(`${kind}.line`, { "data-sign": sign }, text));
+  return folded(".file", [h("span.tag.warn", `${at + 1} · ${check.replace("_", " ")}`), path && h("span.path", path.slice(1)), h("span.grow", reason)],
+    () => [h("p.reason", reason), h(".diff", lines("del", "−", removes), lines("ins", "+", adds), evidence.map(quote))]);
+}
+
+function dreamBody(dream, opened) {
+  const { summary, files, held } = dream, total = summary ? summary.created + summary.modified + summary.deleted : 0;
+  const check = ([name, failed]) => h(`li.${failed ? "warn" : "good"}`, failed ? `${name}: ${failed} held` : `✓ ${name}`);
+  const verb = { open: "apply", applied: total && "revert", failed: "resume", canceled: "resume" }[dream.state];
+  return [
+    dream.error && omitted(dream.error),
+    summary && h("ul.checks", { "aria-label": "Checks" }, dream.checks.map(check)),
+    summary && !total && empty("It found nothing to change."),
+    paged(files, 25, (file, at) => proposedFile(file, at < opened)),
+    total > files.length && omitted(`${count(total - files.length, "more file")} left out. See ${cli("dream show", dream.id)}.`),
+    held.length && [h("h3", "Held out by a check"), paged(held, 25, heldItem)],
+    summary?.held > held.length && omitted(`${count(summary.held - held.length, "more held item")} left out.`),
+    dream.remarks.length && [h("h3", "Noticed and left alone"), paged(dream.remarks, 10, (remark) => h("p.reason", remark))],
+    verb && command(cli(`dream ${verb}`, dream.id)),
+  ];
+}
+
+function dreamFacts({ summary, calls }) {
+  const facts = ["created", "modified", "deleted"].filter((what) => summary?.[what]).map((what) => `${number(summary[what])} ${what}`);
+  return [...facts, summary && `${count(summary.losses, "line")} lost`, calls && count(calls, "model call")].filter(Boolean).join(" · ");
+}
+
+function dreamsView() {
+  const { shown, total } = data.dreams;
+  const entry = (dream, at) => folded(".commit",
+    [who(`dream:${dream.id}`), h("strong", dream.name), h(`span.tag.${dream.state}`, dream.state === "open" ? "waiting for review" : dream.state),
+      h("span.grow.faint", dreamFacts(dream)), when(dream.time, MINUTE)],
+    () => dreamBody(dream, 10), at === 0 || dream.state === "open");
+  return [heading("Dreams", "A dream proposes changes, code checks them, and nothing changes until you apply them."),
+    shown.length ? h(".card.flush", shown.map(entry)) : [empty("No dream has run yet. This one needs no model:"), command(cli("dream run"))],
+    total > shown.length && omitted(`${count(total - shown.length, "older dream")} left out.`)];
+}
