@@ -12,6 +12,7 @@ mod models;
 mod output;
 mod proposals;
 mod replicate;
+mod report;
 mod search;
 mod serve;
 mod session;
@@ -60,6 +61,8 @@ enum Command {
     #[command(flatten)]
     Links(links::Command),
     #[command(flatten)]
+    Report(report::Command),
+    #[command(flatten)]
     Search(search::Command),
     #[command(flatten)]
     Session(session::Command),
@@ -90,6 +93,7 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Folders(command) => command.run(app).await,
         Command::Replicate(command) => command.run(app).await,
         Command::Links(command) => command.run(app).await,
+        Command::Report(command) => command.run(app).await,
         Command::Search(command) => command.run(app).await,
         Command::Session(command) => command.run(app).await,
         Command::Transcripts(command) => command.run(app).await,

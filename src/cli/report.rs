@@ -12,7 +12,9 @@ use crate::{
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Write one HTML page that shows the notes, their history, dreams, sizes and links
-    #[command(after_help = "The page is a copy of the notes, which `erase` cannot reach.\n\nExample:\n  dreamstore report team -o team.html")]
+    #[command(
+        after_help = "The page is a copy of the notes, which `erase` cannot reach.\n\nExample:\n  dreamstore report team -o team.html"
+    )]
     Report {
         store: String,
         /// The file to write, or - for standard output
@@ -41,6 +43,8 @@ impl Command {
         let opened = private.write(true).create(true).truncate(true).open(&file);
         opened.and_then(|mut out| out.write_all(html.as_bytes())).map_err(|e| Error::io(&file, e))?;
         let path = file.display().to_string();
-        app.show(&serde_json::json!({ "path": path, "bytes": html.len() }), |out| writeln!(out, "Wrote {}", clean_line(&path)))
+        app.show(&serde_json::json!({ "path": path, "bytes": html.len() }), |out| {
+            writeln!(out, "Wrote {}", clean_line(&path))
+        })
     }
 }
