@@ -29,7 +29,7 @@ function headline({ files, more }) {
 function changesView(position) {
   const { commits, more } = data.changes, chosen = commits.findIndex((commit) => `${commit.position}` === position);
   const entry = (commit, at) => folded(`.commit.${at === chosen ? "chosen" : ""}`,
-    [h("span.faint", `@${commit.position}`), who(commit.actor), h("span.grow", headline(commit)),
+    [h("span.position", `@${commit.position}`), who(commit.actor), h("span.grow", headline(commit)),
       tally(sum(commit.files, (file) => file.added), sum(commit.files, (file) => file.removed)), when(commit.time, MINUTE)],
     () => [
       commit.files.map((file, nth) => folded(".file", fileTitle(file),
@@ -37,13 +37,13 @@ function changesView(position) {
       commit.more && omitted(`Only the first ${commit.files.length} notes of this commit are shown.`),
       command(cli("revert", "--commit", commit.position))],
     at === Math.max(chosen, 0));
-  return [heading("Changes", "Every commit to the notes, newest first, with the command that undoes it."),
+  return [heading("Changes", "Commits to the notes, newest first, each with the command that undoes it."),
     commits.length ? h(".card.flush", paged(commits, 50, entry, Math.max(50, chosen + 1))) : empty("Nothing has been written yet."),
     more && omitted(`Commits before these ${commits.length} are left out. ${cli("log")} lists them all.`)];
 }
 
 function proposedFile(file, open) {
-  const lost = ({ line, items }) => h("li", h("del", line), items.length && h("small", ` gone: ${items.join(", ")}`));
+  const lost = ({ line, items }) => h("li", h("code", line), items.map((item) => h("span.tag.warn", item)));
   const title = [fileTitle(file), file.losses.length && h("span.tag.warn", `${count(file.losses.length, "line")} lost`)];
   return folded(".file", title, () => [
     file.reason && h("p.reason", file.reason), diff(file),

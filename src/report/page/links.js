@@ -1,15 +1,16 @@
 // The link graph.
 
-const MOST_NODES = 250, MOST_DEAD_NODES = 40, MOST_LINES = 1500, WIDTH = 1230, HEIGHT = 640;
+const MOST_NODES = 250, MOST_DEAD_NODES = 40, MOST_LINES = 1500, WIDTH = 1230, HEIGHT = 600;
 
 /** The best-linked note's neighbourhood, then the next one's, until the picture is full. */
 function chooseNodes() {
-  const nodes = data.notes.map((note) => ({ note, name: baseName(note.path).replace(/\.md$/, ""), near: new Set() }));
+  const create = (name, note) => ({ name, note, near: new Set(), degree: 0, x: 0.5, y: 0.5, dx: 0.5, dy: 0.5 });
+  const nodes = data.notes.map((note) => create(baseName(note.path).replace(/\.md$/, ""), note));
   const join = (a, b) => { a.near.add(b); b.near.add(a); };
   data.edges.forEach(([from, to]) => join(nodes[from], nodes[to]));
   const dead = [...Map.groupBy(data.dead.filter((link) => byPath.has(link.from)), (link) => link.target)]
     .sort((a, b) => b[1].length - a[1].length).slice(0, MOST_DEAD_NODES).map(([name, links]) => {
-      const node = { name, near: new Set() };
+      const node = create(name, null);
       links.forEach((link) => join(node, nodes[byPath.get(link.from).at]));
       return node;
     });
@@ -25,9 +26,11 @@ function chooseNodes() {
 
 /** Nodes repel, links pull, and the result is stretched to the frame. The same graph gives the same picture. */
 function arrange(nodes, links) {
-  nodes.forEach((node, at) => Object.assign(node, { x: Math.sqrt(at) * 30 * Math.cos(at * 2.4), y: Math.sqrt(at) * 30 * Math.sin(at * 2.4), degree: 0 }));
+  nodes.forEach((node, at) => {
+    [node.x, node.y] = [Math.cos, Math.sin].map((axis) => Math.sqrt(at) * 30 * axis(at * 2.4));
+  });
   links.flat().forEach((node) => node.degree++);
-  for (let heat = 40; heat > 0.5; heat *= 0.98) {
+  for (let heat = 40; heat > 0.5; heat *= 0.97) {
     for (const a of nodes) {
       [a.dx, a.dy] = [-a.x * 0.03, -a.y * 0.09];
       for (const b of nodes) {
@@ -70,7 +73,8 @@ function graph(nodes) {
   const dots = nodes.map((node) => {
     const radius = Math.min(14, 3 + Math.sqrt(node.near.size) * 1.2), name = node.name.length > 28 ? `${node.name.slice(0, 27)}…` : node.name;
     const box = { x: node.x, y: node.y - radius - 5, half: new Blob([name]).size * 3.2 + 6 };
-    const fits = labelled.every((other) => Math.abs(other.x - box.x) > other.half + box.half || Math.abs(other.y - box.y) > (nodes.length > 80 ? 30 : 15));
+    const covers = (other) => other !== node && Math.abs(other.x - box.x) < box.half && Math.abs(other.y - box.y + 4) < 8;
+    const fits = (node.near.size > 8 || !nodes.some(covers)) && labelled.every((other) => Math.abs(other.x - box.x) > other.half + box.half || Math.abs(other.y - box.y) > (nodes.length > 80 ? 30 : 15));
     if (fits) labelled.push(box);
     const [on, off] = [() => light(node), () => light()], path = (node.note ?? [...node.near][0].note).path;
     return h(`svg:a.${node.note ? kindOf(node.note.actor) : "dead"}`,
@@ -89,11 +93,11 @@ function linksView() {
   key.append(h("span.who.missing", "dead link"));
   const deadRow = ({ from, line, target, likely }) => h(".entry",
     h("span.grow", h("span.dead.path", target), likely.length && h("small", " perhaps ", noteLink(likely[0]))), h("small", noteLink(from), `:${line}`));
-  return [heading("Links", `${count(totals.links, "link")} between notes, coloured by who last changed each note.`),
+  return [heading("Links", `${count(totals.links, "link")} between notes, coloured by who last changed each note. Point at one to see its neighbours.`),
+    card("The graph", key, nodes.length ? graph(nodes) : empty("No note links to another.")),
     h(".columns.even",
-      card(count(totals.dead, "dead link"), null, dead.length ? paged(dead, 5, deadRow) : empty("Every link leads to a note."),
+      card(count(totals.dead, "dead link"), null, dead.length ? paged(dead, 25, deadRow) : empty("Every link leads to a note."),
         totals.dead > dead.length && omitted(`Only the first ${number(dead.length)} are listed.`)),
       card(`${count(totals.orphans, "note")} that nothing links to`, null,
-        orphans.length ? paged(orphans, 5, (at) => h(".entry", noteLink(data.notes[at].path))) : empty("Every note can be reached."))),
-    card("The graph", key, nodes.length ? graph(nodes) : empty("No note links to another."))];
+        orphans.length ? paged(orphans, 25, (at) => h(".entry", noteLink(data.notes[at].path))) : empty("Every note can be reached.")))];
 }

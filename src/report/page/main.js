@@ -16,7 +16,7 @@ function overview() {
     h(".columns",
       h("", open.length ? card("A dream proposes", h("a", { href: "#dreams" }, `${dreamFacts(open[0])} →`), dreamBody(open[0], 3)) : recent(14)),
       h("", card("Injected index", all("context", "Context"), meters()),
-        card("Where the bytes are", all("size", "Size"), treemap(data.notes, "/", 400, 230)), open.length && recent(6)))];
+        card("Where the bytes are", all("size", "Size"), treemap(data.notes, "/", 400, 215)), open.length && recent(4)))];
 }
 
 /** Says what a large store's report leaves out. */

@@ -8,7 +8,7 @@ function notesView(path) {
   const list = h("nav.list", { "aria-label": "Notes" });
   const draw = () => list.replaceChildren(noteList(note));
   const filter = h("input", {
-    type: "search", placeholder: "Search notes   /", "aria-label": "Search notes", value: reading.filter,
+    type: "search", placeholder: "Search notes", "aria-label": "Search notes", value: reading.filter,
     oninput: ({ target }) => { reading.filter = target.value; draw(); },
     onkeydown: ({ key }) => key === "Enter" && list.querySelector("a")?.click(),
   });

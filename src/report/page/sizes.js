@@ -66,7 +66,7 @@ function treemap(notes, folder, width, height, hue) {
     const title = `${path?.slice(1) ?? name}, ${bytes(size)}${isFolder ? ` in ${count(notes.length, "note")}` : ""}`;
     const href = rest ? nested && address("size", folder) : address(isFolder ? "size" : "notes", path);
     return h(`.tile.${opens ? "opens" : ""}`, { style: `${box}; --hue: ${own}` },
-      h("a", { href, title, "aria-label": title, tabindex: nested && -1 }, w > 44 && tall > 22 && [h("span", name), (opens || tall > 42) && h("small", bytes(size))]),
+      h("a", { href, title, "aria-label": title, tabindex: nested && -1 }, w > 36 && tall > 22 && [h("span", name), (opens ? w > 140 : tall > 42) && h("small", bytes(size))]),
       opens && treemap(notes, path, w - 8, tall - 28, own));
   };
   if (!items.length) return empty("There is nothing to measure yet.");
