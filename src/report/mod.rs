@@ -44,7 +44,7 @@ const SCRIPT: &str = concat!(
 #[derive(Clone, Debug)]
 pub struct Options {
     /// How many bytes of notes to show in full, the index and the newest first: 10 MB by default.
-    /// The others are listed by name. The page is two to three times this size.
+    /// The others are listed by name. The page is about three times this size.
     pub text_bytes: usize,
     /// What the index is measured against.
     pub budget: Budget,

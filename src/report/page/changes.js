@@ -21,7 +21,7 @@ const tally = (added, removed) => h("span.tally", added && h("ins", `+${number(a
 
 function headline({ files, more }) {
   const [first] = files, path = (first?.new_path ?? first?.old_path)?.slice(1) ?? "a redacted note";
-  const others = files.length > 1 ? ` and ${files.length - 1}${more ? "+" : ""} more` : "";
+  const others = files.length > 1 ? ` and ${more ? "many" : files.length - 1} more` : "";
   const verb = { created: "Created", modified: "Changed", deleted: "Deleted" }[first?.operation];
   return first?.reason ? first.reason + (files.every((file) => file.reason === first.reason) ? "" : others) : `${verb} ${path}${others}`;
 }

@@ -71,10 +71,10 @@ function graph(nodes) {
     lines.forEach((line, at) => line.classList.toggle("lit", drawn[at].includes(centre)));
   };
   const dots = nodes.map((node) => {
-    const radius = Math.min(14, 3 + Math.sqrt(node.near.size) * 1.2), name = node.name.length > 28 ? `${node.name.slice(0, 27)}…` : node.name;
+    const radius = 3.5 + 9 * Math.sqrt(node.near.size / Math.max(20, nodes[0].near.size)), name = node.name.length > 28 ? `${node.name.slice(0, 27)}…` : node.name;
     const box = { x: node.x, y: node.y - radius - 5, half: new Blob([name]).size * 3.2 + 6 };
     const covers = (other) => other !== node && Math.abs(other.x - box.x) < box.half && Math.abs(other.y - box.y + 4) < 8;
-    const fits = (node.near.size > 8 || !nodes.some(covers)) && labelled.every((other) => Math.abs(other.x - box.x) > other.half + box.half || Math.abs(other.y - box.y) > (nodes.length > 80 ? 30 : 15));
+    const fits = (labelled.length < 8 || !nodes.some(covers)) && labelled.every((other) => Math.abs(other.x - box.x) > other.half + box.half || Math.abs(other.y - box.y) > (nodes.length > 80 ? 30 : 15));
     if (fits) labelled.push(box);
     const [on, off] = [() => light(node), () => light()], path = (node.note ?? [...node.near][0].note).path;
     return h(`svg:a.${node.note ? kindOf(node.note.actor) : "dead"}`,
@@ -82,7 +82,8 @@ function graph(nodes) {
       h("title", node.note ? path.slice(1) : `Dead link to ${node.name}`), h("circle", { cx: node.x, cy: node.y, r: radius }),
       h(`text.${fits ? "" : "crowded"}`, { x: box.x, y: box.y }, name));
   });
-  const svg = h("svg.graph", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, style: `--faded: ${drawn.length > 400 ? 0.35 : 0.8}` }, lines, dots);
+  const svg = h("svg.graph", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, style: `--faded: ${drawn.length > 400 ? 0.35 : 0.8}` }, lines,
+    dots.toSorted((a, b) => !a.querySelector(".crowded") - !b.querySelector(".crowded")));
   const linked = new Set(data.edges.flat()).size, shown = nodes.filter((node) => node.note).length;
   const isPart = shown < linked || drawn.length < links.length;
   return [svg, isPart && omitted(`Drawn: ${number(shown)} of ${count(linked, "linked note")}, around those with most links, and ${count(drawn.length, "link")}.`)];
@@ -93,7 +94,7 @@ function linksView() {
   key.append(h("span.who.missing", "dead link"));
   const deadRow = ({ from, line, target, likely }) => h(".entry",
     h("span.grow", h("span.dead.path", target), likely.length && h("small", " perhaps ", noteLink(likely[0]))), h("small", noteLink(from), `:${line}`));
-  return [heading("Links", `${count(totals.links, "link")} between notes, coloured by who last changed each note. Point at one to see its neighbours.`),
+  return [heading("Links", `${count(totals.links, "link")} between notes, coloured by who last changed each note. Point at a note to see its neighbours.`),
     card("The graph", key, nodes.length ? graph(nodes) : empty("No note links to another.")),
     h(".columns.even",
       card(count(totals.dead, "dead link"), null, dead.length ? paged(dead, 25, deadRow) : empty("Every link leads to a note."),

@@ -1,9 +1,11 @@
 // The notes, each beside its blame.
 
 const reading = { filter: "", source: false };
+const folderOf = (note) => note?.path.slice(1, note.path.lastIndexOf("/") + 1);
+const ordered = [...Map.groupBy(data.notes, folderOf)].sort(([a], [b]) => (a < b ? -1 : 1)).flatMap(([, notes]) => notes);
 
 function notesView(path) {
-  const note = byPath.get(path ?? "/MEMORY.md") ?? (path ? null : data.notes[0]);
+  const note = byPath.get(path ?? "/MEMORY.md") ?? (path ? null : (ordered.find((note) => note.body) ?? ordered[0]));
   if (!data.notes.length) return [heading("Notes", ""), empty("This store has no notes yet.")];
   const list = h("nav.list", { "aria-label": "Notes" });
   const draw = () => list.replaceChildren(noteList(note));
@@ -19,7 +21,7 @@ function notesView(path) {
 function matching() {
   const words = reading.filter.normalize().toLowerCase().split(/\s+/).filter(Boolean);
   const searched = (note) => (note.searched ??= `${note.path}\n${note.body?.text ?? ""}`.normalize().toLowerCase());
-  return data.notes.filter((note) => words.every((word) => searched(note).includes(word)));
+  return ordered.filter((note) => words.every((word) => searched(note).includes(word)));
 }
 
 /** Opens the note `step` places from the current one. */
@@ -32,7 +34,6 @@ function stepNote(step) {
 function noteList(current) {
   const notes = matching(), list = h("");
   if (!notes.length) return empty("No note matches.");
-  const folderOf = (note) => note?.path.slice(1, note.path.lastIndexOf("/") + 1);
   const show = (from) => {
     const row = (note, at, rows) => h("",
       folderOf(note) !== (folderOf(rows[at - 1]) ?? "") && h(".folder", folderOf(note) || "/"),

@@ -7,6 +7,7 @@ function meters() {
     h(".track", { role: "meter", "aria-label": name, "aria-valuenow": used, "aria-valuemax": Math.max(used, limit) },
       h("", { style: `width: ${Math.min(100, (100 * used) / limit)}%` })));
   return [meter("Lines", lines, budget.lines, number), meter("Bytes", size, budget.bytes, bytes),
+    !byPath.has("/MEMORY.md") && omitted("There is no MEMORY.md, so sessions start without an index. A dream can write one."),
     left_out && omitted(`No session is given the last ${count(left_out, "line")} of MEMORY.md, from line ${first_left_out}.`)];
 }
 
