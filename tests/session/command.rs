@@ -93,7 +93,7 @@ fn eight_processes_keep_all_57_facts() {
 }
 
 #[test]
-#[ignore = "takes about a minute"]
+#[ignore = "takes minutes"]
 fn eight_processes_keep_all_57_facts_100_times() {
     (0..100).for_each(share_a_table);
 }
