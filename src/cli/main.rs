@@ -3,6 +3,7 @@
 mod app;
 mod dreams;
 mod eval;
+mod erase;
 mod files;
 mod folders;
 mod history;
@@ -79,6 +80,8 @@ enum Command {
     Wiki(wiki::Command),
     /// Measure whether memory, dreams and a wiki help your model
     Eval(eval::Command),
+    #[command(flatten)]
+    Erase(erase::Command),
     /// Print a completion script for your shell
     #[command(after_help = "Example:\n  dreamstore completions zsh > ~/.zfunc/_dreamstore")]
     Completions { shell: clap_complete::Shell },
@@ -101,6 +104,7 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Dream(command) => command.run(app).await,
         Command::Wiki(command) => command.run(app).await,
         Command::Eval(command) => command.run(app).await,
+        Command::Erase(command) => command.run(app).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "dreamstore", &mut script);

@@ -81,10 +81,14 @@ pub(crate) fn events(chunk: &Memory) -> Result<Vec<Event>> {
 
 /// Decodes only the events whose numbers are `wanted`.
 pub(crate) fn events_where(chunk: &Memory, wanted: impl Fn(u64) -> bool) -> Result<Vec<Event>> {
-    let (_, first) = locate(&chunk.path).ok_or_else(|| Error::damaged(&chunk.path, "it is not named as a chunk"))?;
+    decode(&chunk.path, &chunk.text, wanted)
+}
+
+pub(crate) fn decode(path: &MemoryPath, text: &str, wanted: impl Fn(u64) -> bool) -> Result<Vec<Event>> {
+    let (_, first) = locate(path).ok_or_else(|| Error::damaged(path, "it is not named as a chunk"))?;
     let decode = |(line, number)| {
-        let event: Event = serde_json::from_str(line).map_err(|e| Error::damaged(&chunk.path, e))?;
+        let event: Event = serde_json::from_str(line).map_err(|e| Error::damaged(path, e))?;
         Ok(Event { number, id: if event.id.is_empty() { default_id(number) } else { event.id }, ..event })
     };
-    chunk.text.lines().skip(1).zip(first..).filter(|&(_, number)| wanted(number)).map(decode).collect()
+    text.lines().skip(1).zip(first..).filter(|&(_, number)| wanted(number)).map(decode).collect()
 }

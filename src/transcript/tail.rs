@@ -99,8 +99,8 @@ impl Tail {
                     return Ok(Some(added));
                 }
                 Err(Error::PathTaken { path, taken_by, .. }) if path == taken_by => {}
-                Err(Error::PreconditionFailed { .. }) if self.last_chunk.is_none() => return Ok(None),
-                // The transcript was forgotten, or the store was restored from a backup.
+                Err(Error::PreconditionFailed { current: Some(_), .. }) => return Ok(None),
+                // The last chunk is gone: the store was restored from a backup.
                 Err(Error::PreconditionFailed { .. }) => {
                     *self = Self { known: self.known.as_ref().map(|_| Known::default()), ..Self::default() };
                 }
@@ -148,10 +148,9 @@ impl Tail {
             fresh.push(prepared);
         }
 
-        let mut commit = Commit::by(Actor::Host).with(match &self.last_chunk {
-            Some(last) => Change::require(last, |chunk: Option<&Record>| chunk.is_some()),
-            None => Change::require(chunk::tombstone(id)?, Absent),
-        });
+        let mut commit = Commit::by(Actor::Host).with(Change::require(chunk::tombstone(id)?, Absent)).with_all(
+            self.last_chunk.as_ref().map(|last| Change::require(last, |chunk: Option<&Record>| chunk.is_some())),
+        );
         let (folder, mut header, mut last_chunk) = (chunk::folder(id)?, self.header, self.last_chunk.clone());
         let mut rest = &fresh[..];
         while !rest.is_empty() {

@@ -10,7 +10,9 @@ use jiff::Timestamp;
 
 use super::StoreInfo;
 use crate::{
-    Actor, Change, Commit, Content, Error, MemoryPath, Position, Prefix, Result, Sha256, Store, StoreExt, VersionId,
+    Actor, Change, Commit, Content, Error, MemoryPath, Position, Prefix, Query, Result, Sha256, Store, StoreExt,
+    VersionId,
+    erase::{Erasure, remove_memory},
     task::retry_stale,
 };
 
@@ -70,6 +72,37 @@ impl Catalog {
         .await
     }
 
+    /// Erases from an entry, and redacts its versions that hold the needle, with the hashes of such
+    /// names. Gives how many did. The caller purges.
+    pub async fn erase(&self, id: &str, erasure: &Erasure) -> Result<u64> {
+        retry_stale(|| async {
+            let Some((info, version)) = self.get(id).await? else { return Ok(0) };
+            let history = self.0.pages(Query::of(self.0.version(version).await?.memory_id)).try_concat().await?;
+            let erased = info.without(&erasure.needle);
+            let mut commit = Commit::by(erasure.actor.clone())
+                .with(Change::write(entry(id)?, Content::json(&erased)?).when(version))
+                .with(Change::rename(pointer(&info)?, pointer(&erased)?));
+            let mut found = 0;
+            for stored in self.0.load(history).await? {
+                let past: StoreInfo = stored.json()?;
+                let without = past.without(&erasure.needle);
+                if without != past {
+                    found += 1;
+                    commit = commit.with(Change::redact(stored.record.id));
+                }
+                if without.name != past.name {
+                    let pointers = self.0.versions(&Query { path: Some(pointer(&past)?), ..Query::default() }).await?;
+                    commit = commit.with_all(pointers.iter().map(|pointer| Change::redact(pointer.id)));
+                }
+            }
+            if found > 0 && !erasure.dry_run {
+                self.0.commit(commit).await?;
+            }
+            Ok(found)
+        })
+        .await
+    }
+
     /// Removes an entry, and with it every past name, description and piece of metadata.
     pub async fn remove(&self, id: &str) -> Result<()> {
         retry_stale(|| async {
@@ -78,7 +111,9 @@ impl Catalog {
             let commit = Commit::from(Change::delete(entry(id)?).when(version))
                 .with(Change::delete(pointer(&info)?))
                 .with_all(past.iter().map(|version| Change::redact(version.record().id)));
-            self.0.commit(commit).await.map(drop)
+            let names = self.0.memory_at(pointer(&info)?).await?;
+            self.0.commit(commit).await?;
+            remove_memory(&self.0, names, &Actor::Host).await.map(drop)
         })
         .await?;
         self.0.purge().await

@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Result, erase::Needle};
+
+const MOST_NAME: usize = 255;
+const MOST_DESCRIPTION: usize = 1024;
+const MOST_KEY: usize = 64;
+const MOST_VALUE: usize = 512;
 
 /// A store's entry in its workspace.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +30,8 @@ pub struct StoreInfo {
     pub updated_at: Timestamp,
     /// When it was archived.
     pub archived_at: Option<Timestamp>,
+    /// The ids of the stores whose history it began with, oldest first. Erasing from one reaches it.
+    pub forked_from: Vec<String>,
 }
 
 /// The details to give a new store, or those to change in an existing one. A `&str` is a name.
@@ -47,9 +54,10 @@ impl From<&str> for StoreDetails {
 impl StoreInfo {
     pub(super) fn new(details: &StoreDetails) -> Result<Self> {
         let now = Timestamp::now();
-        let (name, description, metadata) = Default::default();
+        let (name, description, metadata, forked_from) = Default::default();
         let id = crate::store::unique_id("memstore");
-        Self { id, name, description, metadata, created_at: now, updated_at: now, archived_at: None }.with(details)
+        Self { id, name, description, metadata, created_at: now, updated_at: now, archived_at: None, forked_from }
+            .with(details)
     }
 
     pub(super) fn with(mut self, details: &StoreDetails) -> Result<Self> {
@@ -64,6 +72,23 @@ impl StoreInfo {
         self.check().map(|()| self)
     }
 
+    /// This entry with `needle` erased, cut to the limits where a marker takes it past them.
+    pub(super) fn without(&self, needle: &Needle) -> Self {
+        let erase = |text: &String, limit| {
+            needle.erase_from(text).map_or(text.clone(), |erased| erased.chars().take(limit).collect())
+        };
+        Self {
+            name: erase(&self.name, MOST_NAME),
+            description: erase(&self.description, MOST_DESCRIPTION),
+            metadata: self
+                .metadata
+                .iter()
+                .map(|(key, value)| (erase(key, MOST_KEY), erase(value, MOST_VALUE)))
+                .collect(),
+            ..self.clone()
+        }
+    }
+
     fn check(&self) -> Result<()> {
         if self.name.is_empty() || self.name.contains(char::is_control) {
             return Err(Error::Invalid("a store needs a name with no control characters".into()));
@@ -74,11 +99,11 @@ impl StoreInfo {
         let length = |what, text: &str, limit| {
             Error::check_size(format_args!("{what}, in characters,"), text.chars().count(), limit)
         };
-        length("the store's name", &self.name, 255)?;
-        length("the description", &self.description, 1024)?;
+        length("the store's name", &self.name, MOST_NAME)?;
+        length("the description", &self.description, MOST_DESCRIPTION)?;
         Error::check_size("the number of metadata pairs", self.metadata.len(), 16)?;
         self.metadata.iter().try_for_each(|(key, value)| {
-            length("a metadata key", key, 64).and_then(|()| length("a metadata value", value, 512))
+            length("a metadata key", key, MOST_KEY).and_then(|()| length("a metadata value", value, MOST_VALUE))
         })
     }
 }

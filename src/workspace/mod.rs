@@ -4,6 +4,7 @@ mod catalog;
 #[cfg(feature = "server")]
 mod delivery;
 mod dreaming;
+mod erase;
 mod info;
 mod location;
 mod mount;

@@ -27,8 +27,9 @@ impl Workspace {
         at: Option<Position>,
         details: impl Into<StoreDetails>,
     ) -> Result<NamedStore> {
-        let info = StoreInfo::new(&details.into())?;
         let source = self.store(name_or_id).await?;
+        let forked_from = [&source.info.forked_from[..], &[source.id().into()]].concat();
+        let info = StoreInfo { forked_from, ..StoreInfo::new(&details.into())? };
         let began = source.status().await?.position();
         let id = info.id.clone();
         let fill = || async { replicate::fork(&source, at, &self.open_part(&id).await?).await };

@@ -85,8 +85,6 @@ async fn real_logs_import_once_with_no_machine_text_as_the_user_and_no_false_ala
     assert!(prompts > 0);
     for file in walkdir::WalkDir::new(common::data("")).into_iter().map(Result::unwrap) {
         let text = std::fs::read_to_string(file.path()).unwrap_or_default();
-        for secret in Secrets::default().find(&text) {
-            assert_eq!(secret.kind, "password in a URL", "{} at {:?}", file.path().display(), secret.range);
-        }
+        assert_eq!(Secrets::default().find(&text), [], "{}", file.path().display());
     }
 }

@@ -17,6 +17,21 @@ const SPAWNED: &str = "You are the newly spawned agent.";
 /// What an editor puts between its own context and the person's words.
 const REQUEST: &str = "## My request for Codex:";
 
+// Forks leave some rows out, so each kind is counted apart.
+const FINAL_ANSWER: char = 'f';
+const UNCLAIMED: char = 'i';
+const SUMMARY: char = 's';
+
+fn letter(role: Role) -> char {
+    match role {
+        Role::User => 'u',
+        Role::Assistant => 'a',
+        Role::ToolCall => 'c',
+        Role::ToolResult => 'r',
+        Role::Context => 'x',
+    }
+}
+
 struct Thread {
     id: String,
     is_subagent: bool,
@@ -105,15 +120,15 @@ impl Codex {
             match event.role {
                 Role::User if self.is_repeat("item", |prompt| event.text.contains(prompt)) => {}
                 Role::User => self.undecided.push(event.at(self.time)),
-                Role::Context => self.emit(event, "context", found),
+                Role::Context => self.emit(event, letter(Role::Context), found),
                 _ => {
                     self.settle(found);
                     self.prompt = None;
                     if self.threads[0].is_subagent && event.role == Role::ToolResult && event.text.starts_with(SPAWNED)
                     {
-                        self.owner = 0;
+                        (self.owner, self.time) = (0, self.opened);
                     }
-                    let kind = if item["phase"] == "final_answer" { "answer" } else { event.role.as_str() };
+                    let kind = if item["phase"] == "final_answer" { FINAL_ANSWER } else { letter(event.role) };
                     self.emit(event, kind, found);
                 }
             }
@@ -153,22 +168,22 @@ impl Codex {
         self.settle(found);
         self.prompt = Some((words, item.map(|_| "item").into_iter().chain([kind]).collect()));
         if let Some(editor) = editor {
-            self.emit(Event::undated(Role::Context, editor).named("editor"), "context", found);
+            self.emit(Event::undated(Role::Context, editor).named("editor"), letter(Role::Context), found);
         }
         events.retain(|event| event.role == Role::User);
         let parts: Vec<_> = events.iter().map(|event| event.text.as_str()).chain(vec!["[image]"; images]).collect();
-        self.emit(Event::undated(Role::User, parts.join("\n")), "user", found);
+        self.emit(Event::undated(Role::User, parts.join("\n")), letter(Role::User), found);
     }
 
     /// Records the user items that no event claimed.
     fn settle(&mut self, found: &mut Vec<Found>) {
         for event in std::mem::take(&mut self.undecided) {
             let role = if self.has_events { Role::Context } else { Role::User };
-            self.emit(Event { role, ..event }, if self.has_events { "item" } else { "user" }, found);
+            self.emit(Event { role, ..event }, if self.has_events { UNCLAIMED } else { letter(role) }, found);
         }
     }
 
-    fn emit(&mut self, mut event: Event, kind: &str, found: &mut Vec<Found>) {
+    fn emit(&mut self, mut event: Event, kind: char, found: &mut Vec<Found>) {
         let thread = &self.threads[self.owner];
         if event.role == Role::User && thread.is_subagent {
             event = Event { role: Role::Context, ..event.named("parent agent") };
@@ -176,7 +191,7 @@ impl Codex {
         let turn = self.turn.rsplit('-').next().unwrap_or_default();
         let count = self.counts.entry(hash((&thread.id, turn, kind))).or_default();
         *count += 1;
-        let id = if turn.is_empty() { format!("{kind}-{count}") } else { format!("{turn:.24}.{kind}-{count}") };
+        let id = if turn.is_empty() { format!("{kind}{count}") } else { format!("{turn:.24}.{kind}{count}") };
         let time = event.time.or(self.time);
         found.push((thread.id.clone(), vec![event.with_id(id).at(time)]));
     }
@@ -209,7 +224,7 @@ impl Format for Codex {
             }
             ("compacted", _) => {
                 if let Some(summary) = message::string(&payload["message"]) {
-                    self.emit(Event::undated(Role::Context, summary).named("compaction"), "compaction", found);
+                    self.emit(Event::undated(Role::Context, summary).named("compaction"), SUMMARY, found);
                 }
             }
             ("event_msg" | "turn_context" | "world_state" | "inter_agent_communication_metadata", _) => {}

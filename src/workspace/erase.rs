@@ -1,0 +1,110 @@
+//! Erasing, forgetting and scanning across everything that belongs to a store.
+
+use std::collections::HashSet;
+
+use super::{NamedStore, StoreInfo, Workspace};
+use crate::{
+    Actor, IntoPath, Result,
+    erase::{self, Erased, Erasure, Forgotten, Leak, Subject},
+    secrets::Secrets,
+};
+
+impl Workspace {
+    /// Erases from every store, as [`NamedStore::erase`] does from one. A store that cannot be
+    /// opened or changed is named in the receipt, and the rest are still done.
+    pub async fn erase(&self, erasure: &Erasure) -> Result<Erased> {
+        self.erase_where(erasure, |_| true).await
+    }
+
+    async fn erase_where(&self, erasure: &Erasure, wanted: impl Fn(&StoreInfo) -> bool) -> Result<Erased> {
+        if !erasure.dry_run {
+            self.check_writable()?;
+        }
+        let (mut receipt, mut done) = (erasure.receipt(), HashSet::new());
+        // Listing again finds the forks that were made meanwhile.
+        loop {
+            let mut stores = self.0.catalog.all().await?;
+            stores.retain(|info| wanted(info) && done.insert(info.id.clone()));
+            if stores.is_empty() {
+                break;
+            }
+            for info in stores {
+                let id = info.id.clone();
+                if let Err(error) = async { self.attach(info).await?.erase_own(erasure, &mut receipt).await }.await {
+                    receipt.cannot_reach(format!("store {id}"), error);
+                }
+                receipt.stores.push(id);
+            }
+        }
+        // Last, so that an interrupted call can be repeated with the same name.
+        for id in &receipt.stores {
+            receipt.details += self.0.catalog.erase(id, erasure).await?;
+        }
+        if !erasure.dry_run {
+            self.0.catalog.0.purge().await?;
+        }
+        for unreached in &mut receipt.unreached {
+            for text in [&mut unreached.place, &mut unreached.reason] {
+                *text = erasure.needle.erase_from(text).unwrap_or_else(|| text.clone());
+            }
+        }
+        Ok(receipt)
+    }
+}
+
+impl NamedStore {
+    /// Erases from this store and its forks: notes, history, transcripts, dreams, search indexes,
+    /// synced folders and the stores' own details. The text is not kept, so after an interruption
+    /// call this again.
+    ///
+    /// ```
+    /// # use dreamstore::{Workspace, erase::{Erasure, Needle}, transcript::Event};
+    /// # #[tokio::main] async fn main() -> dreamstore::Result<()> {
+    /// # let team = Workspace::open("memory://").await?.create("team").await?;
+    /// team.transcripts().await?.append("s1", [Event::user("Log in with hunter2.")]).await?;
+    /// let receipt = team.erase(&Erasure::of(Needle::text("hunter2")?)).await?;
+    /// assert!(receipt.is_complete() && receipt.events == 1);
+    /// # Ok(()) }
+    /// ```
+    pub async fn erase(&self, erasure: &Erasure) -> Result<Erased> {
+        self.parts.workspace.erase_where(erasure, |info| info.id == self.id() || self.is_ancestor_of(info)).await
+    }
+
+    async fn erase_own(&self, erasure: &Erasure, receipt: &mut Erased) -> Result<()> {
+        erasure.run_into(&[&self.transcript_store().await?, self], receipt).await
+    }
+
+    /// [Forgets](erase::forget_memory) the memory at `path`, here and in this store's forks.
+    pub async fn forget_memory(&self, path: impl IntoPath, actor: Actor) -> Result<Forgotten> {
+        let (subject, mut forgotten) = (Subject::at(self, path.into_path()?).await?, Forgotten::default());
+        self.forget_in_forks(&subject, &actor, &mut forgotten).await?;
+        erase::forget_subject(self, &subject, &actor, &mut forgotten).await.map(|()| forgotten)
+    }
+
+    /// [Forgets](erase::forget_transcript) a transcript, with the quotes of it here and in this
+    /// store's forks.
+    pub async fn forget_transcript(&self, id: &str, actor: Actor) -> Result<Forgotten> {
+        let mut forgotten = erase::forget_transcript(&self.transcripts().await?, id, self, actor.clone()).await?;
+        self.forget_in_forks(&Subject::Transcript(id.into()), &actor, &mut forgotten).await.map(|()| forgotten)
+    }
+
+    async fn forget_in_forks(&self, subject: &Subject, actor: &Actor, forgotten: &mut Forgotten) -> Result<()> {
+        let (workspace, own) = (&self.parts.workspace, forgotten.unsupported.len());
+        for info in workspace.stores().await?.into_iter().filter(|info| self.is_ancestor_of(info)) {
+            erase::forget_subject(&workspace.attach(info).await?, subject, actor, forgotten).await?;
+        }
+        forgotten.unsupported.truncate(own);
+        Ok(())
+    }
+
+    fn is_ancestor_of(&self, other: &StoreInfo) -> bool {
+        other.forked_from.contains(&self.info.id)
+    }
+
+    /// [Scans](erase::scan) this store's notes, and then its transcripts.
+    pub async fn scan(&self, secrets: &Secrets) -> Result<Vec<Leak>> {
+        let mut leaks = erase::scan(self, secrets).await?;
+        leaks.extend(erase::scan(&self.transcript_store().await?, secrets).await?);
+        Ok(leaks)
+    }
+}

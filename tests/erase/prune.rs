@@ -1,0 +1,42 @@
+use dreamstore::{
+    Actor, Change, Commit, Cursor, Error, Query, Store, StoreExt,
+    erase::{Retention, prune},
+};
+use jiff::Timestamp;
+
+use crate::{in_memory, on_disk};
+
+#[tokio::test]
+async fn a_version_stays_if_either_rule_keeps_it() {
+    let time = |second| Timestamp::from_second(second).unwrap();
+    for (since, newest, kept) in
+        [(Some(25), None, 3), (None, Some(2), 2), (Some(25), Some(4), 4), (Some(99), Some(0), 1)]
+    {
+        let (_, store) = in_memory().await;
+        for second in [0, 10, 20, 30, 40] {
+            let write = Change::write("a.md".parse().unwrap(), second.to_string());
+            store.commit(Commit::from(write).dated(time(second))).await.unwrap();
+        }
+        let retention = Retention { since: since.map(time), newest, dry_run: true };
+        let counted = prune(&store, retention, Actor::Host).await.unwrap();
+        assert_eq!(prune(&store, Retention { dry_run: false, ..retention }, Actor::Host).await.unwrap(), counted);
+        assert_eq!((counted.versions, store.history("a.md", 9).await.unwrap().len() as u64), (5 - kept, kept));
+        assert_eq!(store.read("a.md").await.unwrap().text, "40");
+        assert!(matches!(store.changes(Cursor::default()).await, Err(Error::PositionLost { .. })));
+    }
+    assert!(prune(&in_memory().await.1, Retention::default(), Actor::Host).await.is_err());
+}
+
+#[tokio::test]
+async fn pruning_frees_the_space_of_old_and_deleted_notes() {
+    let (dir, _, store) = on_disk().await;
+    for round in 0..40 {
+        store.write(["a.md", "b.md"][round % 2], format!("{round} {}", "x".repeat(100_000))).await.unwrap();
+    }
+    store.delete("b.md").await.unwrap();
+    prune(&store, Retention { newest: Some(1), ..Retention::default() }, Actor::Host).await.unwrap();
+    assert_eq!(store.versions(&Query::default()).await.unwrap().len(), 1);
+    let files = walkdir::WalkDir::new(dir.path().join(store.id())).into_iter();
+    assert!(files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>() < 300_000);
+    store.verify().await.unwrap();
+}
