@@ -48,9 +48,16 @@ impl Finding {
         self.in_path && (self.record.space == Space::Notes || self.record.content_sha256.is_none())
     }
 
+    pub fn locates_folder(&self) -> bool {
+        self.text.is_some()
+            && self.record.path.as_ref().is_some_and(|path| path.as_str().starts_with("system:/folders/"))
+    }
+
     /// Whether it has to stop being current before it can be redacted.
     pub fn needs_replacing(&self) -> bool {
-        self.record.is_live() && (self.text.is_some() || self.in_path && self.record.space == Space::Notes)
+        self.record.is_live()
+            && !self.locates_folder()
+            && (self.text.is_some() || self.in_path && self.record.space == Space::Notes)
     }
 
     pub fn redaction(&self) -> Option<Change> {

@@ -69,19 +69,23 @@ impl Erasure {
     /// once the bytes are gone. The text is not kept, so after an interruption call this again.
     pub async fn run(&self, stores: &[&dyn Store]) -> Result<Erased> {
         let mut receipt = self.receipt();
-        self.run_into(stores, &mut receipt).await.map(|()| receipt)
+        self.finish(&mut self.sweeps(stores), &mut receipt).await.map(|()| receipt)
     }
 
     pub(crate) fn receipt(&self) -> Erased {
         Erased { dry_run: self.dry_run, ..Erased::default() }
     }
 
-    pub(crate) async fn run_into(&self, stores: &[&dyn Store], receipt: &mut Erased) -> Result<()> {
-        let mut sweeps: Vec<_> = stores.iter().map(|store| Sweep::new(*store, self)).collect();
+    pub(crate) fn sweeps<'e>(&'e self, stores: &[&'e dyn Store]) -> Vec<Sweep<'e>> {
+        stores.iter().map(|store| Sweep::new(*store, self)).collect()
+    }
+
+    /// Brings every sweep to the end of its store's log, and purges.
+    pub(crate) async fn finish(&self, sweeps: &mut [Sweep<'_>], receipt: &mut Erased) -> Result<()> {
         let mut purged = false;
         for _ in 0..MOST_PASSES {
             let mut found = false;
-            for sweep in &mut sweeps {
+            for sweep in &mut *sweeps {
                 found |= sweep.pass(receipt).await?;
             }
             // The last pass follows the purge, which takes long enough for others to write.
@@ -89,8 +93,8 @@ impl Erasure {
                 return Ok(());
             }
             // Even with nothing found, an earlier call may have stopped short of this.
-            for store in stores {
-                store.purge().await?;
+            for sweep in &*sweeps {
+                sweep.store.purge().await?;
             }
             purged = true;
         }

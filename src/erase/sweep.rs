@@ -10,8 +10,8 @@ use crate::{
     store::batches, task::retry_stale,
 };
 
-pub(super) struct Sweep<'e> {
-    store: &'e dyn Store,
+pub(crate) struct Sweep<'e> {
+    pub store: &'e dyn Store,
     erasure: &'e Erasure,
     /// No version up to here holds the needle.
     clean: Position,
@@ -31,15 +31,11 @@ impl<'e> Sweep<'e> {
         while let Some(mut findings) = batches.try_next().await? {
             findings.iter().for_each(|finding| finding.name_unreached(receipt));
             findings.retain(|finding| finding.redaction().is_some());
+            self.spare_folder_locations(&mut findings, receipt).await?;
             found |= !findings.is_empty();
             if self.erasure.dry_run {
                 for finding in findings {
-                    let latest = self.current(finding.record.memory_id).await?;
-                    finding.count(
-                        latest.is_some_and(|head| head.id == finding.record.id),
-                        &self.erasure.needle,
-                        receipt,
-                    );
+                    finding.count(self.is_current(&finding.record).await?, &self.erasure.needle, receipt);
                 }
             } else {
                 self.replace_current(&findings, receipt).await?;
@@ -48,6 +44,18 @@ impl<'e> Sweep<'e> {
         }
         self.clean = end;
         Ok(found)
+    }
+
+    /// A synced folder could no longer be reached if its location were changed.
+    async fn spare_folder_locations(&self, findings: &mut Vec<Finding>, receipt: &mut Erased) -> Result<()> {
+        for finding in findings.extract_if(.., |finding| finding.locates_folder()).collect::<Vec<_>>() {
+            if self.is_current(&finding.record).await? {
+                receipt.cannot_reach("the location of a synced folder", "detach the folder, then erase again");
+            } else {
+                findings.push(finding);
+            }
+        }
+        Ok(())
     }
 
     /// Goes straight to each memory's newest version, which a busy writer would keep ahead of the pass.
@@ -129,6 +137,10 @@ impl<'e> Sweep<'e> {
         let versions = self.store.commit(Commit::by(self.erasure.actor.clone()).with_all(changes)).await?.versions;
         let markers = versions.into_iter().filter(|record| record.operation == Operation::Redacted);
         Ok(markers.filter_map(|marker| marker.previous).collect())
+    }
+
+    async fn is_current(&self, record: &Record) -> Result<bool> {
+        Ok(self.current(record.memory_id).await?.is_some_and(|head| head.id == record.id))
     }
 
     async fn current(&self, memory: MemoryId) -> Result<Option<Record>> {

@@ -6,6 +6,7 @@ use super::{NamedStore, StoreInfo, Workspace};
 use crate::{
     Actor, IntoPath, Result,
     erase::{self, Erased, Erasure, Forgotten, Leak, Subject},
+    folder::erase_in_folders,
     secrets::Secrets,
 };
 
@@ -71,7 +72,19 @@ impl NamedStore {
     }
 
     async fn erase_own(&self, erasure: &Erasure, receipt: &mut Erased) -> Result<()> {
-        erasure.run_into(&[&self.transcript_store().await?, self], receipt).await
+        let transcripts = self.transcript_store().await?;
+        let mut sweeps = erasure.sweeps(&[&transcripts, self]);
+        erasure.finish(&mut sweeps, receipt).await?;
+        let needle = erasure.needle.clone();
+        let folders =
+            erase_in_folders(self, move |text| needle.erase_from(text), &erasure.actor, erasure.dry_run).await?;
+        receipt.files += folders.files as u64;
+        folders.unreached.iter().for_each(|file| receipt.cannot_reach(&file.path, &file.reason));
+        // A folder may have uploaded the text before its turn came.
+        if folders.folders > 0 && !erasure.dry_run {
+            erasure.finish(&mut sweeps, receipt).await?;
+        }
+        Ok(())
     }
 
     /// [Forgets](erase::forget_memory) the memory at `path`, here and in this store's forks.
