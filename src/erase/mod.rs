@@ -69,7 +69,7 @@ impl Erasure {
     /// once the bytes are gone. The text is not kept, so after an interruption call this again.
     pub async fn run(&self, stores: &[&dyn Store]) -> Result<Erased> {
         let mut receipt = self.receipt();
-        self.finish(&mut self.sweeps(stores), &mut receipt).await.map(|()| receipt)
+        self.finish(&mut self.sweeps(stores), &mut receipt).await.map(|_| receipt)
     }
 
     pub(crate) fn receipt(&self) -> Erased {
@@ -80,17 +80,18 @@ impl Erasure {
         stores.iter().map(|store| Sweep::new(*store, self)).collect()
     }
 
-    /// Brings every sweep to the end of its store's log, and purges.
-    pub(crate) async fn finish(&self, sweeps: &mut [Sweep<'_>], receipt: &mut Erased) -> Result<()> {
-        let mut purged = false;
+    /// Brings every sweep to the end of its store's log, and purges. True if anything was found.
+    pub(crate) async fn finish(&self, sweeps: &mut [Sweep<'_>], receipt: &mut Erased) -> Result<bool> {
+        let (mut purged, mut ever_found) = (false, false);
         for _ in 0..MOST_PASSES {
             let mut found = false;
             for sweep in &mut *sweeps {
                 found |= sweep.pass(receipt).await?;
             }
+            ever_found |= found;
             // The last pass follows the purge, which takes long enough for others to write.
             if self.dry_run || purged && !found {
-                return Ok(());
+                return Ok(ever_found);
             }
             // Even with nothing found, an earlier call may have stopped short of this.
             for sweep in &*sweeps {
@@ -99,6 +100,6 @@ impl Erasure {
             purged = true;
         }
         receipt.cannot_reach("new writes", "a writer keeps adding the text; stop it, then erase again");
-        Ok(())
+        Ok(true)
     }
 }

@@ -74,14 +74,17 @@ impl NamedStore {
     async fn erase_own(&self, erasure: &Erasure, receipt: &mut Erased) -> Result<()> {
         let transcripts = self.transcript_store().await?;
         let mut sweeps = erasure.sweeps(&[&transcripts, self]);
-        erasure.finish(&mut sweeps, receipt).await?;
+        let found = erasure.finish(&mut sweeps, receipt).await? && !erasure.dry_run;
+        if found {
+            self.dreams().await?.interrupt().await?;
+        }
         let needle = erasure.needle.clone();
         let folders =
             erase_in_folders(self, move |text| needle.erase_from(text), &erasure.actor, erasure.dry_run).await?;
         receipt.files += folders.files as u64;
         folders.unreached.iter().for_each(|file| receipt.cannot_reach(&file.path, &file.reason));
-        // A folder may have uploaded the text before its turn came.
-        if folders.folders > 0 && !erasure.dry_run {
+        // A dream or a folder may have written the text before its turn came.
+        if found || folders.folders > 0 && !erasure.dry_run {
             erasure.finish(&mut sweeps, receipt).await?;
         }
         Ok(())
@@ -90,6 +93,7 @@ impl NamedStore {
     /// [Forgets](erase::forget_memory) the memory at `path`, here and in this store's forks.
     pub async fn forget_memory(&self, path: impl IntoPath, actor: Actor) -> Result<Forgotten> {
         let (subject, mut forgotten) = (Subject::at(self, path.into_path()?).await?, Forgotten::default());
+        self.dreams().await?.interrupt().await?;
         self.forget_in_forks(&subject, &actor, &mut forgotten).await?;
         erase::forget_subject(self, &subject, &actor, &mut forgotten).await.map(|()| forgotten)
     }
@@ -97,7 +101,11 @@ impl NamedStore {
     /// [Forgets](erase::forget_transcript) a transcript, with the quotes of it here and in this
     /// store's forks.
     pub async fn forget_transcript(&self, id: &str, actor: Actor) -> Result<Forgotten> {
-        let mut forgotten = erase::forget_transcript(&self.transcripts().await?, id, self, actor.clone()).await?;
+        let transcripts = self.transcripts().await?;
+        if transcripts.info(id).await.is_ok() {
+            self.dreams().await?.interrupt().await?;
+        }
+        let mut forgotten = erase::forget_transcript(&transcripts, id, self, actor.clone()).await?;
         self.forget_in_forks(&Subject::Transcript(id.into()), &actor, &mut forgotten).await.map(|()| forgotten)
     }
 

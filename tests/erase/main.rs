@@ -5,6 +5,8 @@
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
+#[cfg(all(feature = "cli", feature = "testing"))]
+mod everywhere;
 mod forget;
 mod needle;
 mod notes;
@@ -17,6 +19,11 @@ use dreamstore::{
 };
 
 const MARKER: &str = "zq7marker9xk";
+
+/// How many seeds a random test tries: `DREAMSTORE_FUZZ_SEEDS`, or else `usual`.
+fn seeds(usual: u64) -> u64 {
+    std::env::var("DREAMSTORE_FUZZ_SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
+}
 
 fn erasure(text: &str) -> Erasure {
     Erasure::of(Needle::text(text).unwrap())

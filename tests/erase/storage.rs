@@ -10,10 +10,9 @@ use dreamstore::{Actor, Change, Commit, Store, StoreExt, Workspace};
 use crate::{MARKER, assert_gone, erase, on_disk};
 
 /// SQLite moves rows between pages as they fill and empty, and can leave a copy behind.
-/// `DREAMSTORE_FUZZ_SEEDS` sets how many histories are tried.
 #[tokio::test]
 async fn no_stale_copy_stays_in_free_space() {
-    for seed in 0..std::env::var("DREAMSTORE_FUZZ_SEEDS").map_or(1, |seeds| seeds.parse().unwrap()) {
+    for seed in 0..crate::seeds(1) {
         let ((dir, _, store), mut random) = (on_disk().await, fastrand::Rng::with_seed(seed));
         let mark = |number: usize| format!("mark{number:02}x");
         for round in 0..24 {
