@@ -96,7 +96,10 @@ fn assert_no_trace_in(dir: &Path) {
 async fn assert_erased_and_sound(workspace: &Workspace, dir: &Path) -> Result<()> {
     let team = workspace.store("team").await?;
     folder(dir).sync(&team).await?;
-    assert_eq!(team.read("note.md").await?.text, "# Keys\nThe key is [erased].\nKeep this line.\nAn edit.\n");
+    let erased = note().replace(MARKER, "[erased]");
+    assert!(team.read("note.md").await?.text.starts_with(&erased));
+    // After a kill, the edit may have been set aside in place of being uploaded.
+    assert_eq!(files_holding(dir, &(erased + "An edit.\n")).len(), 1);
     let dreams = team.dreams().await?;
     let job = dreams.jobs().await?.pop().unwrap();
     assert!(dreams.proposal(&job.id).await?.remarks[0].contains("[erased]"));

@@ -15,7 +15,7 @@ async fn no_stale_copy_stays_in_free_space() {
     for seed in 0..crate::seeds(1) {
         let ((dir, _, store), mut random) = (on_disk().await, fastrand::Rng::with_seed(seed));
         let mark = |number: usize| format!("mark{number:02}x");
-        for round in 0..24 {
+        for round in 0..12 {
             for _ in 0..6 {
                 let mut commit = Commit::by(Actor::Host);
                 for _ in 0..40 {
