@@ -86,7 +86,12 @@ fn leaks_in(record: &Record, text: &str, secrets: &Secrets) -> Vec<(Leak, Sha256
             (line, done) = (line + value.matches('\n').count(), secret.range.end);
         }
     };
-    match record.path.as_ref().filter(|_| transcript.is_some()).and_then(|path| chunk::decode(path, text, |_| true).ok()) {
+    match record
+        .path
+        .as_ref()
+        .filter(|_| transcript.is_some())
+        .and_then(|path| chunk::decode(path, text, |_| true).ok())
+    {
         Some(events) => events.iter().for_each(|event| look("event", &event.text, Some(event))),
         None => look(if record.space == Space::Notes { "content" } else { "record" }, text, None),
     }
