@@ -2,8 +2,8 @@
 
 mod app;
 mod dreams;
-mod eval;
 mod erase;
+mod eval;
 mod files;
 mod folders;
 mod history;

@@ -31,7 +31,9 @@ impl Prepared {
             }
         }
         event.number = UNNUMBERED;
-        let line = serde_json::to_string(&event).map_err(|e| Error::storage("encoding an event", e))?;
+        let mut line = Vec::with_capacity(event.text.len() + event.text.len() / 8 + 200);
+        serde_json::to_writer(&mut line, &event).map_err(|e| Error::storage("encoding an event", e))?;
+        let line = String::from_utf8(line).map_err(|e| Error::storage("encoding an event", e))?;
         Error::check_size("an event, in bytes of JSON,", line.len(), MOST_EVENT_BYTES)?;
         Ok(Self { event, line })
     }
