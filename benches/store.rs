@@ -2,7 +2,12 @@
 
 mod common;
 
-use std::{fs::File, io::Write, time::Duration};
+use std::{
+    fs::File,
+    io::{Seek, Write},
+    path::Path,
+    time::Duration,
+};
 
 use common::{compare, median, middle, note, scratch, time};
 use dreamstore::{Actor, Change, Commit, NamedStore, Store, StoreExt, Workspace};
@@ -37,15 +42,28 @@ async fn main() {
     }
     let mean = |times: &[Duration]| times.iter().sum::<Duration>() / times.len() as u32;
     let (our_mean, bare_mean) = (mean(&ours), mean(&bare));
-    compare("durable 2 KB conditional write, median", middle(ours), "append and fdatasync", middle(bare));
+    let bare_median = middle(bare);
+    compare("durable 2 KB conditional write, median", middle(ours), "append and fdatasync", bare_median);
     compare("the same, mean", our_mean, "append and fdatasync", bare_mean);
     compare("each write of 64 writers at once", together(&store).await, "append and fdatasync", bare_mean);
+
+    limits(&dir.path().join("pages"), bare_median).await;
 
     let file = dir.path().join("plain");
     std::fs::write(&file, note(0, BYTES)).unwrap();
     let plain = median(NOTES, async |_| std::fs::read_to_string(&file).unwrap()).await;
     let read = median(NOTES, async |run| store.read(path(run * 7919 % NOTES)).await.unwrap()).await;
     compare("read one of 10,000 notes", read, "read a plain file", plain);
+}
+
+/// The parts of a write that tuning cannot remove.
+async fn limits(file: &Path, bare: Duration) {
+    let (mut log, pages) = (File::create(file).unwrap(), [1; 7 * 4120]);
+    log.write_all(&pages.repeat(500)).and_then(|()| log.sync_all()).and_then(|()| log.rewind()).unwrap();
+    let sync = median(500, async |_| log.write_all(&pages).and_then(|()| log.sync_all()).unwrap()).await;
+    compare("  part of it: sync 7 pages of SQLite's log", sync, "append and fdatasync", bare);
+    let hop = median(500, async |_| tokio::task::spawn_blocking(|| ()).await.unwrap()).await;
+    compare("  part of it: to another thread and back", hop, "append and fdatasync", bare);
 }
 
 async fn together(store: &NamedStore) -> Duration {
