@@ -59,7 +59,11 @@ pub fn compare(work: &str, ours: Duration, baseline: &str, theirs: Duration) {
 
 /// The most RAM that this process has held, in megabytes, where the system says.
 pub fn peak_megabytes() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    peak_megabytes_of(std::process::id())
+}
+
+pub fn peak_megabytes_of(process: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
     Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? / 1000)
 }
