@@ -25,7 +25,7 @@ pub(crate) enum Destination {
 
 /// How a delivery ended. It stays so even if someone resumes the job.
 #[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", tag = "status", content = "detail")]
 pub(crate) enum End {
     /// The result is in the store with this id.
     Delivered(String),
