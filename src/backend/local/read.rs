@@ -105,7 +105,7 @@ impl Database {
             ranges.clear();
             self.scan(
                 "SELECT first, last FROM spans WHERE last >= ?1 AND first <= ?2 AND any_system >= coalesce(?3, 0)
-                 AND coalesce(instr(actors, ?4), 1) AND last_operation >= coalesce(?5, 0)
+                 AND coalesce(instr(',' || actors || ',', ',' || ?4 || ','), 1) AND last_operation >= coalesce(?5, 0)
                  AND latest >= ?6 AND earliest <= ?7
                  UNION ALL SELECT coalesce(max(last), 0) + 1, ?2 FROM spans",
                 params![first, last, system, actor, operation, from, to],
