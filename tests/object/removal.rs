@@ -77,6 +77,29 @@ async fn a_purge_that_fails_at_any_request_is_finished_by_the_next_writable_open
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_slow_eraser_does_not_restore_what_a_quick_one_removed() -> Result<()> {
+    let (server, network) = bucket();
+    let slow_uploads =
+        |kind, _: &str| Fate { there: Duration::from_secs(10 * u64::from(kind == Kind::Put)), ..Fate::default() };
+    let quick = create(network.backend()).await?;
+    let both = |text: &str| {
+        let write = |path: &str| Change::write(path.parse().unwrap(), format!("{text}-{path}"));
+        Commit::by(Actor::Host).with_all(["a", "b"].map(write))
+    };
+    let leaks = quick.commit(both("leak")).await?.versions;
+    quick.commit(both("clean")).await?;
+    let slow = create(Network::new(server.clone(), slow_uploads).backend()).await?;
+    slow.commit(Change::redact(leaks[0].id).into()).await?;
+    let overtake = async {
+        sleep(Duration::from_secs(1)).await;
+        quick.redact(leaks[1].id, Actor::Host).await
+    };
+    tokio::try_join!(slow.purge(), overtake)?;
+    assert!(holding(&objects(&server).await, "leak-").is_empty());
+    slow.verify().await.map(drop)
+}
+
+#[tokio::test(start_paused = true)]
 async fn pruning_frees_space_and_remembers_commit_ids() -> Result<()> {
     let (server, network) = bucket();
     let store = create(network.backend()).await?;

@@ -29,6 +29,12 @@ impl Edit {
 
 pub async fn judge(world: &Arc<World>, survivors: Vec<Process>) -> [usize; 4] {
     let story = std::mem::take(&mut *world.story.lock().unwrap());
+    // Before another purge can hide it: a dead process may leave a stray copy, but none may be committed.
+    let bucket = objects(&world.server).await;
+    for key in story.erased.iter().flat_map(|(_, texts)| texts).flat_map(|text| holding(&bucket, text)) {
+        let name = key.rsplit('/').next().unwrap();
+        assert_eq!(holding(&bucket, name), [""; 0], "erased text was committed again");
+    }
     let store = world.start(Open::Existing).await.store;
     store.verify().await.unwrap();
     let records = log(&store).await;
