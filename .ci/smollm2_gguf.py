@@ -14,7 +14,9 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 def convert(folder: Path, out: str) -> None:
     config = json.loads((folder / "config.json").read_text())
-    layers, heads, kv_heads = (config[f"num_{name}"] for name in ("hidden_layers", "attention_heads", "key_value_heads"))
+    layers, heads, kv_heads = (
+        config[f"num_{name}"] for name in ("hidden_layers", "attention_heads", "key_value_heads")
+    )
     writer = gguf.GGUFWriter(out, "llama")
     writer.add_block_count(layers)
     writer.add_head_count(heads)

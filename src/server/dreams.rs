@@ -159,7 +159,7 @@ async fn create(State(server): State<Shared>, Body(request): Body<Create>) -> An
     let no_model = || Refusal::invalid("this server has no model to dream with; start it with --model PROVIDER:NAME");
     let (dream, mut options) = server.dream.clone().ok_or_else(no_model)?;
     let (store, destination) = request.read(&mut options)?;
-    let store = server.store(&store).await?;
+    let store = server.open(&store).await?;
     let full = format!("{MOST_RUNNING} dreams are running; wait for one to end");
     let place = server.running.reserve().ok_or_else(|| Refusal::new(StatusCode::TOO_MANY_REQUESTS, full))?;
     let delivery = server.workspace.order_dream(store, destination, &dream.name(), options).await?;

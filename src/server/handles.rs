@@ -8,7 +8,7 @@ use super::{
     Server,
     refusal::{Answer, Refusal},
 };
-use crate::{Error, NamedStore, StoreInfo};
+use crate::{Error, NamedStore, Store, StoreInfo};
 
 /// Each local store holds a thread and about a dozen files.
 const MOST_OPEN: usize = 32;
@@ -18,17 +18,27 @@ const MOST_OPEN: usize = 32;
 pub(super) struct Handles(Mutex<VecDeque<NamedStore>>);
 
 impl Handles {
+    fn get(&self, id: &str) -> Option<NamedStore> {
+        let mut open = self.0.lock();
+        let store = take(&mut open, id)?;
+        open.push_front(store.clone());
+        Some(store)
+    }
+
     pub fn keep(&self, store: &NamedStore) {
         let mut open = self.0.lock();
-        let known = open.iter().position(|other| other.id() == store.id()).and_then(|at| open.remove(at));
-        open.push_front(known.unwrap_or_else(|| store.clone()));
+        take(&mut open, store.id());
+        open.push_front(store.clone());
         close(open.remove(MOST_OPEN));
     }
 
     pub fn release(&self, id: &str) {
-        let mut open = self.0.lock();
-        close(open.iter().position(|store| store.id() == id).and_then(|at| open.remove(at)));
+        close(take(&mut self.0.lock(), id));
     }
+}
+
+fn take(open: &mut VecDeque<NamedStore>, id: &str) -> Option<NamedStore> {
+    open.iter().position(|store| store.id() == id).and_then(|at| open.remove(at))
 }
 
 /// Closing a store can wait for the disk.
@@ -39,8 +49,24 @@ fn close(store: Option<NamedStore>) {
 }
 
 impl Server {
-    /// Asks the workspace every time, because another process may have deleted the store.
+    /// A store to read, which another process may have deleted since it was opened.
     pub(super) async fn store(&self, id: &str) -> Answer<NamedStore> {
+        match self.handles.get(id) {
+            Some(store) if store.status().await.is_ok_and(|status| !status.settings.deleted) => Ok(store),
+            _ => self.open(id).await,
+        }
+    }
+
+    /// A store to commit to. The commit itself notices if it was deleted.
+    pub(super) async fn writer(&self, id: &str) -> Answer<NamedStore> {
+        match self.handles.get(id) {
+            Some(store) => Ok(store),
+            None => self.open(id).await,
+        }
+    }
+
+    /// A store with its details as they are now.
+    pub(super) async fn open(&self, id: &str) -> Answer<NamedStore> {
         let store = self.by_id(id, self.workspace.store(id).await, NamedStore::id)?;
         self.handles.keep(&store);
         Ok(store)

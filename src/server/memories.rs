@@ -87,7 +87,7 @@ async fn create(
     params: Params,
     Body(Create { path, content }): Body<Create>,
 ) -> Answer<Json<Shown>> {
-    let (store, view) = (server.store(&store).await?, params.view(View::Basic)?);
+    let (store, view) = (server.writer(&store).await?, params.view(View::Basic)?);
     let echo = (view == View::Full).then(|| content.clone());
     let head = commit(&server, &store, Change::create(exact(&path)?, content)).await?;
     let created_at = head.created_at;
@@ -125,9 +125,13 @@ async fn retrieve(
     params: Params,
 ) -> Answer<Json<Shown>> {
     let (store, view) = (server.store(&store).await?, params.view(View::Full)?);
-    let first = find(&store, &id).await?;
-    let memory = store.read_memory(first.memory_id).await?;
-    Ok(Json(Shown::memory(&store, memory.record, first.created_at, (view == View::Full).then_some(memory.text))))
+    let head = find(&store, &id, Which::Newest).await?;
+    if !head.is_live() {
+        return Err(Refusal::missing("memory", id));
+    }
+    let (created_at, content) =
+        (created_at(&store, &head).await?, Texts::load(&store, [&head], view).await?.of(&head)?);
+    Ok(Json(Shown::memory(&store, head, created_at, content)))
 }
 
 async fn update(
@@ -136,8 +140,8 @@ async fn update(
     params: Params,
     Body(Update { path, content, precondition }): Body<Update>,
 ) -> Answer<Json<Shown>> {
-    let (store, view) = (server.store(&store).await?, params.view(View::Basic)?);
-    let first = find(&store, &id).await?;
+    let (store, view) = (server.writer(&store).await?, params.view(View::Basic)?);
+    let first = find(&store, &id, Which::Oldest).await?;
     let change = Change::update(first.memory_id, path.as_deref().map(exact).transpose()?, content.map(Content::from));
     let expected = precondition.map(|Precondition::ContentSha256 { content_sha256 }| content_sha256);
     let head = commit(&server, &store, guarded(change, expected)).await?;
@@ -157,8 +161,8 @@ async fn delete(
     if !matches!(body.trim_ascii(), b"" | b"{}" | b"null") {
         return Err(Refusal::invalid(format!("a delete takes no body; put `{GUARD}` in the query")));
     }
-    let store = server.store(&store).await?;
-    let id = find(&store, &id).await?.memory_id;
+    let store = server.writer(&store).await?;
+    let id = find(&store, &id, Which::Oldest).await?.memory_id;
     commit(&server, &store, guarded(Change::delete(id), params.get(GUARD)?)).await?;
     Ok(Json(json!({ "id": id, "type": "memory_deleted" })))
 }
@@ -181,17 +185,24 @@ fn exact<P: std::str::FromStr<Err = Error> + ToString>(text: &str) -> Answer<P> 
     Ok(parsed)
 }
 
-/// The oldest version of the note with this id. The library's own records are never found.
-async fn find(store: &NamedStore, id: &str) -> Answer<Record> {
-    let missing = || Refusal::missing("memory", id);
-    oldest(store, id.parse().map_err(|_| missing())?).await?.ok_or_else(missing)
+#[derive(PartialEq)]
+enum Which {
+    Oldest,
+    Newest,
 }
 
-async fn oldest(store: &NamedStore, id: MemoryId) -> Result<Option<Record>> {
-    Ok(store.versions(&Query { memory: Some(id), oldest_first: true, limit: 1, ..Query::default() }).await?.pop())
+/// A version of the note with this id. The library's own records are never found.
+async fn find(store: &NamedStore, id: &str, which: Which) -> Answer<Record> {
+    let missing = || Refusal::missing("memory", id);
+    version_of(store, id.parse().map_err(|_| missing())?, which).await?.ok_or_else(missing)
+}
+
+async fn version_of(store: &NamedStore, id: MemoryId, which: Which) -> Result<Option<Record>> {
+    let oldest_first = which == Which::Oldest;
+    Ok(store.versions(&Query { memory: Some(id), oldest_first, limit: 1, ..Query::default() }).await?.pop())
 }
 
 async fn created_at(store: &NamedStore, head: &Record) -> Result<Timestamp> {
-    let first = if head.previous.is_some() { oldest(store, head.memory_id).await? } else { None };
+    let first = if head.previous.is_some() { version_of(store, head.memory_id, Which::Oldest).await? } else { None };
     Ok(first.as_ref().unwrap_or(head).created_at)
 }

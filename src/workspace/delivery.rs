@@ -168,5 +168,5 @@ fn entries() -> Result<Prefix> {
 }
 
 fn ending(id: &str) -> Result<MemoryPath> {
-    MemoryPath::system(&format!("deliveries/{id}.json"))
+    MemoryPath::system(&format!("dreams/deliveries/{id}.json"))
 }

@@ -35,7 +35,10 @@ class MockModel(BaseHTTPRequestHandler):
         if "STALL" in request:
             threading.Event().wait()
         answer = {"edits": [EDIT]} if '{\\"edits\\"' in request else {"findings": [FINDING]}
-        reply = {"content": [{"type": "text", "text": json.dumps(answer)}], "usage": {"input_tokens": 9, "output_tokens": 4}}
+        reply = {
+            "content": [{"type": "text", "text": json.dumps(answer)}],
+            "usage": {"input_tokens": 9, "output_tokens": 4},
+        }
         body = json.dumps({"error": "No credit."} if "FAIL" in request else reply).encode()
         self.send_response(200)
         self.send_header("content-length", str(len(body)))
@@ -63,7 +66,9 @@ class Sdk(unittest.TestCase):
         self.addCleanup(server.terminate)
         assert server.stdout
         self.url = json.loads(server.stdout.readline())["url"]
-        self.client = self.enterContext(anthropic.Anthropic(base_url=self.url, api_key=KEY, _strict_response_validation=True))
+        self.client = self.enterContext(
+            anthropic.Anthropic(base_url=self.url, api_key=KEY, _strict_response_validation=True)
+        )
         self.stores, self.dreams = self.client.beta.memory_stores, self.client.beta.dreams
         self.memories, self.versions = self.stores.memories, self.stores.memory_versions
         self.store = self.stores.create(name="team", metadata={"a": "1"}).id
@@ -76,7 +81,9 @@ class Sdk(unittest.TestCase):
         self.assertEqual(self.stores.retrieve(other.id), other)
         self.assertEqual(self.stores.update(self.store, metadata={"a": None, "b": "2"}).metadata, {"b": "2"})
         self.assertEqual([store.name for store in self.stores.list(limit=1)], ["other", "team"])
-        self.assertEqual(list(self.stores.list(created_at_gte=other.created_at, created_at_lte=other.created_at)), [other])
+        self.assertEqual(
+            list(self.stores.list(created_at_gte=other.created_at, created_at_lte=other.created_at)), [other]
+        )
         self.assertIsNotNone(self.stores.archive(other.id).archived_at)
         self.assertEqual([len(list(self.stores.list(include_archived=too))) for too in (False, True)], [1, 2])
         self.assertRaises(anthropic.BadRequestError, self.memories.create, other.id, path="/a", content="")
@@ -97,7 +104,9 @@ class Sdk(unittest.TestCase):
         self.memories.create(store, path="/b.md", content="")
         listed = [(item.type, item.path) for item in self.memories.list(store, path_prefix="/", depth=1, limit=1)]
         self.assertEqual(listed, [("memory", "/b.md"), ("memory_prefix", "/é/")])
-        self.memories.delete(first.id, memory_store_id=store, expected_content_sha256=expecting("two")["content_sha256"])
+        self.memories.delete(
+            first.id, memory_store_id=store, expected_content_sha256=expecting("two")["content_sha256"]
+        )
 
         self.assertEqual(self.versions.retrieve(first.memory_version_id, memory_store_id=store).content, "one")
         self.assertIsNotNone(self.versions.redact(first.memory_version_id, memory_store_id=store).redacted_by)
@@ -110,8 +119,12 @@ class Sdk(unittest.TestCase):
         notes = self.folder / "memory/team/n"
 
         async def sync() -> None:
-            async with anthropic.AsyncAnthropic(base_url=self.url, api_key=KEY, _strict_response_validation=True) as client:
-                mount = BetaManagedAgentsMemoryStoreResource(type="memory_store", memory_store_id=self.store, name="team")
+            async with anthropic.AsyncAnthropic(
+                base_url=self.url, api_key=KEY, _strict_response_validation=True
+            ) as client:
+                mount = BetaManagedAgentsMemoryStoreResource(
+                    type="memory_store", memory_store_id=self.store, name="team"
+                )
                 folders = SessionMemoryStores(client, workdir=self.folder)
                 await folders.download(BetaManagedAgentsSession.model_construct(resources=[mount]))
                 self.assertEqual((notes / "129.md").read_bytes(), b"129\r\n")
@@ -132,7 +145,10 @@ class Sdk(unittest.TestCase):
             self.memories.create(self.store, path="/deploy.md", content=OLD)
             events = [{"role": "user", "text": SAID}]
             self.client.post(f"/v1/memory_stores/{self.store}/transcripts/s1", cast_to=object, body={"events": events})
-        inputs: Any = [{"type": "memory_store", "memory_store_id": self.store}, {"type": "sessions", "session_ids": ["s1"]}]
+        inputs: Any = [
+            {"type": "memory_store", "memory_store_id": self.store},
+            {"type": "sessions", "session_ids": ["s1"]},
+        ]
         dream = self.dreams.create(inputs=inputs, model="claude-opus-5", **more)
         self.assertEqual((dream.status, dream.outputs, dream.model.id), ("pending", [], "claude-opus-5"))
         return dream
@@ -162,7 +178,9 @@ class Sdk(unittest.TestCase):
         self.assertTrue(list(self.versions.list(self.store, session_id=updated.session_id or "")))
         self.assertIsNotNone(self.dreams.archive(failed.id).archived_at)
         self.assertEqual([dream.id for dream in self.dreams.list(limit=1)], [updated.id, stalled.id, copied.id])
-        unfinished = self.dreams.list(statuses=["failed", "canceled"], include_archived=True, created_at_gt=failed.created_at)
+        unfinished = self.dreams.list(
+            statuses=["failed", "canceled"], include_archived=True, created_at_gt=failed.created_at
+        )
         self.assertEqual([dream.id for dream in unfinished], [stalled.id])
 
 

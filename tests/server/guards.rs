@@ -31,6 +31,8 @@ async fn every_route(api: &Api) -> Vec<(&'static str, String, Value)> {
     let reads = ["/v1/memory_stores", &api.base, "memories", &memory, "memory_versions", &version];
     let reads = reads.into_iter().chain(["transcripts", "transcripts/s1", "transcripts/s1/events", DREAMS, &dream]);
     let writes = [
+        // Before the redaction, which would end the dream.
+        ("POST", format!("{dream}/cancel"), json!({})),
         ("POST", "/v1/memory_stores".into(), json!({ "name": "new" })),
         ("POST", api.base.clone(), json!({ "name": "new" })),
         ("POST", "memories".into(), json!({ "path": "/b.md", "content": "" })),
@@ -38,7 +40,6 @@ async fn every_route(api: &Api) -> Vec<(&'static str, String, Value)> {
         ("POST", format!("{version}/redact"), json!({})),
         ("POST", "transcripts/s1".into(), events),
         ("POST", DREAMS.into(), request(api, json!({}))),
-        ("POST", format!("{dream}/cancel"), json!({})),
         ("POST", format!("{ended}/archive"), json!({})),
         ("DELETE", memory.clone(), json!({})),
         ("POST", "archive".into(), json!({})),

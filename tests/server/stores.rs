@@ -63,6 +63,8 @@ async fn a_store_that_another_process_deletes_is_gone_at_once() {
     let api = Api::start().await;
     let (memory, _) = api.create("/a.md", "A").await;
     Workspace::open(api.dir.path()).await.unwrap().delete("team").await.unwrap();
+    api.post(&memory, json!({ "content": "B" })).await.missing();
+    api.post("memories", json!({ "path": "/b.md", "content": "B" })).await.missing();
     api.get(&memory).await.missing();
 }
 
