@@ -1,5 +1,16 @@
 //! Long-term memory for agents: versioned text files in stores that many agents share, and dreams
-//! that improve them between conversations.
+//! that improve them between conversations. It runs in your process, on a directory or S3.
+//!
+//! | To | Start with |
+//! |---|---|
+//! | Open a store, and read and write it | [`Workspace`], [`StoreExt`], [`Commit`] |
+//! | Give an agent memory | [`session`] |
+//! | Record, import and search conversations | [`transcript`], [`search`] |
+//! | Improve the notes offline | [`dream`], [`model`] |
+//! | See who wrote what, and undo it | [`history`], [`links`] |
+//! | Work with real files | [`folder`] |
+//! | Remove a text for good | [`erase`], [`secrets`] |
+//! | Write a backend | [`Store`], [`rules`], [`backend`] |
 
 pub mod backend;
 pub mod dream;
@@ -35,3 +46,30 @@ pub use self::{
     store::*,
     workspace::{NamedStore, StoreDetails, StoreInfo, Workspace},
 };
+
+/// Compiles and runs the examples in the manual.
+#[cfg(all(doctest, feature = "cli", feature = "testing"))]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $file:literal),* $(,)?) => {$(
+            #[doc = include_str!(concat!("../", $file))]
+            struct $name;
+        )*};
+    }
+    pages! {
+        Readme: "README.md",
+        Dreams: "docs/dreams.md",
+        Erasure: "docs/erasure.md",
+        Folders: "docs/folders.md",
+        History: "docs/history.md",
+        Mcp: "docs/mcp.md",
+        Models: "docs/models.md",
+        ObjectStorage: "docs/object-storage.md",
+        Report: "docs/report.md",
+        Search: "docs/search.md",
+        Server: "docs/server.md",
+        Sessions: "docs/sessions.md",
+        Stores: "docs/stores.md",
+        Transcripts: "docs/transcripts.md",
+    }
+}

@@ -128,6 +128,9 @@ impl Command {
                 after_sessions,
             } => {
                 let (dream, sessions) = (choose(&models)?, Some(sessions).filter(|ids| !ids.is_empty()));
+                if !instructions.is_empty() && dream.name() == Tidy.name() {
+                    output::tell("note: with no --model this only tidies, and the instructions are not used");
+                }
                 let limits = spending.over(Limits::default());
                 let options = Options { instructions, sessions, auto_apply, limits, labels: models.labels() };
                 let schedule = (every.is_some() || after_sessions.is_some())

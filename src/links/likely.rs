@@ -29,7 +29,7 @@ impl<'g> Names<'g> {
         let add = |pages: &mut Vec<_>, path| pages.extend((pages.last() != Some(&path)).then_some(path));
         for (path, page) in &graph.pages {
             for name in page.aliases.iter().chain(&page.title).map(|name| &**name).chain([path.file_name()]) {
-                add(names.by_letters.entry(words(name).concat()).or_default(), path);
+                add(names.by_letters.entry(letters(&words(name))).or_default(), path);
             }
             words(path.file_name()).into_iter().for_each(|word| add(names.by_word.entry(word).or_default(), path));
         }
@@ -42,7 +42,7 @@ impl<'g> Names<'g> {
             evident: evident && pages.len() == 1,
             likely: pages.into_iter().take(MOST_SHOWN).cloned().collect(),
         };
-        if let Some(same) = self.by_letters.get(&wanted.concat()).filter(|_| !wanted.is_empty()) {
+        if let Some(same) = self.by_letters.get(&letters(&wanted)).filter(|_| !wanted.is_empty()) {
             return guess(same.iter().copied().take(MOST_SHOWN).collect(), true);
         }
         let rarest =
@@ -52,6 +52,16 @@ impl<'g> Names<'g> {
         let evident = longer.first().is_some_and(|page| narrows(&words(page.file_name()), &wanted));
         guess(longer, evident)
     }
+}
+
+/// The words run together, but for numbers: `v1.2` is not `v12`.
+fn letters(words: &[String]) -> String {
+    let mut letters = String::new();
+    for word in words {
+        let between_digits = letters.ends_with(char::is_numeric) && word.starts_with(char::is_numeric);
+        letters.extend([if between_digits { "." } else { "" }, word]);
+    }
+    letters
 }
 
 /// Whether `name` is `wanted` with a qualifier in front, as `buyer-escrow-agreement` is. Words

@@ -122,7 +122,7 @@ impl Graph {
         dead.map(|(from, link)| {
             let guess = || names.get_or_insert_with(|| Names::of(self)).guess(&link.target);
             let likely::Guess { likely, evident } = guesses.entry(&link.target).or_insert_with(guess).clone();
-            let evident = evident && likely[0] != *from;
+            let evident = evident && likely[0] != *from && !self.names_other_folder(from, link, &likely[0]);
             DeadLink { from: from.clone(), line: link.line, target: link.target.to_string(), likely, evident }
         })
         .collect()

@@ -62,6 +62,17 @@ impl Graph {
         }
     }
 
+    /// Whether `link` points into a folder that exists and is apart from `page`'s, in which case the
+    /// folder is part of what it means: `bob/salary.md` is not `alice/salary.md`.
+    pub(super) fn names_other_folder(&self, from: &MemoryPath, link: &Link, page: &MemoryPath) -> bool {
+        let Some((folder, _)) = link.target.trim_end_matches('/').rsplit_once('/') else { return false };
+        let apart = |folder: String| {
+            let (named, own) = (format!("{folder}/"), page.parent());
+            self.is_folder(&folder) && !named.starts_with(own.as_str()) && !own.as_str().starts_with(&named)
+        };
+        [from.parent(), self.root.clone()].iter().filter_map(|start| self.walk(start.as_str(), folder)).any(apart)
+    }
+
     fn by_alias(&self, from: &MemoryPath, target: &str) -> Destination<'_> {
         let aliased = self.aliases.get(&fold(target)).into_iter().flatten();
         nearest(aliased, from, target).map_or(Destination::Dead, Destination::Page)

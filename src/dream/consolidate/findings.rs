@@ -159,12 +159,15 @@ impl<'d> Reader<'d> {
     /// Reads in halves whatever is too long for the window, or for one answer.
     fn read_entries(&self, key: String, number: usize, entries: Vec<Entry>) -> BoxFuture<'_, Result<Option<Reading>>> {
         async move {
-            let error = match self.ask(number, &entries).await {
-                Err(error @ Error::ContextWindow(_)) => error,
+            let cause = match self.ask(number, &entries).await {
+                Err(Error::ContextWindow(cause)) => cause,
                 answer => return answer,
             };
+            let advice =
+                "even for a few lines; set the window to the model's own, since a quarter of it is for the answer";
+            let halves = chunks::halve(&entries).ok_or_else(|| Error::Model(format!("{cause}, {advice}")))?;
             let mut whole = Reading::default();
-            for (half, side) in chunks::halve(&entries).ok_or(error)?.into_iter().zip(['a', 'b']) {
+            for (half, side) in halves.into_iter().zip(['a', 'b']) {
                 let key = format!("{key}{side}");
                 let reading = self.context.once_some(&key, self.read_entries(key.clone(), number, half)).await?;
                 let Some(reading) = reading else { return Ok(None) };

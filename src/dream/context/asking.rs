@@ -171,7 +171,7 @@ impl Context {
         meter.failures = if failed { meter.failures + 1 } else { 0 };
         // Halving a chunk that is cut short can fail a few times before it succeeds.
         if meter.failures >= MOST_FAILURES + self.limits().parallel {
-            return Err(Error::Model("its answers cannot be used; try a more capable model".into()));
+            return Err(Error::Model("its answers cannot be used; try a more capable model, or a wider window".into()));
         }
         Ok(())
     }

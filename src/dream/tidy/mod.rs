@@ -17,6 +17,7 @@ use crate::{
     links::{Destination, Graph, Moves, is_markdown},
 };
 
+const FEW_WORDS_BYTES: usize = 80;
 const MOST_ROUNDS: usize = 20;
 const MOST_REMARKS: usize = 50;
 
@@ -80,7 +81,10 @@ async fn merge_identical(context: &Context) -> Result<bool> {
         // An empty note says nothing but its name, and the same relative link can lead to two places.
         let targets = |page| graph.edges_from(page).map(|edge| edge.to).collect::<Vec<_>>();
         for (_, twin) in twins[1..].iter().filter(|_| !kept.text.trim().is_empty() && !is_pinned(&kept.text)) {
-            if targets(twin) == targets(&twins[0].1)
+            // The same few words in `alice/status.md` and `bob/status.md` are two facts.
+            let told_apart_by_folder = twin.file_name() == kept.path.file_name() && kept.text.len() < FEW_WORDS_BYTES;
+            if !told_apart_by_folder
+                && targets(twin) == targets(&twins[0].1)
                 && !any_pinned(draft, linked.get(twin).map_or(&[], Vec::as_slice)).await?
             {
                 moves.insert(twin.clone(), kept.path.clone());

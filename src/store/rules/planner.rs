@@ -246,7 +246,15 @@ impl<'a> Planner<'a> {
     }
 
     fn existing(&self, target: &Target) -> Result<Record> {
-        self.current(target)?.ok_or_else(|| Error::NotFound(target.to_string()))
+        match (self.current(target)?, target) {
+            (Some(head), _) => Ok(head),
+            (None, Target::Path(path))
+                if self.state.first_in(&path.as_folder(), path.as_folder().as_str())?.is_some() =>
+            {
+                Err(Error::NotFound(format!("{path} is a folder; a file of that name")))
+            }
+            (None, _) => Err(Error::NotFound(target.to_string())),
+        }
     }
 
     fn version(&self, id: VersionId) -> Result<Record> {
