@@ -85,7 +85,11 @@ impl Command {
             Self::List { all } => return list(app, all).await,
             Self::Show { store } => return show(app, &store).await,
             Self::Create { name, details } => {
-                let store = app.workspace(Open::Create).await?.create(details.entry(Some(name), Vec::new())).await?;
+                let workspace = app.workspace(Open::Create).await?;
+                let store = workspace.create(details.entry(Some(name.clone()), Vec::new())).await?;
+                if let Err(ambiguous) = workspace.info(&name).await {
+                    crate::output::tell(format_args!("note: {}", clean_line(ambiguous)));
+                }
                 details.configure(&store).await?;
                 ("Created", store.info().clone())
             }

@@ -9,6 +9,9 @@ use crate::{
 
 pub(super) fn backend(location: &Path) -> Result<Arc<dyn Backend>> {
     match location.to_str().and_then(|text| text.split_once("://")) {
+        None if ["s3:", "gs:", "az:"].iter().any(|scheme| location.starts_with(scheme)) => {
+            Err(Error::Invalid(format!("{} lacks a slash; write it as in s3://bucket/prefix", location.display())))
+        }
         None => local(location),
         Some(("file", path)) => local(Path::new(path)),
         Some(("memory", _)) => Ok(Arc::new(MemoryBackend::default())),
