@@ -33,7 +33,8 @@ pub async fn report(data: &Path) {
     let files = |folder| fs::read_dir(data.join(folder)).unwrap().map(|entry| entry.unwrap().path());
     let locomo: Vec<_> =
         files("locomo").flat_map(|file| list(&json(&file)).iter().map(locomo).collect::<Vec<_>>()).collect();
-    let forms: [(&str, fn(&mut Turn)); 6] = [
+    type Form = fn(&mut Turn);
+    let forms: [(&str, Form); 6] = [
         ("LoCoMo", |_| {}),
         ("  with image captions", |turn| turn.text.extend(turn.caption.iter().map(|caption| format!(" {caption}")))),
         ("  without times", |turn| turn.time = None),

@@ -82,6 +82,9 @@ fn read_all(
     for (relative, entry) in scan::walk(root) {
         let file = entry.and_then(|entry| {
             let path = names::note_path(&Prefix::root(), &relative)?;
+            if names::is_litter(path.file_name()) {
+                return Err(Reason::Litter);
+            }
             let content = scan::read_text(entry.path(), limit)?;
             if erased.get(&path).is_some_and(|now| *now != Some(content.sha256)) {
                 return Err(Reason::Erased);

@@ -66,6 +66,8 @@ pub enum Reason {
     NotAFile,
     #[error("it belongs to git or to dreamstore itself")]
     Reserved,
+    #[error("an editor or a file manager left it")]
+    Litter,
     #[error("this disk cannot hold its name; rename the note")]
     Unnameable,
     #[error("another name differs from it only in letter case or Unicode form; rename one of them")]
@@ -92,7 +94,10 @@ impl Reason {
     /// Whether this is something that is never synced, such as a link or a picture, rather than a
     /// note or an edit that did not get through.
     pub fn is_routine(&self) -> bool {
-        matches!(self, Self::Link | Self::NotAFile | Self::SetAside | Self::Failed(Error::NotUtf8 { .. }))
+        matches!(
+            self,
+            Self::Link | Self::NotAFile | Self::Litter | Self::SetAside | Self::Failed(Error::NotUtf8 { .. })
+        )
     }
 
     pub(super) fn io(path: &Path, error: io::Error) -> Self {

@@ -1,6 +1,9 @@
 //! A file as the model believes it to be, with its text in hand.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    sync::Arc,
+};
 
 use super::{lines, seen::Span, without_bom};
 use crate::{Error, Memory, Result, Store, StoreExt, VersionId, merge::origins};
@@ -25,10 +28,10 @@ impl Picture {
     pub async fn load(store: &dyn Store, spans: &[Span], current: &Memory) -> Result<Option<Self>> {
         let mut past = HashMap::new();
         for version in spans.iter().map(|span| span.version).filter(|&version| version != current.record.id) {
-            if !past.contains_key(&version) {
+            if let Entry::Vacant(unread) = past.entry(version) {
                 match store.read_version(version).await {
                     Err(Error::Redacted(_) | Error::NotFound(_)) => return Ok(None),
-                    memory => past.insert(version, memory?.text),
+                    memory => unread.insert(memory?.text),
                 };
             }
         }

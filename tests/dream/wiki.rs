@@ -92,7 +92,8 @@ async fn pages_cite_their_sources_and_only_those_with_changed_sources_are_revisi
 
 #[tokio::test]
 async fn workers_keep_to_their_own_page_their_sources_and_the_budget() {
-    let workers: [(fn(&Request) -> Value, Check); 3] = [
+    type Work = fn(&Request) -> Value;
+    let workers: [(Work, Check); 3] = [
         (|_| json!({ "edits": [{ "path": "other.md", "text": "Notice", "cite": ["s1.1"] }] }), Check::Form),
         (
             |r| json!({ "edits": [{ "path": page(r), "text": "Notice is 99 days.", "cite": ["s1.1"] }] }),

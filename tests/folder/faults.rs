@@ -15,7 +15,7 @@ fn edit(dir: &Path, random: &mut Rng, line: String, alive: &mut BTreeSet<String>
     let mut lines: Vec<_> = text.or(present.get(path)).map_or("", String::as_str).lines().map(str::to_owned).collect();
     match random.u8(..10) {
         0 if present.contains_key(path) => {
-            lines.iter().for_each(|line| drop(alive.remove(line)));
+            alive.retain(|line| !lines.contains(line));
             return fs::remove_file(dir.join(path)).unwrap();
         }
         1 | 2 if present.contains_key(path) && !present.contains_key(&fresh) => {
@@ -49,7 +49,10 @@ async fn interrupt(desk: &Desk, store: &dyn Store, mut waits: usize) {
             Poll::Pending
         }
         Poll::Pending => Poll::Ready(()),
-        Poll::Ready(synced) => Poll::Ready(drop(synced.unwrap())),
+        Poll::Ready(synced) => {
+            synced.unwrap();
+            Poll::Ready(())
+        }
     })
     .await;
     drop(sync);

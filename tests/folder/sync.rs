@@ -199,3 +199,18 @@ async fn real_revisions_replay_through_two_folders() {
     }
     assert_eq!(store.verify().await.unwrap().versions as usize, log.lines().count() + 2);
 }
+
+#[test]
+fn a_folder_with_an_editors_backup_imports_and_then_syncs() {
+    let cli = crate::common::cli::Cli::new();
+    let notes = cli.dir.path().join("notes");
+    std::fs::create_dir(&notes).unwrap();
+    for name in ["a.md", "a.md~"] {
+        std::fs::write(notes.join(name), name).unwrap();
+    }
+    let imported = cli.run(&["import", "team", "notes"]);
+    assert!(format!("{}{}", imported.stdout, imported.stderr).contains("a.md~"));
+    imported.ok();
+    cli.run(&["sync", "team", "notes"]).ok();
+    assert_eq!(cli.json(&["ls", "team"]).as_array().unwrap().len(), 1);
+}

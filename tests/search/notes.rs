@@ -138,12 +138,13 @@ async fn the_librarys_own_records_are_never_found() {
 #[tokio::test]
 #[ignore = "needs DREAMSTORE_DATA"]
 async fn real_wikis_are_searchable_by_every_two_character_word() {
+    let word = regex::Regex::new("[一-龥]{2}").unwrap();
     for wiki in ["wikis/llm-wiki-zh", "wikis/glossary-ja"] {
         let store = open("memory://").await;
         let (commit, overwrite) = (Commit::by(Actor::Host), dreamstore::folder::Overwrite::No);
         dreamstore::folder::import(&store, common::data(wiki), commit, overwrite).await.unwrap();
         let notes = store.load(store.list(&Default::default()).await.unwrap()).await.unwrap();
-        let (search, word) = (store.search().await.unwrap(), regex::Regex::new("[一-龥]{2}").unwrap());
+        let search = store.search().await.unwrap();
         for word in notes.iter().filter_map(|note| word.find_iter(&note.text).nth(20)).map(|word| word.as_str()) {
             let hits = search.find(word, &Filter::default(), usize::MAX).await.unwrap();
             assert_eq!(hits.len(), notes.iter().filter(|note| note.text.contains(word)).count(), "{word}");

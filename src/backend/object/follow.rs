@@ -98,7 +98,11 @@ impl Shared {
             break;
         }
         let bytes = headers.keys().map(|pack| pack.front().end).sum();
-        self.compute(bytes, move |shared| Ok(shared.state.write().install(manifest, headers))).await
+        self.compute(bytes, move |shared| {
+            shared.state.write().install(manifest, headers);
+            Ok(())
+        })
+        .await
     }
 
     /// Fills the index of a handle that nobody reads yet, and so one pack at a time.
@@ -106,7 +110,11 @@ impl Shared {
         let manifest = self.log.latest();
         let mut fetched = self.headers(manifest.packs.clone());
         while let Some((pack, Some(header))) = fetched.try_next().await? {
-            self.compute(pack.front().end, move |shared| Ok(shared.state.write().absorb(header))).await?;
+            self.compute(pack.front().end, move |shared| {
+                shared.state.write().absorb(header);
+                Ok(())
+            })
+            .await?;
         }
         drop(fetched);
         self.adopt(manifest, Vec::new()).await

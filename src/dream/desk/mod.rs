@@ -221,7 +221,9 @@ impl Desk {
         shown.retain(|&at| left.checked_sub(tokens(&render(at)) + 1).map(|rest| left = rest).is_some());
         shown.sort_unstable();
         self.say(&heading);
-        shown.iter().for_each(|&at| drop(self.say(&render(at))));
+        for &at in &shown {
+            self.say(&render(at));
+        }
         if shown.len() < all {
             self.say(&format!("({} more lines are not shown)", all - shown.len()));
         }

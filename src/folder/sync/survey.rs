@@ -183,9 +183,9 @@ impl Checkout {
         }
     }
 
-    /// Hidden files do not count, since `rm -r *` leaves them behind.
+    /// Hidden files and backups do not count, since `rm *.md` leaves them behind.
     fn refill_if_emptied(&mut self) {
-        let visible = |path: &&MemoryPath| !self.relative(path).starts_with('.');
+        let visible = |path: &&MemoryPath| !self.relative(path).starts_with('.') && !names::is_litter(path.file_name());
         let mut shown = self.baseline.files().keys().filter(visible).peekable();
         let emptied = match shown.peek() {
             Some(_) => shown.all(|path| self.missing.contains(path)),

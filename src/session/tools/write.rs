@@ -219,7 +219,7 @@ impl Job<'_> {
     fn overflow(&self, text: &str) -> String {
         let budget = self.attached.mount.budget;
         let is_index = self.attached.mount.root.strip(&self.path) == Some(crate::session::INDEX);
-        let fit = is_index.then(|| budget.fit(text)).unwrap_or_default();
+        let fit = if is_index { budget.fit(text) } else { Default::default() };
         let Some(first) = fit.first_left_out else { return String::new() };
         format!(
             "\nWarning: this index now has {} lines and {} bytes, over its budget of {} lines and {} bytes. It was \
