@@ -200,6 +200,7 @@ async fn real_revisions_replay_through_two_folders() {
     assert_eq!(store.verify().await.unwrap().versions as usize, log.lines().count() + 2);
 }
 
+#[cfg(feature = "cli")]
 #[test]
 fn a_folder_with_an_editors_backup_imports_and_then_syncs() {
     let cli = crate::common::cli::Cli::new();
