@@ -251,7 +251,7 @@ impl Checkout {
                 }
             }
         }
-        files.into_iter().try_for_each(|file| file.sync_all()).map_err(|e| Error::io(self.staging(), e))?;
+        flush_together(&files).map_err(|e| Error::io(self.staging(), e))?;
         private::sync_dir(&self.staging())?;
         self.announce(staged.iter().map(|file| Intent::Place(file.path.clone(), Entry::of(&file.record, None))))?;
         for file in staged {
@@ -350,6 +350,20 @@ impl Checkout {
         self.dirty.remove(path);
         self.skip(path, reason)
     }
+}
+
+/// Flushes that wait side by side share the disk's journal commits.
+fn flush_together(files: &[File]) -> io::Result<()> {
+    const FILES_PER_THREAD: usize = 8;
+    std::thread::scope(|scope| {
+        let flush = |some| std::thread::Builder::new().spawn_scoped(scope, move || flush_each(some));
+        let threads = files.chunks(FILES_PER_THREAD).map(flush).collect::<io::Result<Vec<_>>>()?;
+        threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| io::Error::other("a flush panicked"))?)
+    })
+}
+
+fn flush_each(files: &[File]) -> io::Result<()> {
+    files.iter().try_for_each(File::sync_all)
 }
 
 /// A rename that never replaces a file.
