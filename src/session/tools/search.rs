@@ -16,10 +16,16 @@ impl Turn<'_> {
     pub(super) async fn search(&self, path: &str, sought: &Sought, filter: &Filter, limit: usize) -> Result<String> {
         let mut ranked = Vec::new();
         for place in self.session.locate_all(path).await? {
-            let hits = find(&place, sought, filter, limit + 1).await?;
-            ranked.extend(hits.into_iter().enumerate().map(|(rank, hit)| (rank, place.attached, hit)));
+            for scope in [Scope::Notes, Scope::Transcripts] {
+                let shown = scope == Scope::Notes || place.attached.shows_transcripts();
+                if shown && filter.scope.is_none_or(|only| only == scope) {
+                    let filter = Filter { scope: Some(scope), prefix: place.folder(), ..filter.clone() };
+                    let hits = find(&place, sought, &filter, limit + 1).await?;
+                    ranked.extend(hits.into_iter().enumerate().map(|(rank, hit)| (rank, place.attached, hit)));
+                }
+            }
         }
-        // Scores of different stores do not compare, so the stores take turns.
+        // The sources take turns: their scores do not compare, and long logs would crowd out the notes.
         ranked.sort_by_key(|&(rank, ..)| rank);
         let mut reply = String::from(if ranked.is_empty() { "Nothing matches." } else { "Results:" });
         for (at, (_, attached, hit)) in ranked.iter().enumerate() {
@@ -92,14 +98,10 @@ async fn find(place: &Place<'_>, sought: &Sought, filter: &Filter, limit: usize)
     {
         return refuse(format!("Error: {shown} is a file. Read it, or search its directory"));
     }
-    let mut filter = Filter { prefix: place.folder(), ..filter.clone() };
-    if !attached.shows_transcripts() && filter.scope.replace(Scope::Notes) == Some(Scope::Transcripts) {
-        return Ok(Vec::new());
-    }
     let search = attached.mount.companions.search().await?;
     match sought {
         #[cfg(feature = "search")]
-        Sought::Words(words) => search.find(words, &filter, limit).await,
-        Sought::Pattern(pattern) => search.grep(pattern, &filter, limit).await,
+        Sought::Words(words) => search.find(words, filter, limit).await,
+        Sought::Pattern(pattern) => search.grep(pattern, filter, limit).await,
     }
 }
