@@ -159,7 +159,10 @@ fn show_receipt(out: &mut dyn Write, receipt: &Erased) -> io::Result<()> {
         ("synced files", receipt.files),
     ];
     if !counts(out, if receipt.dry_run { "Would erase from" } else { "Erased from" }, &places)? {
-        writeln!(out, "Found nothing to erase. Case matters; with --regex, (?i) ignores it.")?;
+        writeln!(
+            out,
+            "Found nothing to erase. The whole input is one text, and case matters; --regex takes a|b and (?i)."
+        )?;
     }
     receipt.note_paths.iter().try_for_each(|path| writeln!(out, "{FAINT}{}{FAINT:#}", clean_line(path)))?;
     receipt.unreached.iter().try_for_each(|place| writeln!(out, "{BAD}Not reached:{BAD:#} {}", clean_line(place)))

@@ -27,6 +27,9 @@ impl Command {
         let graph = Graph::of(&app.reader(&store).await?, Prefix::root()).await?;
         drop(progress);
         if let Some(page) = to {
+            if graph.pages().all(|known| *known != page) {
+                return Err(dreamstore::Error::NotFound(page.to_string()).into());
+            }
             let edges = graph.backlinks(&page);
             return app
                 .show(&edges, |out| edges.iter().try_for_each(|edge| writeln!(out, "{}:{}", edge.from, edge.line)));

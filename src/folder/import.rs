@@ -1,24 +1,28 @@
 //! From plain files to a store.
 
-use std::{
-    collections::{HashMap, HashSet},
-    path::Path,
-};
+use std::{collections::HashSet, path::Path};
 
-use futures_util::TryStreamExt;
 use tokio::sync::mpsc;
 
-use super::{Overwrite, Reason, Skipped, Transfer, names, scan};
-use crate::{
-    Change, Commit, CommitId, Content, Error, MemoryPath, Operation, Prefix, Query, Result, Sha256, Space, Store,
-    StoreExt, history::surviving, task::blocking,
+use super::{
+    Overwrite, Reason, Skipped, Transfer, names,
+    reimport::{Guard, Imports},
+    scan,
 };
+use crate::{Change, Commit, CommitId, Content, Error, MemoryPath, Prefix, Result, Store, task::blocking};
 
 /// Bound one commit, and with it the RAM used and how long other writers wait.
 pub(super) const BATCH_FILES: usize = 2000;
 pub(super) const BATCH_BYTES: usize = 8 << 20;
 
-type Batch = Vec<(MemoryPath, Content)>;
+type Batch = Vec<File>;
+
+struct File {
+    path: MemoryPath,
+    content: Content,
+    /// It may hold erased text, so it is taken only if the store agrees with it.
+    suspect: bool,
+}
 
 /// Saves every text file under `dir` as a note, byte for byte. A note that differs gets a new
 /// version; none is deleted. Each file that is left out is named in the result.
@@ -40,13 +44,18 @@ pub async fn import(
     overwrite: Overwrite,
 ) -> Result<Transfer> {
     let limit = store.status().await?.settings.max_memory_bytes;
-    let erased = if overwrite == Overwrite::No { erased_notes(store).await? } else { HashMap::new() };
     let (dir, (sender, mut batches)) = (dir.as_ref().to_owned(), mpsc::channel(1));
-    let read = blocking(move || read_all(&scan::resolve(&dir)?, limit, &erased, &sender));
+    let root = blocking(move || scan::resolve(&dir)).await?;
+    let (record, guard) = Imports::begin(store, &root).await?;
+    let guard = if overwrite == Overwrite::No { guard } else { Guard::default() };
+    let read = blocking(move || read_all(&root, limit, &guard, &sender));
     let save = async move {
         let mut transfer = Transfer::default();
         while let Some(batch) = batches.recv().await {
             save(store, batch, &commit, &mut transfer).await?;
+        }
+        if transfer.written > 0 {
+            store.commit(Commit::by(commit.actor).with(record)).await?;
         }
         Ok(transfer)
     };
@@ -55,27 +64,8 @@ pub async fn import(
     Ok(transfer)
 }
 
-/// The paths of notes with a redacted version, and the hash of what each holds now.
-async fn erased_notes(store: &dyn Store) -> Result<HashMap<MemoryPath, Option<Sha256>>> {
-    let mut erased = HashMap::new();
-    let markers = store.pages(Query { operation: Some(Operation::Redacted), ..Query::since(0) }).try_concat().await?;
-    for id in markers.into_iter().filter_map(|marker| marker.previous) {
-        let version = surviving(store, id).await?;
-        let Some(version) = version.filter(|it| it.space == Space::Notes && it.redacted_at.is_some()) else { continue };
-        let (path, now) =
-            store.latest(version.memory_id).await?.map_or((None, None), |it| (it.path, it.content_sha256));
-        erased.extend([version.path, path].into_iter().flatten().map(|path| (path, now)));
-    }
-    Ok(erased)
-}
-
 /// Reads one batch ahead of the commits, and stops when nobody is listening.
-fn read_all(
-    root: &Path,
-    limit: u32,
-    erased: &HashMap<MemoryPath, Option<Sha256>>,
-    batches: &mpsc::Sender<Batch>,
-) -> Result<Vec<Skipped>> {
+fn read_all(root: &Path, limit: u32, guard: &Guard, batches: &mpsc::Sender<Batch>) -> Result<Vec<Skipped>> {
     let (mut batch, mut bytes, mut skipped) = (Batch::new(), 0, Vec::new());
     // Only names beyond ASCII can be spelled in two ways.
     let mut accented = HashSet::new();
@@ -86,16 +76,16 @@ fn read_all(
                 return Err(Reason::Litter);
             }
             let content = scan::read_text(entry.path(), limit)?;
-            if erased.get(&path).is_some_and(|now| *now != Some(content.sha256)) {
-                return Err(Reason::Erased);
-            } else if !path.as_str().is_ascii() && !accented.insert(path.clone()) {
+            if !path.as_str().is_ascii() && !accented.insert(path.clone()) {
                 return Err(Reason::SameName);
             }
-            Ok((path, content))
+            let modified = || entry.metadata().ok()?.modified().ok();
+            let suspect = guard.erased.contains(&path) || guard.seen_until.is_some_and(|seen| modified() <= Some(seen));
+            Ok(File { path, content, suspect })
         });
         match file {
             Ok(file) => {
-                bytes += file.1.bytes.len();
+                bytes += file.content.bytes.len();
                 batch.push(file);
             }
             Err(Reason::Failed(error)) if relative.as_os_str().is_empty() => return Err(error),
@@ -113,8 +103,15 @@ fn read_all(
 }
 
 async fn save(store: &dyn Store, mut batch: Batch, commit: &Commit, transfer: &mut Transfer) -> Result<()> {
+    for File { path, content, .. } in batch.extract_if(.., |file| file.suspect).collect::<Vec<_>>() {
+        if store.head(&path, None).await?.is_some_and(|head| head.content_sha256 == Some(content.sha256)) {
+            transfer.unchanged += 1;
+        } else {
+            transfer.skipped.push(Skipped::new(&path.as_str()[1..], Reason::Erased)?);
+        }
+    }
     while !batch.is_empty() {
-        let changes = batch.iter().map(|(path, content)| Change::write(path.clone(), content.clone()));
+        let changes = batch.iter().map(|file| Change::write(file.path.clone(), file.content.clone()));
         let error = match store.commit(commit.clone().with_id(CommitId::unique()).with_all(changes)).await {
             Ok(receipt) => {
                 transfer.written += receipt.versions.len();
@@ -125,7 +122,8 @@ async fn save(store: &dyn Store, mut batch: Batch, commit: &Commit, transfer: &m
         };
         let Error::PathTaken { path, taken_by, .. } = &error else { return Err(error) };
         let below = taken_by.as_folder();
-        for (blocked, _) in batch.extract_if(.., |(file, _)| file == path || below.contains(file)) {
+        for File { path: blocked, .. } in batch.extract_if(.., |file| file.path == *path || below.contains(&file.path))
+        {
             transfer.skipped.push(Skipped::new(&blocked.as_str()[1..], Reason::InTheWay)?);
         }
     }

@@ -7,6 +7,7 @@ mod disk;
 mod export;
 mod import;
 mod names;
+mod reimport;
 mod scan;
 mod skipped;
 mod sync;

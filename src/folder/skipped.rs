@@ -76,7 +76,7 @@ pub enum Reason {
     InTheWay,
     #[error("a different file is there; move it away, or choose to overwrite")]
     Differs,
-    #[error("text was erased from this note and the file may still hold it; check it, then choose to overwrite")]
+    #[error("text was erased from the store and this file may still hold it; check it, then choose to overwrite")]
     Erased,
     #[error("it holds edits that sync set aside; copy out what you want to keep, then delete it")]
     SetAside,

@@ -30,6 +30,13 @@ pub async fn rename(store: &dyn Store, within: &Prefix, from: &MemoryPath, to: &
     for path in before.disturbed_by(&after, &moves).into_iter().chain(moves.keys()).collect::<BTreeSet<_>>() {
         let page = store.read(path).await?;
         let text = before.follow_moves(&after, &moves, path, &page.text);
+        let astray = |link: &Link| link.wiki.then(|| before.astray(&after, &moves, path, link)).flatten();
+        if before.links_in(path).iter().filter_map(astray).any(|to| to.file_name().contains(['#', '^', '|', '[', ']']))
+        {
+            return Err(Error::Invalid(format!(
+                "{path} has a wikilink to it, which cannot spell # ^ | [ or ]; choose another name"
+            )));
+        }
         changes.push(Change::update(path, moves.get(path).cloned(), Some(text.into())).when(page.record.id));
     }
     Ok(changes)

@@ -215,3 +215,26 @@ fn a_folder_with_an_editors_backup_imports_and_then_syncs() {
     cli.run(&["sync", "team", "notes"]).ok();
     assert_eq!(cli.json(&["ls", "team"]).as_array().unwrap().len(), 1);
 }
+
+#[cfg(feature = "cli")]
+#[test]
+fn importing_again_brings_back_nothing_that_was_erased_or_forgotten() {
+    let cli = crate::common::cli::Cli::new();
+    let notes = cli.dir.path().join("notes");
+    std::fs::create_dir(&notes).unwrap();
+    for (name, text) in [("Ibex333.md", "x"), ("pruned.md", "Ibex333 y"), ("forgotten.md", "Yak4444")] {
+        std::fs::write(notes.join(name), text).unwrap();
+    }
+    cli.run(&["import", "team", "notes"]).ok();
+    cli.feed(&["erase", "team"], "Ibex333").ok();
+    cli.run(&["forget", "team", "forgotten.md"]).ok();
+    cli.run(&["prune", "team", "--keep", "1"]).ok();
+    std::fs::write(notes.join("new.md"), "welcome").unwrap();
+    for _ in 0..2 {
+        cli.run(&["import", "team", "notes"]).ok();
+    }
+    assert_eq!(cli.run(&["cat", "team", "new.md"]).ok(), "welcome");
+    for text in ["Ibex333", "Yak4444"] {
+        assert!(crate::common::files_holding(&cli.root(), text).is_empty(), "{text}");
+    }
+}
