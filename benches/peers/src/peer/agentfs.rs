@@ -25,7 +25,8 @@ impl Peer for AgentFs {
             files.pwrite(&format!("/{path}"), 0, text.as_bytes()).await.unwrap();
         }
         sync_tree(dir);
-        files.get_connection().await.unwrap().execute("PRAGMA synchronous = FULL", ()).await.unwrap();
+        // Its database reads the word `FULL` as off, and syncs each commit only when given the number.
+        files.get_connection().await.unwrap().execute("PRAGMA synchronous = 2", ()).await.unwrap();
         Self(files)
     }
 
