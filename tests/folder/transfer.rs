@@ -19,7 +19,8 @@ async fn a_round_trip_keeps_every_byte_in_few_commits() {
 
     assert_eq!(import(&store, from.path()).await.written, 2502);
     assert_eq!(import(&store, from.path()).await.unchanged, 2502);
-    assert_eq!(store.status().await.unwrap().position(), 2);
+    // Two batches of files, and the record of the import.
+    assert_eq!(store.status().await.unwrap().position(), 3);
     assert_eq!(folder::export(&store, to.path(), Overwrite::No).await.unwrap().written, 2502);
     assert_eq!(folder::export(&store, to.path(), Overwrite::No).await.unwrap().unchanged, 2502);
     assert_eq!(files(to.path()), files(from.path()));
