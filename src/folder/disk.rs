@@ -96,9 +96,9 @@ impl Disk {
 }
 
 /// Puts a new file, with the old one's permissions, in place of the one at `location`. Writing
-/// into the old one would also change its hard links elsewhere.
-pub(super) fn replace(location: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut new = tempfile::Builder::new().suffix("~").tempfile_in(location.parent().unwrap_or(location))?;
+/// into the old one would also change its hard links elsewhere. A kill can leave the new one in `staging`.
+pub(super) fn replace(location: &Path, bytes: &[u8], staging: &Path) -> io::Result<()> {
+    let mut new = tempfile::Builder::new().suffix("~").tempfile_in(staging)?;
     new.write_all(bytes)?;
     new.as_file().set_permissions(location.metadata()?.permissions())?;
     new.as_file().sync_all()?;

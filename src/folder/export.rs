@@ -61,7 +61,7 @@ fn write(disk: &mut Disk, relative: &str, memory: &Memory, overwrite: Overwrite)
     } else if scan::read(&location, text.len() as u32).is_ok_and(|there| there == text) {
         return Ok(false);
     } else if overwrite == Overwrite::Yes {
-        disk::replace(&location, text).map_err(failed)?;
+        disk::replace(&location, text, location.parent().unwrap_or(&location)).map_err(failed)?;
     } else {
         return Err(Reason::Differs);
     }

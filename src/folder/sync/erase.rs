@@ -18,6 +18,7 @@ use super::{
 use crate::{
     Actor, Error, Result, Store,
     folder::{Reason, Skipped, disk, names, scan},
+    private,
     store::MOST_CONTENT_BYTES,
     task::blocking,
 };
@@ -138,7 +139,8 @@ impl Checkout {
         if let Some(text) = text {
             // Rewriting would wreck a file that is not text, such as an editor's swap file.
             crate::Content::from_utf8(bytes)?;
-            disk::replace(&location, text.as_bytes()).map_err(|e| Reason::io(&location, e))?;
+            private::create_dir(&self.staging())?;
+            disk::replace(&location, text.as_bytes(), &self.staging()).map_err(|e| Reason::io(&location, e))?;
         }
         self.touch(&location);
         let path = names::note_path(&self.prefix, relative).ok();
