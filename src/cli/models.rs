@@ -33,6 +33,12 @@ impl ModelFlags {
     }
 
     pub fn reader(&self) -> Outcome<Option<Arc<dyn Model>>> {
+        let provider = |name: &Option<String>| Some(name.as_ref()?.split(':').next()?.trim().to_lowercase());
+        let providers = provider(&self.model).zip(provider(&self.reader_model));
+        if self.base_url.is_some() && providers.is_some_and(|(writer, reader)| writer != reader) {
+            let advice = "--base-url would get both providers' keys; set ANTHROPIC_BASE_URL or OPENAI_BASE_URL instead";
+            return Err(dreamstore::Error::Invalid(advice.into()).into());
+        }
         self.connect(self.reader_model.as_deref())
     }
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use super::{
     Endpoint, Message, Model, Reply, Request, Stop, Usage,
-    http::{Http, KeySource, Provider, never_blank, reply, text_of},
+    http::{Http, KeySource, Provider, filtered, never_blank, reply, text_of},
 };
 use crate::Result;
 
@@ -18,6 +18,7 @@ const PROVIDER: Provider = Provider {
         KeySource { variable: "ANTHROPIC_AUTH_TOKEN", header: "authorization", prefix: "Bearer " },
     ],
     headers: &[("anthropic-version", "2023-06-01")],
+    headers_variable: Some("ANTHROPIC_CUSTOM_HEADERS"),
     is_versioned: |path| path.ends_with("/v1"),
     route: "/messages",
 };
@@ -90,7 +91,9 @@ impl Model for Anthropic {
             system: Some(&request.system).filter(|text| !text.trim().is_empty()).map(cached),
             messages: request.messages.iter().map(Turn::from).collect(),
         };
-        let Answer { content, stop_reason, usage } = self.http.post(&body).await?;
+        let Some(Answer { content, stop_reason, usage }) = self.http.post(&body).await? else {
+            return Ok(filtered(request));
+        };
         let stop = match stop_reason.as_deref() {
             None | Some("end_turn" | "stop_sequence") => Stop::Finished,
             Some("refusal") => Stop::Refused,

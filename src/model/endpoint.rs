@@ -29,13 +29,14 @@ pub fn connect(model: &str, base_url: Option<&str>) -> Result<Arc<dyn Model>> {
 pub struct Endpoint {
     pub(super) base_url: Option<String>,
     pub(super) key: Option<String>,
+    pub(super) headers: Vec<(String, String)>,
     pub(super) timeout: Duration,
     pub(super) retries: u32,
 }
 
 impl Default for Endpoint {
     fn default() -> Self {
-        Self { base_url: None, key: None, timeout: Duration::from_secs(30 * 60), retries: 4 }
+        Self { base_url: None, key: None, headers: Vec::new(), timeout: Duration::from_secs(30 * 60), retries: 4 }
     }
 }
 
@@ -49,6 +50,12 @@ impl Endpoint {
     /// Sets the API key. Empty text sends none, whatever the environment holds.
     pub fn key(mut self, key: impl Into<String>) -> Self {
         self.key = Some(key.into());
+        self
+    }
+
+    /// Adds a header to every request, such as `anthropic-workspace-id` for a key that spans workspaces.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
         self
     }
 

@@ -7,7 +7,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 /// How providers and local servers say that a request has too many tokens.
-const OVERLONG: [&str; 8] = [
+const OVERLONG: [&str; 10] = [
     "context_length_exceeded",
     "context length",
     "context limit",
@@ -16,7 +16,13 @@ const OVERLONG: [&str; 8] = [
     "prompt is too long",
     "input is too long",
     "exceeds the maximum number of tokens",
+    "model output limit was reached",
+    "request too large",
 ];
+/// How they say that a policy filter stopped it.
+const FILTERED: [&str; 3] = ["invalid_prompt", "content_filter", "content filtering policy"];
+/// How they say that no wait will help with a 429.
+const UNPAID: [&str; 2] = ["insufficient_quota", "spend_limit"];
 
 pub(super) struct Failure {
     /// May quote the server, and so the key.
@@ -28,6 +34,7 @@ pub(super) enum Kind {
     /// It may pass, perhaps after a wait that the server named.
     Passing(Option<Duration>),
     Overlong,
+    Filtered,
     Unauthorized,
     Permanent,
 }
@@ -53,10 +60,12 @@ impl Failure {
         let error = error.unwrap_or(&json);
         let whole = if error.is_null() { String::from_utf8_lossy(body).into() } else { error.to_string() };
         let clues = whole.to_lowercase();
-        let passing = matches!(status, 408 | 409 | 429 | 500..) && !clues.contains("insufficient_quota");
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| clues.contains(phrase));
+        let passing = matches!(status, 408 | 409 | 429 | 500..) && !says(&UNPAID);
         let kind = match (status, header(headers, "x-should-retry")) {
             (413, _) => Kind::Overlong,
-            (400 | 422 | 500, _) if OVERLONG.iter().any(|phrase| clues.contains(phrase)) => Kind::Overlong,
+            (400 | 422 | 429 | 500, _) if says(&OVERLONG) => Kind::Overlong,
+            (400, _) if says(&FILTERED) => Kind::Filtered,
             (_, Some("true")) => Kind::Passing(named_wait(headers)),
             (401, _) => Kind::Unauthorized,
             (_, Some("false")) => Kind::Permanent,

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use bytes::Bytes;
 use reqwest::{
     Client, Url,
-    header::{CONTENT_TYPE, HeaderMap, HeaderValue},
+    header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
     redirect,
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -30,6 +30,8 @@ pub(super) struct Provider {
     /// Where a key may come from and how each is sent. The first also sends a key given in code.
     pub keys: &'static [KeySource],
     pub headers: &'static [(&'static str, &'static str)],
+    /// A variable with more headers, one `name: value` to a line.
+    pub headers_variable: Option<&'static str>,
     /// Whether a base URL's path already names a version of the API.
     pub is_versioned: fn(&str) -> bool,
     pub route: &'static str,
@@ -70,14 +72,17 @@ impl Http {
             endpoint.key.map(|key| (usual, key)).or_else(from_environment).unwrap_or((usual, "".into()));
         let key = key.trim().to_owned();
         let mut headers = HeaderMap::new();
-        for (name, value) in provider.headers {
-            headers.insert(*name, HeaderValue::from_static(value));
+        let lines = provider.headers_variable.and_then(variable).unwrap_or_default();
+        let usual = provider.headers.iter().copied().chain(lines.lines().filter_map(|line| line.split_once(':')));
+        for (name, value) in usual.chain(endpoint.headers.iter().map(|(name, value)| (&**name, &**value))) {
+            let header = HeaderName::try_from(name.trim()).ok().zip(sensitive(value.trim()));
+            let (name, value) = header.ok_or_else(|| Error::Invalid(format!("`{name:.40}` is not a valid header")))?;
+            headers.insert(name, value);
         }
         if !key.is_empty() {
-            let mut value = HeaderValue::try_from(format!("{}{key}", source.prefix)).map_err(|_| {
+            let value = sensitive(&format!("{}{key}", source.prefix)).ok_or_else(|| {
                 Error::Invalid(format!("the API key has a control character; check {}", source.variable))
             })?;
-            value.set_sensitive(true);
             headers.insert(source.header, value);
         } else if official {
             return Err(Error::Invalid(format!("no API key: set {}, or give a base URL", source.variable)));
@@ -95,12 +100,13 @@ impl Http {
         Ok(Self { client, url, key, key_variable: source.variable, retries: endpoint.retries, official })
     }
 
-    pub async fn post<T: DeserializeOwned>(&self, body: &impl Serialize) -> Result<T> {
+    /// `None` if a policy filter refused it.
+    pub async fn post<T: DeserializeOwned>(&self, body: &impl Serialize) -> Result<Option<T>> {
         let body = Bytes::from(serde_json::to_vec(body).map_err(|e| Error::Model(e.to_string()))?);
         let mut failed = 0;
         loop {
             let failure = match self.attempt(body.clone()).await {
-                Ok(reply) => return Ok(reply),
+                Ok(reply) => return Ok(Some(reply)),
                 Err(failure) => failure,
             };
             let said = self.describe(&failure);
@@ -111,6 +117,7 @@ impl Http {
                 Kind::Passing(wait) if failed < self.retries => wait.unwrap_or_else(|| backoff(failed)),
                 Kind::Passing(_) => return Err(Error::Model(format!("{said} (attempt {})", failed + 1))),
                 Kind::Overlong => return Err(Error::ContextWindow(said)),
+                Kind::Filtered => return Ok(None),
                 Kind::Unauthorized => return Err(Error::Model(format!("{said}; check {}", self.key_variable))),
                 Kind::Permanent => return Err(Error::Model(said)),
             };
@@ -150,6 +157,12 @@ impl fmt::Debug for Http {
     }
 }
 
+fn sensitive(text: &str) -> Option<HeaderValue> {
+    let mut value = HeaderValue::try_from(text).ok()?;
+    value.set_sensitive(true);
+    Some(value)
+}
+
 /// Half a second, doubling to eight, less up to a quarter so that parallel calls drift apart.
 fn backoff(failed: u32) -> Duration {
     let [jitter] = crate::store::random();
@@ -170,6 +183,11 @@ pub(super) fn text_of(content: &Value) -> String {
 pub(super) fn reply(request: &Request, text: String, stop: Stop, usage: Usage, raw: Box<RawValue>) -> Reply {
     let usage = if usage.total() == 0 { Usage::estimate(request, &text) } else { usage };
     Reply { raw: (!text.trim().is_empty()).then_some(raw), text, stop, usage }
+}
+
+/// The reply to a request that a policy filter refused.
+pub(super) fn filtered(request: &Request) -> Reply {
+    Reply { text: String::new(), stop: Stop::Refused, usage: Usage::estimate(request, ""), raw: None }
 }
 
 /// A turn's text, or a stand-in for a blank one, which providers refuse.

@@ -8,7 +8,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::{
     Endpoint, Message, Model, Reply, Request, Stop, Usage,
-    http::{Http, KeySource, Provider, never_blank, reply, text_of},
+    http::{Http, KeySource, Provider, filtered, never_blank, reply, text_of},
 };
 use crate::{Error, Result};
 
@@ -17,6 +17,7 @@ const PROVIDER: Provider = Provider {
     url_variable: "OPENAI_BASE_URL",
     keys: &[KeySource { variable: "OPENAI_API_KEY", header: "authorization", prefix: "Bearer " }],
     headers: &[],
+    headers_variable: None,
     // Compatible servers use paths such as `/v1beta/openai` and `/api/paas/v4`.
     is_versioned: |path| path.split('/').any(|segment| matches!(segment.as_bytes(), [b'v', b'0'..=b'9', ..])),
     route: "/chat/completions",
@@ -45,7 +46,7 @@ impl OpenAi {
         Ok(Self { name: name.into(), wants_completion_tokens: http.official.into(), http })
     }
 
-    async fn ask(&self, request: &Request, completion_tokens: bool) -> Result<Answer> {
+    async fn ask(&self, request: &Request, completion_tokens: bool) -> Result<Option<Answer>> {
         let system = Some(request.system.as_str()).filter(|text| !text.trim().is_empty());
         let system = system.map(|content| Turn::Text { role: "system", content });
         let body = Body {
@@ -103,13 +104,14 @@ struct Choice {
 impl Model for OpenAi {
     async fn complete(&self, request: &Request) -> Result<Reply> {
         let completion_tokens = self.wants_completion_tokens.load(Relaxed);
-        let Answer { choices: [choice], usage } = match self.ask(request, completion_tokens).await {
+        let answer = match self.ask(request, completion_tokens).await {
             Err(Error::Model(said)) if !completion_tokens && said.contains("max_completion_tokens") => {
                 self.wants_completion_tokens.store(true, Relaxed);
                 self.ask(request, true).await?
             }
             answer => answer?,
         };
+        let Some(Answer { choices: [choice], usage }) = answer else { return Ok(filtered(request)) };
         let message: Value = serde_json::from_str(choice.message.get()).unwrap_or_default();
         let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
         let stop = match (choice.finish_reason.as_deref(), refusal) {
@@ -118,16 +120,33 @@ impl Model for OpenAi {
             _ => Stop::Finished,
         };
         let count = |pointer| usage.pointer(pointer).and_then(Value::as_u64).unwrap_or(0);
-        let cached = count("/prompt_tokens_details/cached_tokens");
+        check_read_whole(request, count("/prompt_tokens"))?;
+        let read = count("/prompt_tokens_details/cached_tokens");
+        let written = count("/prompt_tokens_details/cache_write_tokens");
         let usage = Usage {
-            input_tokens: count("/prompt_tokens").saturating_sub(cached),
+            input_tokens: count("/prompt_tokens").saturating_sub(read).saturating_sub(written),
             output_tokens: count("/completion_tokens"),
-            cache_read_input_tokens: cached,
-            cache_creation_input_tokens: 0,
+            cache_read_input_tokens: read,
+            cache_creation_input_tokens: written,
         };
         let text = refusal.map_or_else(|| after_thinking(text_of(&message["content"])), str::to_owned);
         Ok(reply(request, text, stop, usage, choice.message))
     }
+}
+
+/// Ollama cuts a long prompt down to its context and answers as if it had read it all. A word takes
+/// a token at least, so the count gives that away. Some servers leave earlier turns out of it.
+fn check_read_whole(request: &Request, tokens: u64) -> Result<()> {
+    const SMALLEST_CONTEXT: u64 = 2000;
+    let [only] = &request.messages[..] else { return Ok(()) };
+    let words = [&request.system, only.text()].iter().flat_map(|text| text.split_whitespace()).count() as u64;
+    if (SMALLEST_CONTEXT..words * 3 / 4).contains(&tokens) {
+        return Err(Error::Model(format!(
+            "the server read only {tokens} tokens of a prompt of {words} words; give it a longer context \
+             (OLLAMA_CONTEXT_LENGTH for Ollama), or the dream a smaller window"
+        )));
+    }
+    Ok(())
 }
 
 /// Some local servers leave a reasoning model's thoughts at the start of its text.

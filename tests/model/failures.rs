@@ -2,7 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use dreamstore::{Error, Result, model::Reply};
+use dreamstore::{
+    Error, Result,
+    model::{Reply, Request, Stop},
+};
 use serde_json::json;
 
 use crate::{
@@ -71,6 +74,7 @@ async fn lasting_failures_are_not_retried() {
     }
     fails(error(500, &["x-should-retry: false"], "api_error", "Broken."), 1, "Broken.").await;
     fails(error(429, &[], "insufficient_quota", "Pay first."), 1, "Pay first.").await;
+    fails(error(429, &[], "enforced_spend_limit_reached", "Spent."), 1, "Spent.").await;
     fails(respond(200, &[], json!({ "error": "No such model." })), 1, "No such model.").await;
     fails(respond(404, &[], "long ".repeat(10_000)), 1, "long long").await;
     for body in ["<html>Welcome</html>", "{}", r#"{"choices":[]}"#, ""] {
@@ -84,6 +88,7 @@ async fn an_overlong_request_is_told_apart() {
     for step in [
         error(400, &[], "invalid_request_error", "prompt is too long: 210000 tokens > 200000 maximum"),
         error(413, &[], "request_too_large", "Too many bytes."),
+        error(429, &[], "tokens", "Request too large for gpt-4o on tokens per min: Limit 30000, Requested 31538"),
         respond(400, &[], json!({ "error": { "code": "context_length_exceeded", "message": "Shorten it." } })),
         respond(400, &[], json!({ "object": "error", "message": "This model's maximum context length is 4096" })),
     ] {
@@ -110,4 +115,26 @@ async fn a_silent_server_times_out() {
     for model in both(at(&mock.url).timeout(Duration::from_millis(50)).retries(0)) {
         assert!(model.complete(&question()).await.unwrap_err().to_string().contains("timed out"));
     }
+}
+
+#[tokio::test]
+async fn a_policy_filter_is_a_refusal_and_no_failure() {
+    for step in [
+        error(400, &[], "invalid_request_error", "Output blocked by content filtering policy"),
+        respond(400, &[], json!({ "error": { "code": "invalid_prompt", "message": "It was flagged." } })),
+        respond(400, &[], json!({ "error": { "code": "content_filter", "message": "It was filtered." } })),
+    ] {
+        for (outcome, attempts) in outcomes(&[step]).await {
+            assert_eq!((outcome.unwrap().stop, attempts), (Stop::Refused, 1));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_cuts_the_prompt_short_is_found_out() {
+    let body = json!({ "choices": [{ "message": { "content": "Hello." } }], "usage": { "prompt_tokens": 4096 } });
+    let mock = Mock::start([respond(200, &[], body)]).await;
+    let ask = async |words| both(at(&mock.url))[1].complete(&Request::new("", "word ".repeat(words), 64)).await;
+    assert_eq!(ask(4000).await.unwrap().text, "Hello.");
+    assert!(ask(12_000).await.unwrap_err().to_string().contains("read only 4096 tokens"));
 }

@@ -28,7 +28,8 @@ async fn anthropic_caches_the_system_text_and_echoes_thinking_unchanged() {
         r#"{"input_tokens":3,"output_tokens":5,"cache_read_input_tokens":7,"cache_creation_input_tokens":null}"#;
     let body = format!(r#"{{"content":{content},"stop_reason":"end_turn","usage":{usage}}}"#);
     let mock = Mock::start([respond(200, &[], body)]).await;
-    let model = Anthropic::new("claude", at(&mock.url).key(format!("{KEY}\r\n"))).unwrap();
+    let model = Anthropic::new("claude", at(&mock.url).key(format!("{KEY}\r\n")).header("Anthropic-Workspace-Id", "w"))
+        .unwrap();
 
     let reply = model.complete(&question()).await.unwrap();
     let usage = Usage { input_tokens: 3, output_tokens: 5, cache_read_input_tokens: 7, ..Usage::default() };
@@ -37,6 +38,7 @@ async fn anthropic_caches_the_system_text_and_echoes_thinking_unchanged() {
 
     let seen = mock.seen();
     assert_eq!((&*seen[0].headers["x-api-key"], &*seen[0].headers["anthropic-version"]), (KEY, "2023-06-01"));
+    assert_eq!(seen[0].headers["anthropic-workspace-id"], "w");
     let system = json!([{ "type": "text", "text": "Be brief.", "cache_control": { "type": "ephemeral" } }]);
     let messages = json!([{ "role": "user", "content": "Say hello." }]);
     assert_eq!(seen[0].json(), json!({ "model": "claude", "max_tokens": 64, "system": system, "messages": messages }));
@@ -46,14 +48,14 @@ async fn anthropic_caches_the_system_text_and_echoes_thinking_unchanged() {
 #[tokio::test]
 async fn openai_separates_cached_tokens_and_echoes_unknown_fields() {
     let message = r#"{"role":"assistant","reasoning_content":"Hm.","content":"Hello.","refusal":null}"#;
-    let usage = r#"{"prompt_tokens":10,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":7}}"#;
+    let usage = r#"{"prompt_tokens":10,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":7,"cache_write_tokens":2}}"#;
     let body =
         format!(r#"{{"choices":[{{"message":{message},"finish_reason":"stop"}}],"usage":{usage},"error":null}}"#);
     let mock = Mock::start([respond(200, &[], body)]).await;
     let model = OpenAi::new("gpt", at(&mock.url)).unwrap();
 
     let reply = model.complete(&question()).await.unwrap();
-    let usage = Usage { input_tokens: 3, output_tokens: 5, cache_read_input_tokens: 7, ..Usage::default() };
+    let usage = Usage { input_tokens: 1, output_tokens: 5, cache_read_input_tokens: 7, cache_creation_input_tokens: 2 };
     assert_eq!((reply.text.as_str(), reply.stop, reply.usage), ("Hello.", Stop::Finished, usage));
     model.complete(&continued(reply)).await.unwrap();
 
