@@ -198,3 +198,13 @@ fn a_malformed_url_is_explained() {
     let backend = ObjectBackend::from_url("s3://bucket/prefix/?staleness=500ms&cache_dir=/var/my%20cache").unwrap();
     assert!(backend.cache_dir("s").unwrap().starts_with("/var/my cache"));
 }
+
+#[tokio::test]
+async fn a_prefix_is_spelled_as_given() -> Result<()> {
+    use dreamstore::backend::object_store::{ObjectStore, path::Path};
+    let server = Arc::new(InMemory::new());
+    create(ObjectBackend::new(server.clone(), "équipe~1")).await?;
+    let listed = server.list_with_delimiter(None).await.unwrap();
+    assert_eq!(listed.common_prefixes, [Path::parse("équipe~1").unwrap()]);
+    Ok(())
+}

@@ -1,6 +1,6 @@
 //! The requests that the backend makes, with errors that name their object.
 
-use std::{ops::Range, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, ops::Range, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -14,6 +14,7 @@ use crate::{Error, Result};
 pub(super) const READS_AT_ONCE: usize = 16;
 
 const MOST_SENDS: u32 = 5;
+const MOST_DELETES: u32 = 2;
 
 /// Who made an object.
 pub(super) enum Created {
@@ -127,17 +128,24 @@ impl Bucket {
         object.location.parts().skip(self.folder.parts_count()).collect::<Path>().into()
     }
 
-    /// Repeatable.
+    /// Repeatable. S3 can fail single keys of a request that succeeds, which the client does not retry.
     pub async fn delete(&self, keys: impl IntoIterator<Item = String>) -> Result<()> {
-        let paths: Vec<_> = keys.into_iter().map(|key| Ok(self.path(&key))).collect();
-        if paths.is_empty() {
-            return Ok(());
-        }
-        let mut outcomes = self.objects.delete_stream(stream::iter(paths).boxed());
-        while let Some(outcome) = outcomes.next().await {
-            match outcome {
-                Ok(_) | Err(Failure::NotFound { .. }) => {}
-                Err(error) => return Err(self.explain("", error)),
+        let (mut left, mut sends): (BTreeSet<_>, _) = (keys.into_iter().map(|key| self.path(&key)).collect(), 0);
+        while !left.is_empty() {
+            let (mut outcomes, mut failure) =
+                (self.objects.delete_stream(stream::iter(left.clone()).map(Ok).boxed()), None);
+            while let Some(outcome) = outcomes.next().await {
+                match outcome {
+                    Ok(path) => drop(left.remove(&path)),
+                    Err(Failure::NotFound { .. }) => {}
+                    Err(error) => failure = Some(self.explain("", error)),
+                }
+            }
+            sends += 1;
+            match failure {
+                None => break,
+                Some(Error::Storage { .. }) if sends < MOST_DELETES => {}
+                Some(error) => return Err(error),
             }
         }
         Ok(())

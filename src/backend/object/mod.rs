@@ -64,8 +64,10 @@ struct Options {
 
 impl ObjectBackend {
     /// Uses the keys under `prefix`. Makes no request until a store is opened.
-    pub fn new(objects: Arc<dyn ObjectStore>, prefix: impl Into<Path>) -> Self {
-        Self::in_bucket(Bucket::new(objects.to_string(), objects, prefix.into()))
+    pub fn new(objects: Arc<dyn ObjectStore>, prefix: impl AsRef<str>) -> Self {
+        // Spelled as in a URL where it can be, so that both name one workspace.
+        let prefix = Path::parse(&prefix).unwrap_or_else(|_| prefix.as_ref().into());
+        Self::in_bucket(Bucket::new(objects.to_string(), objects, prefix))
     }
 
     fn in_bucket(bucket: Bucket) -> Self {

@@ -10,7 +10,7 @@ use super::{
     log::Amended,
     store::Shared,
 };
-use crate::Result;
+use crate::{Error, Result};
 
 const UPLOADS_AT_ONCE: usize = 4;
 
@@ -36,8 +36,10 @@ impl Shared {
             Ok(amended)
         };
         let outcome = outcome.await;
-        if let Ok(Amended::Outdated) | Err(_) = outcome {
-            discard(&self.log.bucket, &uploaded).await;
+        match outcome {
+            // What was denied may be the client's own resend of a request that is still on its way.
+            Ok(Amended::Written(_) | Amended::Unknown(_)) | Err(Error::Denied { .. }) => {}
+            Ok(Amended::Outdated) | Err(_) => discard(&self.log.bucket, &uploaded).await,
         }
         outcome
     }

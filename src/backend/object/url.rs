@@ -55,6 +55,13 @@ fn connect(scheme: &str, bucket: &str) -> Result<Arc<dyn ObjectStore>, Box<dyn s
             let mut client = AmazonS3Builder::from_env().with_bucket_name(bucket);
             // As for AWS's own tools, naming a plain endpoint is enough to use it.
             let endpoint = [S3Endpoint, Endpoint].iter().find_map(|key| client.get_config_value(key));
+            let virtual_hosted = client.get_config_value(&VirtualHostedStyleRequest).unwrap_or_default();
+            let virtual_hosted = ["1", "true", "on", "yes", "y"].contains(&&*virtual_hosted.to_ascii_lowercase());
+            if virtual_hosted && endpoint.as_ref().is_some_and(|url| !url.contains(&format!("//{bucket}."))) {
+                return Err(
+                    "with AWS_VIRTUAL_HOSTED_STYLE_REQUEST the endpoint must start with this bucket's name".into()
+                );
+            }
             if endpoint.is_some_and(|url| url.starts_with("http://")) && std::env::var_os("AWS_ALLOW_HTTP").is_none() {
                 client = client.with_allow_http(true);
             }
