@@ -74,7 +74,7 @@ impl Database {
         }
         database.run(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-             PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -32768;",
+             PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY;",
         )?;
         Ok(database)
     }
@@ -83,7 +83,7 @@ impl Database {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&file, flags).map_err(|e| explain(&file, e))?;
         connection.busy_timeout(Duration::from_secs(60)).map_err(|e| explain(&file, e))?;
-        connection.set_prepared_statement_cache_capacity(48);
+        connection.set_prepared_statement_cache_capacity(64);
         Ok(Self { connection, file })
     }
 
@@ -132,6 +132,11 @@ impl Database {
         Ok(found)
     }
 
+    /// Changes nothing, but gives the transaction a page to write and so a reason to sync.
+    pub fn touch(&self) -> Result<()> {
+        self.run(&format!("PRAGMA user_version = {FORMAT}"))
+    }
+
     /// Runs several reads against one state of the store.
     pub fn consistently<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
         if !self.connection.is_autocommit() {
@@ -150,6 +155,12 @@ impl Database {
         {
             tracing::warn!(%error, "could not roll back");
         }
+    }
+
+    /// Shrinks the file, by way of a copy in the system's temporary folder.
+    pub fn vacuum(&self) -> Result<()> {
+        let shrunk = self.run("PRAGMA temp_store = FILE; VACUUM");
+        self.run("PRAGMA temp_store = MEMORY").and(shrunk)
     }
 
     pub fn check_integrity(&self) -> Result<()> {
@@ -171,9 +182,11 @@ fn explain(file: &Path, error: rusqlite::Error) -> Error {
         _ if undecodable => Error::damaged(what, error),
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Error::damaged(what, error),
         Some(ErrorCode::DiskFull) => Error::StorageFull { what },
-        Some(ErrorCode::PermissionDenied | ErrorCode::ReadOnly | ErrorCode::CannotOpen) => {
-            Error::Denied { what, source: Arc::new(error) }
-        }
+        Some(ErrorCode::PermissionDenied | ErrorCode::ReadOnly) => Error::Denied { what, source: Arc::new(error) },
+        Some(ErrorCode::CannotOpen) => Error::storage(
+            format!("{what} (check its permissions, its disk's space and the limit on open files)"),
+            error,
+        ),
         // SQLite reports a quota, a file size limit and a full disk under its index in this way.
         Some(ErrorCode::SystemIoFailure) => Error::storage(format!("{what} (check that its disk has space)"), error),
         _ => Error::storage(what, error),

@@ -26,6 +26,8 @@ use crate::{
 /// An indexed read of up to this many rows is quicker than a hop to another thread.
 const QUICK_ROWS: usize = 128;
 const QUICK_BYTES: usize = 512 << 10;
+/// Each connection holds two file descriptors and a cache.
+const MOST_IDLE: usize = 32;
 
 /// A [`Store`] in one directory. Any number of processes on one machine can use it at once.
 pub struct LocalStore {
@@ -44,7 +46,10 @@ impl Readers {
         let idle = self.idle.lock().pop();
         let database = idle.map_or_else(|| Database::open(&self.dir), Ok)?;
         let result = read(&database);
-        self.idle.lock().push(database);
+        let mut idle = self.idle.lock();
+        if idle.len() < MOST_IDLE {
+            idle.push(database);
+        }
         result
     }
 }

@@ -17,9 +17,10 @@ impl Database {
                 return Ok(Some(head));
             }
             self.one(
-                "SELECT versions.* FROM
-                   (SELECT * FROM past WHERE path = ? AND sequence <= ? ORDER BY sequence DESC LIMIT 1)
-                 CROSS JOIN versions USING (sequence) WHERE until > ?",
+                "SELECT * FROM versions WHERE sequence = coalesce(
+                   (SELECT sequence FROM recent_past WHERE until > ?3 AND path = ?1 AND sequence <= ?2),
+                   (SELECT iif(until > ?3, sequence, NULL) FROM past
+                    WHERE path = ?1 AND sequence <= ?2 ORDER BY sequence DESC LIMIT 1))",
                 params![path.as_str(), *VersionId::sequences_at(at).end() as i64, at as i64],
                 rows::record,
             )
@@ -45,13 +46,14 @@ impl Database {
         )
     }
 
-    /// Filters after the merge, so that neither table is read beyond the page's last path.
+    /// Filters after the merge, so that no table is read beyond the page's last path.
     fn list_at(&self, listing: &Listing, at: Position) -> Result<Vec<Record>> {
         let mut sequences = Vec::new();
         self.scan(
             "SELECT path, sequence, NULL FROM heads WHERE path > ?1 AND path < ?2 UNION ALL
-             SELECT path, sequence, until FROM past WHERE path > ?1 AND path < ?2 ORDER BY path",
-            params![listing.start(), listing.prefix.end()],
+             SELECT * FROM past WHERE path > ?1 AND path < ?2 UNION ALL
+             SELECT * FROM recent_past WHERE until > ?3 AND path > ?1 AND path < ?2 ORDER BY path",
+            params![listing.start(), listing.prefix.end(), at as i64],
             |row| {
                 let (sequence, until) = (row.get::<_, i64>(1)?, row.get::<_, Option<i64>>(2)?);
                 if VersionId::position_of(sequence as u64) <= at && until.is_none_or(|until| until as u64 > at) {
@@ -80,13 +82,9 @@ impl Database {
             (first, last) = (first.max(*own.start() as i64), last.min(*own.end() as i64));
         }
         if let Some(memory) = query.memory {
-            let sql = format!(
-                "SELECT * FROM versions WHERE sequence BETWEEN ? AND ? AND memory = ? ORDER BY sequence {}",
-                order(query)
-            );
-            self.collect(&sql, &[&first, &last, &memory.0.to_bytes()], query.limit, |record| query.matches(record))
+            self.look_up(&["lineage", "tail"], ("memory", &memory.0.to_bytes()), query, (first, last))
         } else if let Some(path) = &query.path {
-            self.versions_at(path, query, first, last)
+            self.look_up(&["past", "recent_past", "heads"], ("path", &path.as_str()), query, (first, last))
         } else if first == last {
             Ok(self.by_sequence(first)?.into_iter().filter(|record| query.matches(record)).collect())
         } else {
@@ -131,19 +129,29 @@ impl Database {
         Ok(found)
     }
 
-    fn versions_at(&self, path: &MemoryPath, query: &Query, first: i64, last: i64) -> Result<Vec<Record>> {
-        let sql = format!(
-            "SELECT versions.* FROM past CROSS JOIN versions USING (sequence)
-             WHERE past.path = ? AND past.sequence BETWEEN ? AND ? ORDER BY past.sequence {}",
-            order(query)
-        );
+    /// Looks `key` up in each of `indexes`, which run from the oldest versions to the newest.
+    fn look_up(
+        &self,
+        indexes: &[&str],
+        (column, key): (&str, &dyn ToSql),
+        query: &Query,
+        (first, last): (i64, i64),
+    ) -> Result<Vec<Record>> {
+        let (mut indexes, mut found) = (indexes.iter(), Vec::new());
         self.consistently(|| {
-            let mut found =
-                self.collect(&sql, &[&path.as_str(), &first, &last], query.limit, |record| query.matches(record))?;
-            if let Some(head) = self.head(path)?.filter(|head| query.matches(head)) {
-                found.insert(if query.oldest_first { found.len() } else { 0 }, head);
+            while found.len() < query.limit
+                && let Some(index) = if query.oldest_first { indexes.next() } else { indexes.next_back() }
+            {
+                // A `+` keeps SQLite from seeking to `first` in place of the start of the tail.
+                let plus = if *index == "tail" { "+" } else { "" };
+                let sql = format!(
+                    "SELECT versions.* FROM {index} AS found CROSS JOIN versions USING (sequence)
+                     WHERE found.{column} = ? AND {plus}found.sequence BETWEEN ? AND ? ORDER BY found.sequence {}",
+                    order(query)
+                );
+                let wanted = query.limit - found.len();
+                found.extend(self.collect(&sql, &[key, &first, &last], wanted, |record| query.matches(record))?);
             }
-            found.truncate(query.limit);
             Ok(found)
         })
     }
@@ -166,7 +174,8 @@ impl Database {
     }
 
     fn position_of(&self, commit: CommitId) -> Result<Option<Position>> {
-        self.one("SELECT position FROM commits WHERE id = ?", [commit.0], |row| Ok(row.get::<_, i64>(0)? as u64))
+        let sql = "SELECT position FROM tail WHERE commit_id = ?1 UNION ALL SELECT position FROM commits WHERE id = ?1";
+        self.one(sql, [commit.0], |row| Ok(row.get::<_, i64>(0)? as u64))
     }
 
     /// The content of each of `versions`, stopping early once `most_bytes` have been read.
@@ -239,7 +248,9 @@ impl State for Database {
     }
 
     fn latest(&self, memory: MemoryId) -> Result<Option<Record>> {
-        let sql = "SELECT * FROM versions WHERE memory = ? ORDER BY sequence DESC LIMIT 1";
+        let sql = "SELECT * FROM versions WHERE sequence = coalesce(
+                     (SELECT max(sequence) FROM tail WHERE memory = ?1),
+                     (SELECT max(sequence) FROM lineage WHERE memory = ?1))";
         self.one(sql, [memory.0.to_bytes()], rows::record)
     }
 

@@ -25,10 +25,12 @@ pub(super) fn cut(content: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 impl Database {
-    pub(super) fn put_record(&self, record: &Record) -> Result<()> {
+    /// Adds a record, or redacts the one that is there.
+    pub(super) fn put_record(&self, record: &Record, vacates: Option<VersionId>) -> Result<()> {
         let evidence = (!record.evidence.is_empty()).then(|| serde_json::to_string(&record.evidence));
         self.execute(
-            "INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+             SET (path, sha256, size, message, evidence, redacted_at, redacted_by) = (?7, ?8, ?9, ?12, ?13, ?14, ?15)",
             params![
                 record.id.sequence() as i64,
                 record.commit_id.0,
@@ -45,6 +47,7 @@ impl Database {
                 evidence.transpose().map_err(|e| Error::storage("encoding evidence", e))?,
                 record.redacted_at.map(Timestamp::as_microsecond),
                 record.redacted_by.as_ref().map(ToString::to_string),
+                vacates.map(|version| version.sequence() as i64),
             ],
         )
     }

@@ -13,8 +13,10 @@ use crate::{
 
 const REDACTED: u8 = 1;
 const PRUNED: u8 = 2;
-/// A span ends after this many commits, or with a commit of this many steps.
-const SPAN: u64 = 256;
+/// A span ends at about this many versions. The tail never holds much over twice as many.
+const SPAN: u64 = 128;
+/// A step may read the tail, so a large commit must not leave all of itself there.
+const STEPS_AT_ONCE: usize = 1024;
 
 impl Database {
     /// Applies `commits` in one transaction, so that they share one sync.
@@ -23,7 +25,7 @@ impl Database {
             Err(error) => vec![Err(error); commits.len()],
             Ok(staged) => match self.execute("COMMIT", []) {
                 Ok(()) => staged,
-                // The commit record is written last, so a failed write leaves no trace.
+                // The commit record is written last, so a write that failed was not committed.
                 Err(error @ Error::StorageFull { .. }) => vec![Err(error); commits.len()],
                 Err(error) => {
                     let source = Arc::new(error);
@@ -48,33 +50,28 @@ impl Database {
     }
 
     fn store(&self, plan: &Plan) -> Result<()> {
-        let (mut unpurged, mut system, mut commit) = (0, false, None);
-        for step in &plan.steps {
-            match step {
-                Step::Append { record, body, vacates } => {
-                    if commit.replace(record.commit_id) != Some(record.commit_id) {
-                        let sql = "INSERT OR REPLACE INTO commits VALUES (?, ?)";
-                        self.execute(sql, params![record.commit_id.0, record.position() as i64])?;
-                    }
-                    system |= record.space == crate::Space::System;
-                    self.append(record, body, vacates.as_ref())?;
-                }
-                Step::Redact { record, forgets } => {
-                    self.put_record(record)?;
-                    self.remove(record.id, record.content_sha256.is_none(), forgets.as_ref())?;
-                    unpurged = unpurged.max(REDACTED);
-                }
-                Step::Prune { memory, through } => {
-                    self.prune(*memory, *through)?;
-                    unpurged = PRUNED;
-                }
-            }
+        if plan.steps.is_empty() {
+            // The answer may rest on what a killed process wrote and never synced.
+            return self.touch();
         }
-        if commit.is_some() && (plan.status.position().is_multiple_of(SPAN) || plan.steps.len() as u64 >= SPAN) {
+        let unpurged = plan.steps.iter().map(|step| match step {
+            Step::Append { .. } => 0,
+            Step::Redact { .. } => REDACTED,
+            Step::Prune { .. } => PRUNED,
+        });
+        let unpurged = unpurged.max().unwrap_or(0);
+        if unpurged == PRUNED {
+            // A commit's id has to outlive its versions.
             self.close_span()?;
         }
+        for steps in plan.steps.chunks(STEPS_AT_ONCE) {
+            steps.iter().try_for_each(|step| self.take(step))?;
+            if plan.status.position().is_multiple_of(SPAN) || steps.len() > 1 && self.tail_is_long()? {
+                self.close_span()?;
+            }
+        }
         // Only system records move the horizon or the settings. SQLite skips an unchanged row.
-        if system {
+        if plan.receipt.versions.iter().any(|record| record.space == crate::Space::System) {
             let settings = serde_json::to_string(&plan.status.settings).map_err(|e| Error::storage(self.name(), e))?;
             let sql = "UPDATE store SET horizon = ?, settings = ?, unpurged = max(unpurged, ?)";
             self.execute(sql, params![plan.status.horizon as i64, settings, unpurged])?;
@@ -82,18 +79,37 @@ impl Database {
         Ok(())
     }
 
+    fn take(&self, step: &Step) -> Result<()> {
+        match step {
+            Step::Append { record, body, vacates } => self.append(record, body, vacates.as_ref()),
+            Step::Redact { record, forgets } => {
+                self.put_record(record, None)?;
+                self.remove(record.id, record.content_sha256.is_none(), forgets.as_ref())
+            }
+            Step::Prune { memory, through } => self.prune(*memory, *through),
+        }
+    }
+
+    fn tail_is_long(&self) -> Result<bool> {
+        Ok(self.one("SELECT 1 FROM tail LIMIT 1 OFFSET ?", [SPAN as i64], |_| Ok(()))?.is_some())
+    }
+
+    /// Indexes the tail, which leaves it empty.
     fn close_span(&self) -> Result<()> {
-        self.execute(
+        let statements = [
+            "INSERT OR REPLACE INTO commits SELECT DISTINCT commit_id, position FROM tail",
+            "INSERT INTO lineage SELECT memory, sequence FROM tail",
+            "INSERT INTO past SELECT * FROM recent_past",
             "INSERT INTO spans
              SELECT max(sequence), min(sequence), min(time), max(time), max(system), max(operation),
                     group_concat(DISTINCT actor)
-             FROM versions WHERE sequence > (SELECT coalesce(max(last), 0) FROM spans)",
-            [],
-        )
+             FROM tail HAVING count(*) > 0",
+        ];
+        statements.into_iter().try_for_each(|sql| self.execute(sql, []))
     }
 
     fn append(&self, record: &Record, body: &Body, vacates: Option<&(VersionId, MemoryPath)>) -> Result<()> {
-        self.put_record(record)?;
+        self.put_record(record, vacates.map(|&(version, _)| version))?;
         let content = match body {
             Body::None => None,
             Body::Bytes(bytes) => Some(bytes.clone()),
@@ -103,12 +119,8 @@ impl Database {
         {
             self.execute("INSERT INTO contents VALUES (?, ?)", params![key, piece])?;
         }
-        if let Some((version, path)) = vacates {
-            let tenancy = params![path.as_str(), version.sequence() as i64, record.position() as i64];
-            self.execute("INSERT INTO past VALUES (?, ?, ?)", tenancy)?;
-            if record.live_path() != Some(path) {
-                self.execute("DELETE FROM heads WHERE path = ?", [path.as_str()])?;
-            }
+        if let Some((_, path)) = vacates.filter(|(_, path)| record.live_path() != Some(path)) {
+            self.execute("DELETE FROM heads WHERE path = ?", [path.as_str()])?;
         }
         if let Some(path) = record.live_path() {
             let sql = "INSERT INTO heads VALUES (?1, ?2) ON CONFLICT DO UPDATE SET sequence = ?2";
@@ -135,23 +147,29 @@ impl Database {
         let old = self.versions(&Query { positions, limit: usize::MAX, ..Query::of(memory) })?;
         old.iter().filter(|record| record.id.sequence() <= through).try_for_each(|record| {
             self.remove(record.id, true, record.live_path())?;
-            self.execute("DELETE FROM versions WHERE sequence = ?", [record.id.sequence() as i64])
+            let sequence = record.id.sequence() as i64;
+            self.execute(
+                "DELETE FROM lineage WHERE memory = ? AND sequence = ?",
+                params![memory.0.to_bytes(), sequence],
+            )?;
+            self.execute("DELETE FROM versions WHERE sequence = ?", [sequence])
         })
     }
 
-    /// `secure_delete` has zeroed the newest copy of each page; older copies last until the
-    /// write-ahead log is folded in and emptied.
+    /// `secure_delete` has zeroed the newest copy of each page. Older copies, and whatever a failed
+    /// commit wrote, last until the write-ahead log is folded in and emptied.
     pub(super) fn purge(&self) -> Result<()> {
         let unpurged = self.unpurged()?;
-        if unpurged == 0 {
-            return Ok(());
-        }
-        if unpurged == PRUNED {
-            self.run("VACUUM")?;
+        // It needs room for a copy of the store, and without it the freed pages are still used again.
+        if unpurged == PRUNED
+            && let Err(error) = self.vacuum()
+        {
+            tracing::warn!(%error, "could not shrink the database");
         }
         if self.one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? != Some(false) {
             return Err(Error::storage(self.name(), "a reader held on to removed bytes for a minute; purge again"));
         }
-        self.execute("UPDATE store SET unpurged = 0", [])
+        // This also syncs the log, which makes its emptying durable.
+        if unpurged > 0 { self.execute("UPDATE store SET unpurged = 0", []) } else { self.touch() }
     }
 }

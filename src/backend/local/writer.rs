@@ -8,6 +8,7 @@ use std::{
     path::{Path, PathBuf},
     sync::{Arc, mpsc},
     thread::JoinHandle,
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -18,6 +19,8 @@ use crate::{Commit, Error, Receipt, Result, backend::Open};
 
 /// Bounds how long one process keeps the others waiting.
 const MOST_IN_BATCH: usize = 512;
+/// A caller that writes in a loop is back within this time, and waking a thread costs a good part of it.
+const LINGER: Duration = Duration::from_micros(50);
 
 enum Job {
     Commit(Commit, oneshot::Sender<Result<Receipt>>),
@@ -80,7 +83,7 @@ fn start(dir: &Path) -> Result<(mpsc::Sender<Job>, JoinHandle<()>)> {
 
 /// A failed send only means that the caller stopped waiting.
 fn serve(database: &Database, lock: &File, queue: &mpsc::Receiver<Job>) {
-    while let Ok(first) = queue.recv() {
+    while let Some(first) = next_job(queue) {
         let turn = lock.lock().map_err(|e| Error::io(database.name(), e));
         let (mut commits, mut replies, mut purges) = (Vec::new(), Vec::new(), Vec::new());
         for job in std::iter::once(first).chain(queue.try_iter()).take(MOST_IN_BATCH) {
@@ -107,4 +110,15 @@ fn serve(database: &Database, lock: &File, queue: &mpsc::Receiver<Job>) {
             return tracing::error!(%error, "could not release the write lock");
         }
     }
+}
+
+fn next_job(queue: &mpsc::Receiver<Job>) -> Option<Job> {
+    let idle = Instant::now();
+    while idle.elapsed() < LINGER {
+        match queue.try_recv() {
+            Ok(job) => return Some(job),
+            Err(_) => std::thread::yield_now(),
+        }
+    }
+    queue.recv().ok()
 }
