@@ -2,14 +2,13 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
 };
 
 use super::{
     Filter, Hit, Scope, Search,
     hit::line_breaks,
-    index::Index,
+    index::{Index, guard},
     rank::{self, Ranking},
     snippet::Snippets,
 };
@@ -115,11 +114,6 @@ async fn rank(indexes: &[&Index], query: &str, filter: &Filter, limit: usize) ->
     let (query, filter) = (rank::Query::parse(query), filter.clone());
     let is_quick = limit <= QUICK_HITS && guard(|| rank::postings(&views, &query)).is_ok_and(|n| n <= QUICK_POSTINGS);
     Ok(run(is_quick, move || guard(|| rank::best(&views, &query, &filter, limit))).await)
-}
-
-/// tantivy trusts its files, and panics on some kinds of damage.
-fn guard<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Error::storage("the search index", "it is damaged")))
 }
 
 async fn run<T: Send + 'static>(is_quick: bool, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tantivy::directory::{Directory, MmapDirectory, RamDirectory};
 
-use super::{document::schema, failed, segment::Segment, view::settings};
+use super::{document::schema, failed, guard, segment::Segment, view::settings};
 use crate::{Cursor, Error, Result, private};
 
 /// Changes whenever documents or terms do, so that an older index is built again.
@@ -118,8 +118,7 @@ impl Home {
                 meta.schema == schema() && meta.list_segment_files().iter().all(|file| self.is_sound(&index, file));
             Some(Saved { segments: sound.then(|| Segment::all(&index))?.ok()?, index, cursor })
         };
-        // tantivy trusts its files, and panics on some kinds of damage.
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(open)).ok()?
+        guard(|| Ok(open())).ok()?
     }
 
     fn is_sound(&self, index: &tantivy::Index, file: &Path) -> bool {

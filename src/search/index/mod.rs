@@ -10,13 +10,18 @@ mod segment;
 mod view;
 mod writer;
 
-use std::{collections::HashSet, path::PathBuf, sync::Arc};
+use std::{
+    collections::HashSet,
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use tokio::sync::Mutex;
 
 pub use self::{
     document::{Column, TEXT, Tag},
-    segment::Segment,
+    segment::{BLOCK, Segment},
     view::View,
 };
 use self::{
@@ -33,6 +38,11 @@ const NAME: &str = "the search index";
 
 fn failed(error: impl std::error::Error + Send + Sync + 'static) -> Error {
     Error::storage(NAME, error)
+}
+
+/// tantivy trusts its files, and panics on some kinds of damage.
+pub fn guard<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Error::storage(NAME, "it is damaged")))
 }
 
 /// Whether the fault lies with the index or its folder, and not with the store.
@@ -178,10 +188,11 @@ impl Index {
                 Err(Error::PositionLost { .. }) => return blocking(move || Ok(Err(writer.into_turn()))).await,
                 changes => changes?,
             };
-            let latest = self.latest(&changes.records);
+            let changed = self.latest(&changes.records);
             let ended = changes.records.is_empty() || changes.cursor.position >= target;
-            writer.forget(&latest);
             writer.note_removals(changes.records.into_iter().filter(is_removal));
+            let latest;
+            (writer, latest) = blocking(move || writer.forget(&changed).map(|()| (writer, changed))).await?;
             (writer, cursor) = (self.add(writer, latest).await?, changes.cursor);
             if ended {
                 let scope = self.scope;

@@ -16,6 +16,9 @@ use super::{
 };
 use crate::{Result, VersionId};
 
+/// How many documents tantivy packs together.
+pub const BLOCK: usize = 128;
+
 pub struct Segment {
     reader: SegmentReader,
     text: Arc<InvertedIndexReader>,
@@ -84,14 +87,15 @@ impl Segment {
 
     /// Visits each document that holds `term`, in order, with how often it does.
     pub fn postings(&self, term: &Term, mut visit: impl FnMut(DocId, u32)) -> Result<()> {
+        self.blocks(term, |docs, times| docs.iter().zip(times).for_each(|(&doc, &times)| visit(doc, times)))
+    }
+
+    /// The same, up to [`BLOCK`] documents at a time.
+    pub fn blocks(&self, term: &Term, mut visit: impl FnMut(&[DocId], &[u32])) -> Result<()> {
         let blocks = self.dictionary(term).read_block_postings(term, IndexRecordOption::WithFreqs).map_err(failed)?;
         let Some(mut blocks) = blocks else { return Ok(()) };
         while !blocks.docs().is_empty() {
-            if term.field() == TEXT {
-                blocks.docs().iter().zip(blocks.freqs()).for_each(|(&doc, &times)| visit(doc, times));
-            } else {
-                blocks.docs().iter().for_each(|&doc| visit(doc, 1));
-            }
+            visit(blocks.docs(), if term.field() == TEXT { blocks.freqs() } else { &[1; BLOCK] });
             blocks.advance();
         }
         Ok(())

@@ -8,7 +8,7 @@ use tantivy::{
 
 use super::{
     document::{Documents, Tag},
-    failed,
+    failed, guard,
     home::{Turn, stamp},
     segment::Segment,
     view::View,
@@ -47,10 +47,19 @@ impl Writer {
     }
 
     /// Drops the documents of each changed memory.
-    pub fn forget(&mut self, changes: &[Record]) {
-        for record in changes {
-            self.writer.delete_term(Tag::Memory.term(record.memory_id.first_version().sequence()));
-        }
+    pub fn forget(&mut self, changes: &[Record]) -> Result<()> {
+        let terms = changes.iter().map(|record| Tag::Memory.term(record.memory_id.first_version().sequence()));
+        // tantivy looks these up on a thread where a panic ends the process, so damage has to show here first.
+        guard(|| {
+            for segment in Segment::all(self.writer.index()).map_err(failed)? {
+                terms
+                    .clone()
+                    .try_for_each(|term| segment.postings(&term, |doc, _| assert!((doc as usize) < segment.size())))?;
+            }
+            Ok(())
+        })?;
+        terms.for_each(|term| _ = self.writer.delete_term(term));
+        Ok(())
     }
 
     pub fn note_removals(&mut self, markers: impl Iterator<Item = Record>) {

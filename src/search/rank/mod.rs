@@ -10,7 +10,7 @@ use tantivy::{DocId, Term, fieldnorm::FieldNormReader};
 pub use self::query::Query;
 use super::{
     Filter, Scope,
-    index::{Column, Segment, TEXT, Tag, View},
+    index::{BLOCK, Column, Segment, TEXT, Tag, View},
 };
 use crate::{Result, VersionId};
 
@@ -87,6 +87,18 @@ fn weigh(segments: &[Arc<Segment>], texts: &[String], term: impl Fn(&str) -> Ter
 /// What `times` occurrences are worth, where one is worth 1.
 fn saturate(times: f32) -> f32 {
     times * (K1 + 1.0) / (times + K1)
+}
+
+/// Adds to the scores of `docs`, lists in `new` those that had none, and says how many they are.
+fn add_gains(scores: &mut [f32], new: &mut [DocId], docs: &[DocId], gains: &[f32]) -> usize {
+    let mut count = 0;
+    for (&doc, gain) in docs.iter().zip(gains) {
+        // Written without a branch, which would be mispredicted half of the time.
+        new[count] = doc;
+        count += usize::from(scores[doc as usize] == 0.0);
+        scores[doc as usize] += gain;
+    }
+    count
 }
 
 #[derive(Clone, Copy)]
@@ -166,6 +178,16 @@ impl<'s> Scorer<'s> {
         times as f32 * self.discounts[usize::from(segment.lengths.fieldnorm_id(doc))]
     }
 
+    /// What a term adds to the score of each document in a block. Apart from the lookups, the divisions
+    /// are done several at a time.
+    fn gains(&self, segment: &Segment, weight: f32, docs: &[DocId], times: &[u32]) -> [f32; BLOCK] {
+        let mut gains = [0.0; BLOCK];
+        for ((gain, &doc), &times) in gains.iter_mut().zip(docs).zip(times) {
+            *gain = self.discounted(segment, doc, times);
+        }
+        gains.map(|times| weight * saturate(times))
+    }
+
     /// The `limit` best documents by their own words, after `adjust` has changed each score.
     fn best_alone(&self, limit: usize, adjust: impl Fn(usize, DocId, f32) -> f32) -> Result<Vec<Scored>> {
         let (mut best, mut floor) = (Vec::new(), 0.0);
@@ -175,11 +197,9 @@ impl<'s> Scorer<'s> {
             matched.resize(scores.len() + 1, 0);
             let mut count = 0;
             for Weighted { term, weight, .. } in self.terms {
-                reader.postings(term, |doc, times| {
-                    // Written without a branch, which would be mispredicted half of the time.
-                    matched[count] = doc;
-                    count += usize::from(scores[doc as usize] == 0.0);
-                    scores[doc as usize] += weight * saturate(self.discounted(reader, doc, times));
+                reader.blocks(term, |docs, times| {
+                    let gains = self.gains(reader, *weight, docs, times);
+                    count += add_gains(&mut scores, &mut matched[count..], docs, &gains);
                 })?;
             }
             for &doc in &matched[..count] {

@@ -63,6 +63,7 @@ enum Class {
     Unspaced,
 }
 
+#[inline]
 fn class(character: char) -> Class {
     match character {
         'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => Class::Letter,
