@@ -7,7 +7,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     fs::{self, File, Metadata},
-    io::{ErrorKind, Write},
+    io::{BufWriter, ErrorKind, Write},
     path::Path,
     time::{Duration, SystemTime},
 };
@@ -140,9 +140,9 @@ impl Baseline {
     pub fn save(&self, state: &Path) -> Result<()> {
         let (new, file) = (state.join("baseline.new"), state.join(FILE));
         let write = || {
-            let mut out = File::create(&new)?;
-            out.write_all(&serde_json::to_vec(self)?)?;
-            out.sync_data()?;
+            let mut out = BufWriter::new(File::create(&new)?);
+            serde_json::to_writer(&mut out, self)?;
+            out.into_inner()?.sync_data()?;
             fs::rename(&new, &file)
         };
         write().map_err(|e| Error::io(&file, e))?;

@@ -28,8 +28,9 @@ const BATCH_FILES: usize = 128;
 
 /// What happened in the store since the last sync.
 pub(super) struct News {
-    /// The newest version of each note that changed, where one is left.
-    notes: BTreeMap<MemoryId, Option<Record>>,
+    /// The newest version of each note that changed, where one is left. Boxed, as a first sync
+    /// moves them all from one collection to the next.
+    notes: BTreeMap<MemoryId, Option<Box<Record>>>,
     cursor: Cursor,
     /// Whether anything may have been redacted.
     pub redactions: bool,
@@ -47,7 +48,7 @@ impl News {
             (news.cursor, news.redactions) = (status.cursor, since.position > 0);
             let mut heads = store.walk(prefix.clone());
             while let Some(head) = heads.try_next().await? {
-                news.notes.insert(head.memory_id, Some(head));
+                news.notes.insert(head.memory_id, Some(head.into()));
             }
             return Ok(news);
         }
@@ -66,7 +67,7 @@ impl News {
             news.cursor = changes.cursor;
             news.redactions |= changes.records.iter().any(|record| record.operation == Operation::Redacted);
             let notes = changes.records.into_iter().filter(|record| record.space == Space::Notes);
-            news.notes.extend(notes.map(|record| (record.memory_id, Some(record))));
+            news.notes.extend(notes.map(|record| (record.memory_id, Some(record.into()))));
         }
     }
 }
@@ -93,20 +94,21 @@ struct Past {
 pub(super) async fn pull(store: &dyn Store, checkout: &Shared, mut news: News) -> Result<()> {
     let waiting = std::mem::take(&mut checkout.lock().baseline.waiting);
     for memory in waiting {
-        news.notes.insert(memory, store.latest(memory).await?);
+        news.notes.insert(memory, store.latest(memory).await?.map(Box::new));
     }
     let mut wanted = checkout.with(move |checkout| checkout.make_way(news.notes)).await?;
-    wanted.sort_by(|a, b| a.1.cmp(&b.1));
-    let (records, paths): (Vec<_>, Vec<_>) = wanted.into_iter().unzip();
-    let paths: BTreeMap<_, _> = records.iter().map(|record| record.memory_id).zip(paths).collect();
-    for batch in records.chunks(BATCH_FILES).flat_map(|chunk| batches(chunk.to_vec())) {
-        let mut arrivals = Vec::new();
-        // One that is redacted before it loads has a newer version, which the next sync finds.
-        for memory in store.load(batch).await? {
-            let path = paths[&memory.record.memory_id].clone();
-            arrivals.push(Arrival { past: past(store, checkout, &path, &memory.record).await?, path, memory });
+    wanted.sort_unstable_by(|a, b| a.1.cmp(&b.1));
+    for some in wanted.chunks(BATCH_FILES) {
+        let paths: BTreeMap<_, _> = some.iter().map(|(record, path)| (record.memory_id, path)).collect();
+        for batch in batches(some.iter().map(|(record, _)| Record::clone(record)).collect()) {
+            let mut arrivals = Vec::new();
+            // One that is redacted before it loads has a newer version, which the next sync finds.
+            for memory in store.load(batch).await? {
+                let path = paths[&memory.record.memory_id].clone();
+                arrivals.push(Arrival { past: past(store, checkout, &path, &memory.record).await?, path, memory });
+            }
+            checkout.with(move |checkout| checkout.receive(arrivals)).await?;
         }
-        checkout.with(move |checkout| checkout.receive(arrivals)).await?;
     }
     let mut checkout = checkout.lock();
     (checkout.baseline.cursor, checkout.done.position) = (news.cursor, news.cursor.position);
@@ -153,17 +155,17 @@ struct Staged {
 impl Checkout {
     /// Removes and moves the files whose notes have left their paths. Gives the versions to fetch,
     /// each with the path that it is for.
-    fn make_way(&mut self, notes: BTreeMap<MemoryId, Option<Record>>) -> Result<Vec<(Record, MemoryPath)>> {
+    fn make_way(&mut self, notes: BTreeMap<MemoryId, Option<Box<Record>>>) -> Result<Vec<(Box<Record>, MemoryPath)>> {
         let mut notes = Vec::from_iter(notes);
         // Clean files go first, since an edited one may be moving into their place.
         notes.sort_by_cached_key(|(id, _)| self.baseline.find(*id).is_some_and(|(path, _)| self.dirty.contains(&path)));
         let mut wanted = Vec::new();
         for (nth, (memory, latest)) in notes.into_iter().enumerate() {
-            let to = latest.as_ref().and_then(Record::live_path).filter(|path| self.prefix.contains(path)).cloned();
+            let to = latest.as_deref().and_then(Record::live_path).filter(|path| self.prefix.contains(path)).cloned();
             let to = match self.baseline.find(memory) {
                 None => to,
                 Some((_, entry)) if latest.as_ref().is_some_and(|latest| latest.id == entry.version) => None,
-                Some((path, entry)) => match self.vacate(&path, entry, latest.as_ref(), to) {
+                Some((path, entry)) => match self.vacate(&path, entry, latest.as_deref(), to) {
                     Ok(to) => to,
                     Err(reason) => self.postpone(&path, memory, reason).map(|()| None)?,
                 },
