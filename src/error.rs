@@ -150,6 +150,22 @@ impl Error {
     }
 }
 
+/// `None` in place of [`Error::NotFound`].
+pub(crate) fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::NotFound(_)) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// `None` in place of the failure to read a version that was redacted or pruned.
+pub(crate) fn if_kept<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Redacted(_)) => Ok(None),
+        other => if_found(other),
+    }
+}
+
 fn describe(current: Option<&Record>) -> String {
     match current.map(|record| (record.id, record.content_sha256)) {
         Some((id, Some(sha256))) => format!("is now at version {id} with SHA-256 {sha256}"),

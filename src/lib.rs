@@ -38,6 +38,7 @@ mod store;
 mod task;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod text;
 pub mod transcript;
 mod workspace;
 

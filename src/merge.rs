@@ -7,11 +7,15 @@ use std::{
 
 use similar::{Algorithm, DiffOp};
 
-use crate::{Change, Commit, Error, Record, Result, Store, StoreExt, VersionId, task};
+use crate::{
+    Change, Commit, Error, Record, Result, Store, StoreExt, VersionId,
+    error::if_found,
+    task,
+    text::{BOM, without_bom},
+};
 
 /// After this long a diff settles for a coarser answer, which can only add conflicts.
 const DIFF_TIME: Duration = Duration::from_millis(500);
-const BOM: &str = "\u{feff}";
 
 /// Combines two edits of `base`, line by line. `None` if both changed the same line differently.
 ///
@@ -80,10 +84,8 @@ pub async fn write<S: Store + ?Sized>(store: &S, base: VersionId, edited: &str, 
         |what| Error::Conflict(format!("{what} since version {base}; read it again and reapply your change"));
     task::retry_stale(|| async {
         // Read in this order, an erasure either shows in the base or fails the precondition.
-        let current = match store.read_memory(memory).await {
-            Err(Error::NotFound(_)) => return Err(conflict(format!("memory {memory} was deleted"))),
-            current => current?,
-        };
+        let current = if_found(store.read_memory(memory).await)?;
+        let current = current.ok_or_else(|| conflict(format!("memory {memory} was deleted")))?;
         let merged = text_off_thread(store.read_version(base).await?.text, edited.into(), current.text).await?;
         let merged = merged.ok_or_else(|| conflict(format!("the same lines of {} were changed", current.path)))?;
         let change = Change::write(current.path, merged).when(current.record.id);
@@ -143,7 +145,7 @@ struct Lines<'t> {
 
 impl<'t> Lines<'t> {
     fn of(whole: &'t str) -> Self {
-        let body = whole.strip_prefix(BOM).unwrap_or(whole);
+        let body = without_bom(whole);
         let split = |(line, text): (&'t str, &'t str)| Line { text, ending: &line[text.len()..] };
         let lines: Vec<_> = body.split_inclusive('\n').zip(body.lines()).map(split).collect();
         Self {

@@ -1,11 +1,11 @@
 //! Files and folders that only their owner can open.
 
 use std::{
-    fs::{DirBuilder, File, OpenOptions},
+    fs::{self, DirBuilder, File, OpenOptions},
     path::Path,
 };
 
-use crate::{Error, Result};
+use crate::{Error, Result, error::if_found};
 
 /// Makes a folder and any missing parents.
 pub(crate) fn create_dir(path: &Path) -> Result<()> {
@@ -13,6 +13,11 @@ pub(crate) fn create_dir(path: &Path) -> Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(path).map_err(|e| Error::io(path, e))
+}
+
+/// Removes a folder with all that it holds, if it is there.
+pub(crate) fn remove_dir(path: &Path) -> Result<()> {
+    if_found(fs::remove_dir_all(path).map_err(|e| Error::io(path, e))).map(drop)
 }
 
 /// Opens a file for writing, making it if it is missing and keeping what it holds.

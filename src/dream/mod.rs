@@ -109,14 +109,9 @@ fn is_pinned(text: &str) -> bool {
     pinned.is_some_and(|value| ["true", "yes", "on", "1"].iter().any(|yes| yes.eq_ignore_ascii_case(value)))
 }
 
-/// The line ending that `text` uses.
-fn line_ending(text: &str) -> &'static str {
-    if text.contains("\r\n") { "\r\n" } else { "\n" }
-}
-
 /// `text` with `lines` after it, in its own line endings.
 fn with_lines_added<'l>(text: &str, lines: impl IntoIterator<Item = &'l str>) -> String {
-    let (mut longer, ending) = (text.to_owned(), line_ending(text));
+    let (mut longer, ending) = (text.to_owned(), crate::text::line_ending(text));
     for line in lines {
         if !longer.is_empty() && !longer.ends_with('\n') {
             longer.push_str(ending);

@@ -4,6 +4,8 @@ use std::{collections::HashSet, sync::LazyLock};
 
 use regex::Regex;
 
+pub(super) use crate::text::clip;
+
 const COMMON: &str = "a an and are as at be been but by can do does for from had has have he her his how i if in is it \
     its me my not of on or our she so than that the their them then there these they this to was we were what when \
     which who why will with would you your s t";
@@ -186,9 +188,4 @@ pub(super) fn is_pointer(line: &str) -> bool {
 pub(super) fn quotes(text: &str, quote: &str) -> bool {
     let flat = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     !quote.trim().is_empty() && (text.contains(quote) || flat(text).contains(&flat(quote)))
-}
-
-/// At most `bytes` of the start of `text`.
-pub(super) fn clip(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
 }

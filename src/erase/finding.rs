@@ -96,7 +96,7 @@ impl Finding {
                     .as_ref()
                     .filter(|_| receipt.note_paths.len() < MOST_LISTED)
                     .map(MemoryPath::as_str);
-                receipt.note_paths.extend(path.map(|path| needle.erase_from(path).unwrap_or_else(|| path.into())));
+                receipt.note_paths.extend(path.map(|path| needle.scrub(path)));
             }
             (Space::Notes, _) => receipt.versions += u64::from(holds),
             (Space::System, Some(events)) => receipt.events += events,
@@ -121,11 +121,15 @@ impl Finding {
 
 /// The evidence without the needle; `None` if the ids of its source hold it.
 fn erase_evidence(evidence: &Evidence, needle: &Needle) -> Option<Evidence> {
-    let erase = |text: &String| needle.erase_from(text).unwrap_or_else(|| text.clone());
     let source = match &evidence.source {
         Source::Event { session, event } if needle.is_in(session) || needle.is_in(event) => return None,
-        Source::Memory { path, version } => Source::Memory { path: erase(path), version: *version },
+        Source::Memory { path, version } => Source::Memory { path: needle.scrub(path), version: *version },
         event => event.clone(),
     };
-    Some(Evidence { line: erase(&evidence.line), quote: erase(&evidence.quote), source, ..evidence.clone() })
+    Some(Evidence {
+        line: needle.scrub(&evidence.line),
+        quote: needle.scrub(&evidence.quote),
+        source,
+        ..evidence.clone()
+    })
 }

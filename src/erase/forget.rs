@@ -13,6 +13,7 @@ use super::log;
 use crate::{
     Absent, Actor, Change, Commit, Error, IntoPath, Listing, MemoryId, MemoryPath, Query, Record, Result, Source,
     Space, Store, StoreExt, VersionId,
+    error::if_found,
     store::{Action, PAGE, Redact},
     task::retry_stale,
     transcript::{self, Transcripts, chunk},
@@ -215,10 +216,7 @@ impl Traces {
 }
 
 async fn unsupported(store: &dyn Store, memory: MemoryId, traces: &Traces) -> Result<Option<Unsupported>> {
-    let note = match store.read_memory(memory).await {
-        Err(Error::NotFound(_)) => return Ok(None),
-        note => note?,
-    };
+    let Some(note) = if_found(store.read_memory(memory).await)? else { return Ok(None) };
     let versions = store.pages(Query::of(memory)).try_concat().await?;
     let mut only_source = HashMap::new();
     for evidence in versions.iter().flat_map(|version| &*version.evidence) {

@@ -88,6 +88,11 @@ impl Needle {
         Some(ERASED.into())
     }
 
+    /// Like [`erase_from`](Self::erase_from), for a caller that needs the text either way.
+    pub(crate) fn scrub(&self, text: &str) -> String {
+        self.erase_from(text).unwrap_or_else(|| text.into())
+    }
+
     fn replace(&self, text: &str) -> Option<String> {
         let mut places = self.places(text);
         places.sort_by_key(|place| place.start);

@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use super::{Erased, Erasure, finding::Finding, log};
 use crate::{
     Change, Commit, Error, MemoryId, Operation, Position, Query, Record, Result, Store, StoreExt, VersionId,
-    store::batches, task::retry_stale,
+    error::if_found, store::batches, task::retry_stale,
 };
 
 pub(crate) struct Sweep<'e> {
@@ -89,11 +89,8 @@ impl<'e> Sweep<'e> {
             Err(Error::PathTaken { .. }) => self.replace(head, true).await,
             outcome => outcome,
         };
-        match outcome {
-            // It was deleted, so all its versions are past.
-            Err(Error::NotFound(_)) => Ok(Vec::new()),
-            outcome => outcome,
-        }
+        // If it was deleted, all its versions are past.
+        Ok(if_found(outcome)?.unwrap_or_default())
     }
 
     /// Replaces and redacts in one commit, so that nobody can build on the old text in between.
@@ -116,10 +113,7 @@ impl<'e> Sweep<'e> {
             // One was pruned meanwhile.
             Err(Error::NotFound(_)) => {
                 for change in changes() {
-                    match self.commit(vec![change]).await {
-                        Err(Error::NotFound(_)) => {}
-                        one => redacted.extend(one?),
-                    }
+                    redacted.extend(if_found(self.commit(vec![change]).await)?.unwrap_or_default());
                 }
             }
             Err(error) => return Err(error),

@@ -6,7 +6,8 @@ use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Change, Content, MemoryPath, Operation, Position, Query, Result, Sha256, Space, Store, StoreExt, history::surviving,
+    Change, Content, MemoryPath, Operation, Position, Query, Result, Sha256, Space, Store, StoreExt, error::if_found,
+    store::has_marker_since,
 };
 
 /// The imports of one directory.
@@ -37,8 +38,8 @@ impl Imports {
         let mut now = Self { first: store.status().await?.position(), last_at: SystemTime::now() };
         let mut guard = Guard { erased: erased_notes(store).await?, seen_until: None };
         if let Some(earlier) = store.get(&path).await?.map(|record| record.json::<Self>()).transpose()? {
-            let markers = Query { operation: Some(Operation::Redacted), limit: 1, ..Query::since(earlier.first) };
-            guard.seen_until = store.versions(&markers).await?.first().map(|_| earlier.last_at);
+            let redacted = has_marker_since(store, Operation::Redacted, earlier.first).await?;
+            guard.seen_until = redacted.then_some(earlier.last_at);
             now.first = earlier.first;
         }
         Ok((Change::write(path, Content::json(&now)?), guard))
@@ -47,9 +48,9 @@ impl Imports {
 
 async fn erased_notes(store: &dyn Store) -> Result<HashSet<MemoryPath>> {
     let mut erased = HashSet::new();
-    let markers = store.pages(Query { operation: Some(Operation::Redacted), ..Query::since(0) }).try_concat().await?;
+    let markers = store.pages(Query::markers(Operation::Redacted, 0)).try_concat().await?;
     for id in markers.into_iter().filter_map(|marker| marker.previous) {
-        let version = surviving(store, id).await?;
+        let version = if_found(store.version(id).await)?;
         let Some(version) = version.filter(|it| it.space == Space::Notes && it.redacted_at.is_some()) else { continue };
         let path = store.latest(version.memory_id).await?.and_then(|latest| latest.path);
         erased.extend([version.path, path].into_iter().flatten());

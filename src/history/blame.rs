@@ -7,7 +7,7 @@ use serde::Serialize;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 use super::span::{Moment, versions_until};
-use crate::{Actor, CommitId, Evidence, IntoPath, Memory, Record, Result, Store, StoreExt, VersionId};
+use crate::{Actor, CommitId, Evidence, IntoPath, Memory, Record, Result, Store, StoreExt, VersionId, text::lines};
 
 /// One line of a note, with the change that put it there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -45,7 +45,7 @@ pub async fn blame(store: &dyn Store, path: impl IntoPath) -> Result<Vec<Line>> 
 pub async fn blame_version(store: &dyn Store, memory: &Memory) -> Result<Vec<Line>> {
     let mut older = versions_until(store, memory.record.memory_id, memory.record.position()).await?;
     older.retain(|record| record.id < memory.record.id && record.is_live());
-    let texts = lines(&memory.text);
+    let texts: Vec<_> = lines(&memory.text).collect();
     let mut origins = vec![(&memory.record, false); texts.len()];
     // For each line still being traced: its place in `holder`'s text, and its place in the note.
     let mut tracing: HashMap<usize, usize> = (0..texts.len()).map(|at| (at, at)).collect();
@@ -81,13 +81,10 @@ pub async fn blame_version(store: &dyn Store, memory: &Memory) -> Result<Vec<Lin
     Ok(texts.into_iter().zip(origins).enumerate().map(line).collect())
 }
 
-fn lines(text: &str) -> Vec<&str> {
-    text.trim_start_matches('\u{feff}').lines().collect()
-}
-
 /// The old and new place of each line that both texts have.
 fn kept_lines(old: &str, new: &str) -> impl Iterator<Item = (usize, usize)> + use<> {
-    let steps = capture_diff_slices(Algorithm::Myers, &lines(old), &lines(new));
+    let [old, new] = [old, new].map(|text| lines(text).collect::<Vec<_>>());
+    let steps = capture_diff_slices(Algorithm::Myers, &old, &new);
     let equal = steps.into_iter().filter(|step| matches!(step, DiffOp::Equal { .. }));
     equal.flat_map(|step| step.old_range().zip(step.new_range()))
 }

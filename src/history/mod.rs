@@ -22,7 +22,6 @@ mod revert;
 mod span;
 mod undo;
 
-pub(crate) use self::span::surviving;
 pub use self::{
     blame::{Line, blame, blame_version},
     diff::{FileDiff, diff, diff_change, diff_memory, diff_store, diff_versions},

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use futures_util::TryStreamExt;
 
-use crate::{Error, Memory, MemoryId, Operation, Position, Query, Record, Result, Store, StoreExt, VersionId};
+use crate::{Memory, MemoryId, Operation, Position, Query, Record, Result, Store, StoreExt, error::if_found};
 
 /// A memory at one point of its history.
 #[derive(Clone, Debug)]
@@ -29,7 +29,7 @@ impl Moment {
         let Some(id) = record.previous.filter(|_| record.operation != Operation::Created) else {
             return Ok(Self::Absent);
         };
-        match surviving(store, id).await? {
+        match if_found(store.version(id).await)? {
             Some(previous) => Self::after(store, &previous).await,
             None => Ok(Self::Gone),
         }
@@ -40,14 +40,6 @@ impl Moment {
             Self::Present(memory) => Some(memory),
             Self::Absent | Self::Gone => None,
         }
-    }
-}
-
-/// A version's record, unless it was pruned.
-pub(crate) async fn surviving(store: &dyn Store, id: VersionId) -> Result<Option<Record>> {
-    match store.version(id).await {
-        Err(Error::NotFound(_)) => Ok(None),
-        found => found.map(Some),
     }
 }
 

@@ -6,8 +6,8 @@ use futures_util::TryStreamExt;
 
 use crate::{
     Actor, Change, Commit, Content, Cursor, Error, Operation, Position, Query, Record, Result, Store, StoreExt,
-    VersionId,
-    store::{Action, PAGE, batches},
+    error::if_found,
+    store::{Action, PAGE, batches, has_marker_since},
 };
 
 /// Makes `to` an exact copy of `from`, with the same versions, ids, positions and settings, and
@@ -36,26 +36,14 @@ pub async fn copy(from: &dyn Store, to: &dyn Store) -> Result<Cursor> {
         copier.copy_through(end).await?;
         // A version that was copied as current may have been replaced and removed meanwhile.
         let now = from.status().await?.position();
-        let mut removed = Vec::new();
-        for operation in [Operation::Redacted, Operation::Pruned] {
-            removed.extend(from.versions(&Query { limit: 1, ..markers(operation, end, now) }).await?);
-        }
-        if removed.is_empty() {
+        if !has_marker_since(from, Operation::Redacted, end).await?
+            && !has_marker_since(from, Operation::Pruned, end).await?
+        {
             to.purge().await?;
             return Ok(copier.reached);
         }
         end = now;
     }
-}
-
-/// The markers of one kind after position `after`, up to `through`.
-pub(super) fn markers(operation: Operation, after: Position, through: Position) -> Query {
-    Query { operation: Some(operation), positions: after + 1..=through, ..Query::since(0) }
-}
-
-/// A version's record, unless it was pruned.
-pub(super) async fn find(store: &dyn Store, id: VersionId) -> Result<Option<Record>> {
-    Ok(store.versions(&Query { id: Some(id), ..Query::since(0) }).await?.pop())
 }
 
 pub(super) struct Copier<'s> {
@@ -115,9 +103,7 @@ impl<'s> Copier<'s> {
         let fetched = page.len();
         let mut records = batches(page).into_iter().next().unwrap_or_default();
         if let Some(last) = records.last().filter(|_| records.len() < fetched || fetched == PAGE) {
-            let positions = last.position()..=last.position();
-            let rest = Query { positions, after: Some(last.id), limit: usize::MAX, ..query };
-            records.extend(self.from.versions(&rest).await?);
+            records.extend(self.from.versions(&Query::rest_of_commit(last)).await?);
         }
         Ok(records)
     }
@@ -132,14 +118,16 @@ impl<'s> Copier<'s> {
             let content = contents.remove(&record.id);
             if content.is_none() && record.content_sha256.is_some() {
                 // Removed since it was listed. `check_prunes` deals with a prune.
-                let Some(redacted) = find(self.from, record.id).await? else { continue };
+                let Some(redacted) = if_found(self.from.version(record.id).await)? else { continue };
                 record = redacted;
             }
             // Any other version was already redacted when it was copied.
             if let (Operation::Redacted, Some(about)) = (record.operation, record.previous)
                 && (record.position() > self.began || about.position() <= self.resumed)
             {
-                changes.extend(find(self.from, about).await?.map(|now| Action::CopyRedaction(now.into()).into()));
+                changes.extend(
+                    if_found(self.from.version(about).await)?.map(|now| Action::CopyRedaction(now.into()).into()),
+                );
             }
             changes.push(Action::Copy(record.into(), content).into());
         }
@@ -151,7 +139,7 @@ impl<'s> Copier<'s> {
     async fn check_prunes(&mut self) -> Result<()> {
         let now = self.from.status().await?.position();
         let position = self.reached.position;
-        let mut pages = self.from.pages(markers(Operation::Pruned, self.checked, now));
+        let mut pages = self.from.pages(Query::markers(Operation::Pruned, self.checked));
         while let Some(page) = pages.try_next().await? {
             if page.iter().filter_map(|marker| marker.previous).any(|kept| kept.position() > position) {
                 return Err(Error::PositionLost { position, reason: "it was pruned before it was copied" });

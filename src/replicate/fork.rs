@@ -2,10 +2,11 @@
 
 use futures_util::TryStreamExt;
 
-use super::copy::{Copier, find, markers};
+use super::copy::Copier;
 use crate::{
-    Actor, Change, Commit, CommitId, Error, MemoryId, MemoryPath, Operation, Position, Record, Result, Store, StoreExt,
-    VersionId,
+    Actor, Change, Commit, CommitId, Error, MemoryId, MemoryPath, Operation, Position, Query, Record, Result, Store,
+    StoreExt, VersionId,
+    error::if_found,
     store::{Action, PAGE, Redact},
 };
 
@@ -48,7 +49,7 @@ pub(crate) async fn make_independent(store: &dyn Store) -> Result<()> {
 pub(crate) async fn follow_removals(from: &dyn Store, shared: Position, since: Position, to: &dyn Store) -> Result<()> {
     let is_shared = |marker: &Record| marker.previous.is_some_and(|about| about.position() <= shared);
     for operation in [Operation::Pruned, Operation::Redacted] {
-        let mut pages = from.pages(markers(operation, since, Position::MAX));
+        let mut pages = from.pages(Query::markers(operation, since));
         while let Some(mut page) = pages.try_next().await? {
             page.retain(is_shared);
             if operation == Operation::Pruned {
@@ -77,7 +78,9 @@ async fn prune(markers: Vec<Record>, shared: Position, to: &dyn Store) -> Result
 
 async fn redact(from: &dyn Store, marker: Record, to: &dyn Store) -> Result<()> {
     let Some(id) = marker.previous else { return Ok(()) };
-    let (Some(source), Some(own)) = (find(from, id).await?, find(to, id).await?) else { return Ok(()) };
+    let (Some(source), Some(own)) = (if_found(from.version(id).await)?, if_found(to.version(id).await)?) else {
+        return Ok(());
+    };
     let depth = match (&source.redacted_at, &source.path) {
         (None, _) => Redact::Annotations,
         (Some(_), Some(_)) => Redact::Content,

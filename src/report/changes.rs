@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::clip;
+use super::keep_whole_lines;
 use crate::{
     Actor, Evidence, Operation, Position, Query, Record, Result, Store,
     history::{self, FileDiff},
@@ -58,7 +58,7 @@ impl File {
         allowance: &mut usize,
     ) -> Self {
         let (added, removed) = (diff.added(), diff.removed());
-        let cut = diff.hunks.as_mut().is_some_and(|hunks| clip(hunks, MOST_DIFF_BYTES.min(*allowance)));
+        let cut = diff.hunks.as_mut().is_some_and(|hunks| keep_whole_lines(hunks, MOST_DIFF_BYTES.min(*allowance)));
         *allowance -= diff.hunks.as_ref().map_or(0, String::len);
         Self { operation, diff, added, removed, cut, reason, evidence }
     }

@@ -136,10 +136,10 @@ fn quoted(word: &str) -> String {
 }
 
 /// Keeps as many whole lines of `text` as fit in `allowance`, and says whether any were cut.
-fn clip(text: &mut String, allowance: usize) -> bool {
+fn keep_whole_lines(text: &mut String, allowance: usize) -> bool {
     let is_over = text.len() > allowance;
     if is_over {
-        text.truncate(text[..text.floor_char_boundary(allowance)].rfind('\n').map_or(0, |end| end + 1));
+        text.truncate(crate::text::clip(text, allowance).rfind('\n').map_or(0, |end| end + 1));
     }
     is_over
 }

@@ -79,8 +79,8 @@ impl Search {
     #[cfg(not(feature = "search"))]
     #[doc(hidden)]
     pub async fn purge(&self) -> crate::Result<()> {
-        let Some(folder) = self.cache.clone().filter(|folder| folder.exists()) else { return Ok(()) };
-        crate::task::blocking(move || std::fs::remove_dir_all(&folder).map_err(|e| crate::Error::io(&folder, e))).await
+        let Some(folder) = self.cache.clone() else { return Ok(()) };
+        crate::task::blocking(move || crate::private::remove_dir(&folder)).await
     }
 }
 

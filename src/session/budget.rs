@@ -5,8 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Parser, Tag};
 use serde::{Deserialize, Serialize};
 
-use super::without_bom;
-use crate::links::FrontMatter;
+use crate::{links::FrontMatter, text::without_bom};
 
 /// The name of the index, at the top of a store or of a mounted subtree.
 pub const INDEX: &str = "MEMORY.md";

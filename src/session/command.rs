@@ -4,11 +4,12 @@ use std::{fmt::Display, str::FromStr};
 
 use serde_json::{Map, Value};
 
-use super::{Tool, call::MEMORY, clip, edit::Edit, place::ROOT, refuse};
+use super::{Tool, call::MEMORY, edit::Edit, place::ROOT, refuse};
 use crate::{
     Error, Result, VersionId,
     search::{Filter, Pattern},
     store::MOST_CONTENT_BYTES,
+    text::abridge,
 };
 
 pub(super) enum Command {
@@ -85,7 +86,7 @@ impl Arguments<'_> {
             }
             other => refuse(format!(
                 "Error: Unknown command `{}`. Use view, create, str_replace, insert, delete or rename",
-                clip(other, 80)
+                abridge(other, 80)
             )),
         }
     }
@@ -121,7 +122,11 @@ impl Arguments<'_> {
             }
             other => {
                 let names: Vec<_> = Tool::named().iter().map(|tool| tool.name.as_str()).collect();
-                refuse(format!("Error: Unknown tool `{}`. The memory tools are {}", clip(other, 80), names.join(", ")))
+                refuse(format!(
+                    "Error: Unknown tool `{}`. The memory tools are {}",
+                    abridge(other, 80),
+                    names.join(", ")
+                ))
             }
         }
     }

@@ -5,7 +5,10 @@ use std::{borrow::Cow, sync::LazyLock};
 use regex::Regex;
 
 use super::{INDEX, Session, place::Attached, seen::Pin};
-use crate::{Error, Memory, Result, StoreExt, VersionId};
+use crate::{
+    Memory, Result, StoreExt, VersionId,
+    error::{if_found, if_kept},
+};
 
 const PURPOSE: &str = include_str!("text/context.md");
 const STRICT: &str = include_str!("text/strict.md");
@@ -50,10 +53,8 @@ impl Session {
     async fn shows_redacted(&self, injected: &Injected) -> Result<bool> {
         for (attached, index) in self.mounts.iter().zip(&injected.indexes) {
             let Some(index) = index else { continue };
-            match attached.store().version(*index).await {
-                Ok(record) if record.content_sha256.is_none() => return Ok(true),
-                Ok(_) | Err(Error::NotFound(_)) => {}
-                Err(error) => return Err(error),
+            if if_found(attached.store().version(*index).await)?.is_some_and(|record| record.content_sha256.is_none()) {
+                return Ok(true);
             }
         }
         Ok(false)
@@ -77,10 +78,9 @@ impl Attached {
     async fn index_to_inject(&self) -> Result<Option<Memory>> {
         match self.ledger.marks().injected {
             Some(Pin { index: None }) => return Ok(None),
-            Some(Pin { index: Some(version) }) => match self.store().read_version(version).await {
-                Err(Error::Redacted(_) | Error::NotFound(_)) => {}
-                Ok(index) if index.path != self.index()? => {}
-                index => return index.map(Some),
+            Some(Pin { index: Some(version) }) => match if_kept(self.store().read_version(version).await)? {
+                Some(index) if index.path == self.index()? => return Ok(Some(index)),
+                _ => {}
             },
             None => {}
         }

@@ -2,10 +2,11 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use super::{clip, lines, picture::Picture, refuse, seen::Span, without_bom};
+use super::{picture::Picture, refuse, seen::Span};
 use crate::{
     Result, VersionId,
     merge::{self, origins},
+    text::{abridge, line_ending, lines, without_bom},
 };
 
 #[derive(Clone, Debug)]
@@ -93,7 +94,7 @@ impl Edit {
 }
 
 pub(super) fn not_verbatim(old: &str, path: &str) -> String {
-    format!("No replacement was performed, old_str `{}` did not appear verbatim in {path}.", clip(old, 4000))
+    format!("No replacement was performed, old_str `{}` did not appear verbatim in {path}.", abridge(old, 4000))
 }
 
 /// The one place where a text holds an `old_str`.
@@ -122,7 +123,7 @@ impl<'t> Match<'t> {
         let numbers: Vec<_> = [start].into_iter().chain(starts).take(100).map(number).collect();
         refuse(format!(
             "No replacement was performed. Multiple occurrences of old_str `{}` in lines: {}. Please ensure it is unique",
-            clip(old, 4000),
+            abridge(old, 4000),
             numbers.join(", ")
         ))
     }
@@ -141,8 +142,7 @@ impl<'t> Match<'t> {
 
 /// Models write LF whatever the file uses.
 fn with_endings_of<'t>(file: &str, text: &'t str) -> Cow<'t, str> {
-    let crlf = file.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
-    if crlf { text.replace("\r\n", "\n").replace('\n', "\r\n").into() } else { text.into() }
+    if line_ending(file) == "\r\n" { text.replace("\r\n", "\n").replace('\n', "\r\n").into() } else { text.into() }
 }
 
 /// `file` with `text`, as whole lines, after its first `count` lines.

@@ -7,8 +7,8 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{Session, lines};
-use crate::{Error, Result, Store, StoreExt, VersionId, transcript::ERASED};
+use super::Session;
+use crate::{Result, Store, StoreExt, VersionId, error::if_found, text::lines, transcript::ERASED};
 
 /// Shorter lines are markup that any note may hold.
 const LEAST_BYTES: usize = 6;
@@ -73,20 +73,14 @@ impl Fingerprints {
         }
         let mut erased = Vec::new();
         for (version, suspects) in suspects {
-            let record = found(store.version(version).await)?;
+            let record = if_found(store.version(version).await)?;
             let Some(record) = record.filter(|record| record.content_sha256.is_none()) else { continue };
-            let now = found(store.read_memory(record.memory_id).await)?.map(|memory| memory.text).unwrap_or_default();
+            let now =
+                if_found(store.read_memory(record.memory_id).await)?.map(|memory| memory.text).unwrap_or_default();
             let kept: HashSet<_> = lines(&now).map(str::trim).collect();
             erased.extend(suspects.into_iter().filter(|line| !kept.contains(line.trim())));
         }
         Ok(erased)
-    }
-}
-
-fn found<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(Error::NotFound(_)) => Ok(None),
-        other => other.map(Some),
     }
 }
 

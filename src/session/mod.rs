@@ -165,17 +165,3 @@ impl std::fmt::Debug for Session {
 fn refuse<T>(text: impl Into<String>) -> Result<T> {
     Err(Error::Invalid(text.into()))
 }
-
-/// A text's lines as a model is shown them.
-fn lines(text: &str) -> std::str::Lines<'_> {
-    without_bom(text).lines()
-}
-
-fn without_bom(text: &str) -> &str {
-    text.strip_prefix('\u{feff}').unwrap_or(text)
-}
-
-/// The start of `text`, marked if there was more.
-fn clip(text: &str, bytes: usize) -> std::borrow::Cow<'_, str> {
-    if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]).into() }
-}

@@ -5,8 +5,13 @@ use std::{
     sync::Arc,
 };
 
-use super::{lines, seen::Span, without_bom};
-use crate::{Error, Memory, Result, Store, StoreExt, VersionId, merge::origins};
+use super::seen::Span;
+use crate::{
+    Memory, Result, Store, StoreExt, VersionId,
+    error::if_kept,
+    merge::origins,
+    text::{lines, without_bom},
+};
 
 #[derive(Clone, Debug)]
 pub(super) struct Picture {
@@ -29,10 +34,8 @@ impl Picture {
         let mut past = HashMap::new();
         for version in spans.iter().map(|span| span.version).filter(|&version| version != current.record.id) {
             if let Entry::Vacant(unread) = past.entry(version) {
-                match store.read_version(version).await {
-                    Err(Error::Redacted(_) | Error::NotFound(_)) => return Ok(None),
-                    memory => unread.insert(memory?.text),
-                };
+                let Some(memory) = if_kept(store.read_version(version).await)? else { return Ok(None) };
+                unread.insert(memory.text);
             }
         }
         let mut split = HashMap::<_, Vec<_>>::new();

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use super::{Access, INDEX, Mount, Session, clip, erased::Fingerprints, journal::Journal, refuse, seen::Ledger};
-use crate::{Cursor, Error, MemoryPath, Prefix, Result, Store, links::Graph};
+use super::{Access, INDEX, Mount, Session, erased::Fingerprints, journal::Journal, refuse, seen::Ledger};
+use crate::{Cursor, Error, MemoryPath, Prefix, Result, Store, links::Graph, text::abridge};
 
 pub(super) const ROOT: &str = "/memories";
 
@@ -114,7 +114,7 @@ impl Session {
     /// `None` is `/memories` itself, when it holds several mounts.
     pub(super) async fn locate(&self, path: &str) -> Result<Option<Place<'_>>> {
         let Some(rest) = path.strip_prefix(ROOT).filter(|rest| rest.is_empty() || rest.starts_with('/')) else {
-            return refuse(format!("Path must start with {ROOT}, got: {}", clip(path, 200)));
+            return refuse(format!("Path must start with {ROOT}, got: {}", abridge(path, 200)));
         };
         let rest = rest.trim_matches('/');
         let (attached, inside) = match &self.mounts[..] {
@@ -124,7 +124,7 @@ impl Session {
                 let (name, inside) = rest.split_once('/').unwrap_or((rest, ""));
                 let Some(attached) = several.iter().find(|attached| attached.mount.name == name) else {
                     let tops: Vec<_> = several.iter().map(|attached| attached.at.as_str()).collect();
-                    let (path, tops) = (clip(path, 200), tops.join(", "));
+                    let (path, tops) = (abridge(path, 200), tops.join(", "));
                     return refuse(format!("The path {path} does not exist. Please provide a path inside: {tops}"));
                 };
                 (attached, inside)
@@ -132,7 +132,7 @@ impl Session {
         };
         let stored = match (!inside.is_empty()).then(|| attached.mount.root.join(inside)).transpose() {
             Err(Error::InvalidPath { reason, .. }) => {
-                return refuse(format!("Error: Invalid path {}: {reason}", clip(path, 200).escape_debug()));
+                return refuse(format!("Error: Invalid path {}: {reason}", abridge(path, 200).escape_debug()));
             }
             stored => stored?,
         };

@@ -7,7 +7,7 @@ use super::{verify, version::Stored, walk};
 use crate::{
     Actor, Change, Changes, Commit, Content, Cursor, Error, IntoPath, Listing, Memory, MemoryId, Page, Position,
     Precondition, Prefix, Query, Record, Result, Settings, Store, Target, Verification, Version, VersionId,
-    task::retry_stale,
+    error::if_found, task::retry_stale,
 };
 
 /// Shortcuts over any [`Store`]. Writes that take no actor are made by [`Actor::Host`]; build a
@@ -228,11 +228,8 @@ async fn current<S: Store + ?Sized>(store: &S, target: &Target) -> Result<Option
 
 /// Missing content is damage, unless the version was redacted or pruned since `record` was read.
 async fn confirm_removed<S: Store + ?Sized>(store: &S, record: &Record) -> Result<()> {
-    match store.version(record.id).await {
-        Ok(now) if now.content_sha256.is_some() => {
-            Err(Error::damaged(format!("version {}", record.id), "its content is missing"))
-        }
-        Ok(_) | Err(Error::NotFound(_)) => Ok(()),
-        Err(error) => Err(error),
+    if if_found(store.version(record.id).await)?.is_some_and(|now| now.content_sha256.is_some()) {
+        return Err(Error::damaged(format!("version {}", record.id), "its content is missing"));
     }
+    Ok(())
 }

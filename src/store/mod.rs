@@ -26,7 +26,7 @@ pub(crate) use self::{
     id::{MOST_CHANGES, random, text_form, unique_id},
     query::PAGE,
     status::MOST_CONTENT_BYTES,
-    walk::batches,
+    walk::{batches, has_marker_since},
 };
 pub use self::{
     commit::{Change, Commit, Receipt, Target},

@@ -132,6 +132,17 @@ impl Query {
         Self { positions, space: None, oldest_first: true, ..Self::default() }
     }
 
+    /// The markers of redactions, or of prunes, after `position`.
+    pub(crate) fn markers(operation: Operation, position: Position) -> Self {
+        Self { operation: Some(operation), ..Self::since(position) }
+    }
+
+    /// Every record that follows `record` in its commit.
+    pub(crate) fn rest_of_commit(record: &Record) -> Self {
+        let positions = record.position()..=record.position();
+        Self { positions, after: Some(record.id), limit: usize::MAX, ..Self::since(0) }
+    }
+
     /// The [sequence numbers](VersionId::sequence) that a backend has to look at, or `None` if
     /// nothing can match.
     pub fn sequences(&self) -> Option<RangeInclusive<u64>> {

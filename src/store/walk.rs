@@ -6,7 +6,10 @@ use futures_util::{
 };
 
 use super::PAGE;
-use crate::{Changes, Cursor, Error, Item, Listing, Memory, Page, Prefix, Query, Record, Result, Store, StoreExt};
+use crate::{
+    Changes, Cursor, Error, Item, Listing, Memory, Operation, Page, Position, Prefix, Query, Record, Result, Store,
+    StoreExt,
+};
 
 /// How much content is loaded at a time.
 const BATCH_BYTES: usize = 8 << 20;
@@ -115,11 +118,14 @@ pub(super) async fn changes<S: Store + ?Sized>(store: &S, since: Cursor) -> Resu
     }
     let mut records = store.versions(&Query::since(position)).await?;
     if let Some(last) = records.last().filter(|_| records.len() == PAGE) {
-        let positions = last.position()..=last.position();
-        let rest = Query { positions, after: Some(last.id), limit: usize::MAX, ..Query::since(0) };
-        records.extend(store.versions(&rest).await?);
+        records.extend(store.versions(&Query::rest_of_commit(last)).await?);
     }
     // Checked last, so that a prune during the reads above cannot go unnoticed.
     store.status().await?.check_readable(position)?;
     Ok(Changes { cursor: records.last().map_or(since, Cursor::from), records })
+}
+
+/// Whether the store has redacted, or pruned, anything after `position`.
+pub(crate) async fn has_marker_since(store: &dyn Store, operation: Operation, position: Position) -> Result<bool> {
+    Ok(!store.versions(&Query { limit: 1, ..Query::markers(operation, position) }).await?.is_empty())
 }

@@ -59,8 +59,7 @@ impl Transcripts {
             }
         }
         let created = |record: &Record| record.operation == Operation::Created;
-        let mut runs = Vec::<Vec<Record>>::new();
-        runs.extend(written.chunk_by(|a, b| created(a) == created(b)).map(<[_]>::to_vec));
+        let runs: Vec<_> = written.chunk_by(|a, b| created(a) == created(b)).map(<[_]>::to_vec).collect();
         for run in runs {
             let added = run.first().is_some_and(created);
             let mut chunks = self.load(run);

@@ -29,8 +29,8 @@ pub const ERASED: &str = "[erased]";
 /// How many transcripts' ends a handle remembers.
 const MOST_TAILS: usize = 1024;
 
-/// Whether `id` names a dream's log of its own work, which is never evidence and never unread.
-pub fn is_dream_log(id: &str) -> bool {
+/// Whether `id` is a dream's. A transcript under such an id is never evidence and never unread.
+pub(crate) fn is_dream_log(id: &str) -> bool {
     id.starts_with("drm_")
 }
 

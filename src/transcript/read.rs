@@ -38,7 +38,7 @@ impl TranscriptInfo {
 }
 
 impl Transcripts {
-    /// Every transcript, in order of id. [Dreams' own](super::is_dream_log) are among them.
+    /// Every transcript, in order of id.
     pub async fn list(&self) -> Result<Vec<TranscriptInfo>> {
         let mut listing = Listing { limit: 64, ..Listing::of(chunk::root()) };
         let mut newest = Vec::<Record>::new();

@@ -13,6 +13,7 @@ use super::{NamedStore, StoreDetails, Workspace};
 use crate::{
     Change, Commit, Content, Error, MemoryPath, Prefix, Result, Store, StoreExt,
     dream::{Dreams, Failure, Job, JobStatus, Options, Selection},
+    error::if_found,
 };
 
 /// Where a dream's result goes.
@@ -85,10 +86,7 @@ impl Workspace {
         let Ok(path) = entries()?.join(id) else { return Ok(None) };
         let Some(entry) = self.0.catalog.0.get(path).await? else { return Ok(None) };
         let Entry { store, destination } = entry.json()?;
-        match async { Delivery::read(self.store(&store).await?, destination, id).await }.await {
-            Err(Error::NotFound(_)) => Ok(None),
-            read => read.map(Some),
-        }
+        if_found(async { Delivery::read(self.store(&store).await?, destination, id).await }.await)
     }
 
     /// The deliveries whose ids sort before `before`, newest first. Each is read only when asked for.

@@ -46,7 +46,7 @@ impl Workspace {
         }
         for unreached in &mut receipt.unreached {
             for text in [&mut unreached.place, &mut unreached.reason] {
-                *text = erasure.needle.erase_from(text).unwrap_or_else(|| text.clone());
+                *text = erasure.needle.scrub(text);
             }
         }
         Ok(receipt)

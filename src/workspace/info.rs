@@ -74,9 +74,7 @@ impl StoreInfo {
 
     /// This entry with `needle` erased, cut to the limits where a marker takes it past them.
     pub(super) fn without(&self, needle: &Needle) -> Self {
-        let erase = |text: &String, limit| {
-            needle.erase_from(text).map_or(text.clone(), |erased| erased.chars().take(limit).collect())
-        };
+        let erase = |text: &str, limit| needle.scrub(text).chars().take(limit).collect();
         Self {
             name: erase(&self.name, MOST_NAME),
             description: erase(&self.description, MOST_DESCRIPTION),

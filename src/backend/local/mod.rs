@@ -7,7 +7,6 @@ mod write;
 mod writer;
 
 use std::{
-    io::ErrorKind,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -158,11 +157,7 @@ impl Backend for LocalBackend {
 
     async fn destroy(&self, name: &str) -> Result<()> {
         let (root, dir) = (self.root.clone(), self.root.join(name));
-        blocking(move || match std::fs::remove_dir_all(&dir) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io(dir, error)),
-            _ => private::sync_dir(&root),
-        })
-        .await
+        blocking(move || private::remove_dir(&dir).and_then(|()| private::sync_dir(&root))).await
     }
 
     fn cache_dir(&self, name: &str) -> Option<PathBuf> {

@@ -21,7 +21,7 @@ mod upkeep;
 mod url;
 mod writer;
 
-use std::{io::ErrorKind, path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use object_store::{ObjectStore, path::Path};
@@ -34,7 +34,7 @@ use self::{
     store::BucketStore,
 };
 use super::{Backend, Open};
-use crate::{Error, Result, Store, task::blocking};
+use crate::{Error, Result, Store, private, task::blocking};
 
 /// Keeps stores under one prefix of S3, Google Cloud Storage, Azure, or any [`ObjectStore`] that
 /// enforces create-if-absent and lists consistently.
@@ -141,11 +141,7 @@ impl Backend for ObjectBackend {
     async fn destroy(&self, name: &str) -> Result<()> {
         Marker::destroy(&self.bucket.inside(name)).await?;
         let Some(dir) = self.cache_dir(name) else { return Ok(()) };
-        blocking(move || match std::fs::remove_dir_all(&dir) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io(dir, error)),
-            _ => Ok(()),
-        })
-        .await
+        blocking(move || private::remove_dir(&dir)).await
     }
 
     fn cache_dir(&self, name: &str) -> Option<PathBuf> {

@@ -7,11 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::{Desk, Sheet};
 use crate::{
     Actor, Change, Commit, Error, Evidence, MemoryPath, Result, Store, StoreExt,
-    dream::{
-        Check, Context, FileChange, Held, index_path, is_pinned, line_ending, tidy::merge_pages, with_lines_added,
-        words,
-    },
+    dream::{Check, Context, FileChange, Held, index_path, is_pinned, tidy::merge_pages, with_lines_added, words},
     links::{FrontMatter, Moves},
+    text::line_ending,
 };
 
 /// One edit, with its path and ids resolved.

@@ -19,6 +19,7 @@ use super::Job;
 use crate::{
     Change, Content, Error, MemoryPath, Prefix, Result, Store, StoreExt, VersionId,
     dream::{FileChange, Proposal},
+    error::if_kept,
 };
 
 fn folder(name: &str) -> Result<Prefix> {
@@ -112,10 +113,7 @@ pub async fn read_proposal(store: &dyn Store, id: &str) -> Result<Proposal> {
     proposal.files = read_files(store, id).await?;
     for file in &mut proposal.files {
         let Some(base) = file.base else { continue };
-        file.before = match store.read_version(base).await {
-            Err(Error::Redacted(_) | Error::NotFound(_)) => None,
-            read => Some(read?.text),
-        };
+        file.before = if_kept(store.read_version(base).await)?.map(|memory| memory.text);
     }
     Ok(proposal)
 }

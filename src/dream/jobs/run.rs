@@ -7,8 +7,9 @@ use tokio::time::{Instant, sleep};
 
 use super::{Dreams, Failure, Job, JobStatus, Lease, Review, ledger, refusal};
 use crate::{
-    Change, Cursor, Error, Operation, Query, Result, Snapshot, Store, StoreExt,
+    Change, Cursor, Error, Operation, Result, Snapshot, Store, StoreExt,
     dream::{Context, Draft, Dream, Estimate, Limits, Options, Proposal, Selection},
+    store::has_marker_since,
 };
 
 /// How often a run looks for a cancellation, and at most how often it publishes its progress.
@@ -102,8 +103,7 @@ impl Dreams {
         for (store, cursor) in stores {
             let Some(store) = store else { continue };
             let now = store.status().await?.cursor;
-            let markers = Query { operation: Some(Operation::Redacted), limit: 1, ..Query::since(cursor.position) };
-            if now != *cursor && !store.versions(&markers).await?.is_empty() {
+            if now != *cursor && has_marker_since(store, Operation::Redacted, cursor.position).await? {
                 return Ok(true);
             }
             *cursor = now;

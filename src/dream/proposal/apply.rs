@@ -5,8 +5,10 @@ use std::sync::Arc;
 use super::{Check, FileChange, Held, Proposal};
 use crate::{
     Absent, Change, Error, Memory, MemoryPath, Result, Snapshot, Store, StoreExt,
-    dream::{checks::Checker, line_ending, with_lines_added},
+    dream::{checks::Checker, with_lines_added},
+    error::if_found,
     merge,
+    text::line_ending,
 };
 
 /// Which parts of a proposal to apply.
@@ -84,7 +86,7 @@ impl Landing {
         let (base, current) = match file.base {
             None => (String::new(), self.now.get(&file.path).await?),
             Some(id) => match self.now.read_version(id).await {
-                Ok(base) => (base.text, absent_as_none(self.now.read_memory(base.record.memory_id).await)?),
+                Ok(base) => (base.text, if_found(self.now.read_memory(base.record.memory_id).await)?),
                 Err(Error::Redacted(_) | Error::NotFound(_)) => {
                     return Err(conflict("was redacted or pruned since the dream"));
                 }
@@ -173,12 +175,5 @@ fn on(current: Option<Memory>, file: FileChange) -> FileChange {
         base: Some(record.id),
         before: Some(text),
         ..file
-    }
-}
-
-fn absent_as_none(read: Result<Memory>) -> Result<Option<Memory>> {
-    match read {
-        Err(Error::NotFound(_)) => Ok(None),
-        read => read.map(Some),
     }
 }

@@ -169,8 +169,7 @@ impl Checkout {
             self.baseline.save(&self.state())?;
             self.saved = Some(self.baseline.clone());
         }
-        let staging = self.staging();
-        if staging.exists() { fs::remove_dir_all(&staging).map_err(|e| Error::io(&staging, e)) } else { Ok(()) }
+        private::remove_dir(&self.staging())
     }
 
     /// Records that the survey has allowed for `missed` erasures, and gives the folder's location.

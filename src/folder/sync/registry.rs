@@ -12,6 +12,7 @@ use super::{Folder, baseline::Baseline};
 use crate::{
     Actor, Change, Commit, Content, Error, Memory, MemoryPath, Prefix, Result, Store, StoreExt, VersionId,
     folder::names,
+    private,
     task::{blocking, retry_stale},
 };
 
@@ -101,12 +102,7 @@ pub(super) async fn detach(store: &dyn Store, dir: PathBuf, actor: Actor) -> Res
     for mut known in known {
         let (id, dir) = (known.id.clone(), root.clone());
         let state = dir.join(names::STATE);
-        blocking(
-            move || {
-                if is_at(&id, &dir) { fs::remove_dir_all(&state).map_err(|e| Error::io(&state, e)) } else { Ok(()) }
-            },
-        )
-        .await?;
+        blocking(move || if is_at(&id, &dir) { private::remove_dir(&state) } else { Ok(()) }).await?;
         known.locations.retain(|dir| *dir != root);
         known.save(store, actor.clone()).await?;
     }

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     Memory, MemoryPath, Result, Sha256, Store, StoreExt,
+    error::if_found,
     folder::{Reason, Skipped, names, scan},
-    history::surviving,
 };
 
 /// Bounds the search for files that were both renamed and edited, on each side.
@@ -24,7 +24,7 @@ pub(super) async fn survey(store: &dyn Store, checkout: &Shared, unaware: bool) 
     let doubtful = checkout.with(|checkout| checkout.scan()).await?;
     let mut bases = HashMap::new();
     for (_, entry) in &doubtful {
-        bases.extend(surviving(store, entry.version).await?.map(|base| (entry.memory, base)));
+        bases.extend(if_found(store.version(entry.version).await)?.map(|base| (entry.memory, base)));
     }
     let lost = checkout.with(move |checkout| {
         checkout.bases = bases;

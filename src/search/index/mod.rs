@@ -25,8 +25,10 @@ use self::{
 };
 use super::{Scope, words};
 use crate::{
-    Cursor, Error, Listing, Operation, Position, Prefix, Query, Record, Result, Store, StoreExt, store::batches,
-    task::blocking, transcript::chunk,
+    Cursor, Error, Listing, Operation, Position, Prefix, Record, Result, Store, StoreExt,
+    store::{batches, has_marker_since},
+    task::blocking,
+    transcript::chunk,
 };
 
 const NAME: &str = "the search index";
@@ -241,8 +243,7 @@ impl Index {
         }
         let Some(saved) = self.home.peek() else { return Ok(!self.home.is_empty()) };
         for operation in [Operation::Redacted, Operation::Pruned] {
-            let markers = Query { operation: Some(operation), limit: 1, ..Query::since(saved.position) };
-            if !self.store.versions(&markers).await?.is_empty() {
+            if has_marker_since(&self.store, operation, saved.position).await? {
                 return Ok(true);
             }
         }

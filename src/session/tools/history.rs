@@ -2,7 +2,8 @@
 
 use super::{MOST_CHARACTERS, Turn, list::size, no_such_path, one_line, view::number};
 use crate::{
-    Cursor, Error, MemoryId, MemoryPath, Query, Record, Result, Space, StoreExt, VersionId,
+    Cursor, MemoryId, MemoryPath, Query, Record, Result, Space, StoreExt, VersionId,
+    error::if_found,
     links::Graph,
     session::{
         command::Lines,
@@ -83,10 +84,10 @@ impl<'s> Turn<'s> {
 
     async fn memory_at(&self, path: &str) -> Result<(&'s Attached, MemoryId)> {
         let (attached, stored) = self.file(path).await?;
-        match attached.store().memory_at(stored).await {
-            Err(Error::NotFound(_)) => refuse(no_such_path(path)),
-            memory => Ok((attached, memory?)),
-        }
+        let Some(memory) = if_found(attached.store().memory_at(stored).await)? else {
+            return refuse(no_such_path(path));
+        };
+        Ok((attached, memory))
     }
 }
 
@@ -105,9 +106,8 @@ impl Attached {
                     return Ok((cursor, graph));
                 }
                 for record in changes.records.iter().filter(|record| record.space == Space::Notes) {
-                    let query = |id| Query { id: Some(id), ..Query::default() };
                     let previous = match record.previous {
-                        Some(id) => store.versions(&query(id)).await?.pop().and_then(|previous| previous.path),
+                        Some(id) => if_found(store.version(id).await)?.and_then(|previous| previous.path),
                         None => None,
                     };
                     if record.previous.is_some() && previous.is_none() {

@@ -15,7 +15,7 @@ use super::{
     place::Attached,
     seen::{Before, Seen},
 };
-use crate::{Error, MemoryId, Result};
+use crate::{Error, MemoryId, Result, text::abridge};
 
 /// About the most characters in a reply, which is what models expect of the memory tool.
 const MOST_CHARACTERS: usize = 16_000;
@@ -76,7 +76,7 @@ impl<'s> Turn<'s> {
 
 /// Stored text as part of one line of a reply.
 fn one_line(text: &str) -> String {
-    super::clip(text, 300).replace(char::is_control, " ")
+    abridge(text, 300).replace(char::is_control, " ")
 }
 
 fn no_such_path(path: &str) -> String {

@@ -2,14 +2,15 @@
 
 use super::{MOST_CHARACTERS, Turn, one_line};
 use crate::{
-    Error, Result,
+    Result,
+    error::if_found,
     search::{Address, Filter, Hit, Scope},
     session::{
-        clip,
         command::Sought,
         place::{Attached, Place},
         refuse,
     },
+    text::abridge,
 };
 
 impl Turn<'_> {
@@ -52,15 +53,12 @@ impl Turn<'_> {
             let (companions, mut reply) = (&attached.mount.companions, String::from("Events:"));
             let first = match event {
                 Some(_) => None,
-                None => match companions.transcripts().await?.read(session, ..1).await {
-                    Err(Error::NotFound(_)) => continue,
-                    events => events?.pop(),
-                },
+                None => if_found(companions.transcripts().await?.read(session, ..1).await)?
+                    .and_then(|mut events| events.pop()),
             };
             let Some(event) = event.or(first.as_ref().map(|first| first.id.as_str())) else { continue };
-            let hits = match companions.search().await?.around_event(session, event, radius).await {
-                Err(Error::NotFound(_)) => continue,
-                hits => hits?,
+            let Some(hits) = if_found(companions.search().await?.around_event(session, event, radius).await)? else {
+                continue;
             };
             let share = MOST_CHARACTERS / hits.len().max(1);
             hits.iter().for_each(|hit| self.describe(&mut reply, attached, hit, share));
@@ -87,7 +85,7 @@ impl Turn<'_> {
                 reply.extend((self.session.mounts.len() > 1).then(|| format!(", in {}", attached.at)));
             }
         }
-        clip(&hit.snippet, most_bytes).lines().for_each(|line| reply.extend(["\n    ", line]));
+        abridge(&hit.snippet, most_bytes).lines().for_each(|line| reply.extend(["\n    ", line]));
     }
 }
 

@@ -6,13 +6,12 @@ use super::{MOST_CHARACTERS, Turn};
 use crate::{
     Memory, Result, StoreExt, merge,
     session::{
-        clip,
         command::Lines,
-        lines,
         picture::Picture,
         place::{Attached, Place},
         seen::Seen,
     },
+    text::{abridge, lines},
 };
 
 /// How much of one line a view of just that line shows.
@@ -77,7 +76,7 @@ pub(super) fn number(view: &mut String, text: &str, range: Lines) -> (Range<usiz
         if size > room {
             let next = at + 1;
             if at == wanted.start {
-                push_line(view, next, &clip(line, room));
+                push_line(view, next, &abridge(line, room));
                 *view += &format!("\n[Line {next} of {count} is cut. Use view_range [{next}, {next}] for more of it");
                 *view += &if next < count { format!(", and [{}, -1] for the rest.]", next + 1) } else { ".]".into() };
             } else {

@@ -4,18 +4,21 @@ use std::sync::Arc;
 
 use super::{Turn, no_such_path, view::number};
 use crate::{
-    Actor, Change, Commit, CommitId, Error, Memory, MemoryPath, Query, Record, Result, Sha256, StoreExt, merge,
+    Actor, Change, Commit, CommitId, Error, Memory, MemoryPath, Query, Record, Result, Sha256, StoreExt,
+    error::if_kept,
+    merge,
     session::{
         Call, Reply,
         call::MEMORY,
         command::{Lines, Write},
         edit::{Edit, Texts, not_verbatim},
-        erased, lines,
+        erased,
         place::{Attached, Place},
         refuse,
         seen::Seen,
     },
     task::retry_stale,
+    text::lines,
     transcript::ERASED,
 };
 
@@ -231,10 +234,7 @@ impl Job<'_> {
     /// The reply to give again, if `earlier` is what this same call wrote.
     async fn repeat(&self, write: &Write, earlier: &Record) -> Result<Option<String>> {
         let store = self.attached.store();
-        let text_of = async |version| match store.read_version(version).await {
-            Err(Error::Redacted(_) | Error::NotFound(_)) => Ok(None),
-            memory => memory.map(|memory| Some(memory.text)),
-        };
+        let text_of = async |version| if_kept(store.read_version(version).await).map(|kept| Some(kept?.text));
         let is_here = |path: &MemoryPath| *path == self.path || self.path.as_folder().contains(path);
         let here = earlier.path.as_ref().is_none_or(is_here);
         Ok(match write {

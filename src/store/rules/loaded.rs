@@ -8,7 +8,7 @@ use std::{
 use super::State;
 use crate::{
     Commit, CommitId, Listing, MemoryId, MemoryPath, Operation, Prefix, Query, Receipt, Record, Result, Status, Store,
-    StoreExt, Target, VersionId, store::Action,
+    StoreExt, Target, VersionId, error::if_found, store::Action,
 };
 
 #[derive(Default)]
@@ -74,7 +74,7 @@ impl Loaded {
 
     /// Loads a version, and names its memory.
     async fn read_version(&mut self, store: &dyn Store, id: VersionId) -> Result<Option<Target>> {
-        let found = store.versions(&Query { id: Some(id), ..Query::since(0) }).await?.pop();
+        let found = if_found(store.version(id).await)?;
         let memory = found.as_ref().map(|record| record.memory_id.into());
         self.versions.extend(found.map(|record| (id, record)));
         Ok(memory)

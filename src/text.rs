@@ -1,0 +1,29 @@
+//! Reading and cutting text, alike everywhere.
+
+use std::borrow::Cow;
+
+pub(crate) const BOM: &str = "\u{feff}";
+
+pub(crate) fn without_bom(text: &str) -> &str {
+    text.strip_prefix(BOM).unwrap_or(text)
+}
+
+/// A text's lines as a reader sees them.
+pub(crate) fn lines(text: &str) -> std::str::Lines<'_> {
+    without_bom(text).lines()
+}
+
+/// The ending for new lines in `text`: that of its first line, as in a merge.
+pub(crate) fn line_ending(text: &str) -> &'static str {
+    if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
+}
+
+/// At most `bytes` of the start of `text`.
+pub(crate) fn clip(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// Like [`clip`], with a mark if there was more.
+pub(crate) fn abridge(text: &str, bytes: usize) -> Cow<'_, str> {
+    if text.len() <= bytes { text.into() } else { format!("{}…", clip(text, bytes)).into() }
+}
