@@ -1,5 +1,6 @@
 //! Runs the calls of one turn.
 
+mod file;
 mod history;
 mod list;
 mod search;
