@@ -46,6 +46,7 @@ async fn without_bad(versions: &[(&str, &str)]) -> (Option<String>, bool) {
     let undone = history::revert(&store, Actor::session("bad"), by_owner()).await.unwrap();
     let again = history::revert(&store, Actor::session("bad"), by_owner()).await.unwrap();
     assert_eq!(again.versions, [], "a second revert has nothing to do");
+    assert_eq!(again.left, undone.left, "a second revert finds no new conflict");
     (store.get("a.md").await.unwrap().map(|note| note.text), undone.left.is_empty())
 }
 
@@ -172,6 +173,12 @@ async fn revert_undoes_what_it_can_around_a_line_that_another_rewrote() {
 }
 
 #[tokio::test]
+async fn a_line_that_was_put_back_and_then_edited_is_no_conflict() {
+    let versions = [("ok", "port 80\n"), ("bad", "port 0\n"), ("ok", "port 80\n"), ("ok", "port 443\n")];
+    assert_eq!(without_bad(&versions).await, (Some("port 443\n".into()), true));
+}
+
+#[tokio::test]
 async fn revert_undoes_deletions_and_renames_in_one_commit() {
     let store = MemoryStore::default();
     for name in ["gone.md", "moved.md", "taken.md"] {
@@ -206,6 +213,8 @@ async fn reverting_a_session_removes_its_lines_and_no_others() {
         }
         history::revert(&store, Actor::session("bad"), by_owner()).await.unwrap();
         lines.retain(|line| line.starts_with("ok"));
+        let again = history::revert(&store, Actor::session("bad"), by_owner()).await.unwrap();
+        assert_eq!((again.versions, again.left), (vec![], vec![]), "seed {seed}");
         assert_eq!(store.read("a.md").await.unwrap().text, lines.concat(), "seed {seed}");
     }
 }

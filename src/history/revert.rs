@@ -91,35 +91,71 @@ async fn replay_without(store: &dyn Store, unwanted: &Query, first: &Record, und
     versions.extend(store.pages(later).try_concat().await?);
     let latest = versions.last().unwrap_or(first);
 
-    let mut moments = vec![Moment::before(store, first).await?];
-    for stretch in versions.chunk_by(|a, b| unwanted.matches(a) == unwanted.matches(b)) {
-        moments.push(Moment::after(store, &stretch[stretch.len() - 1]).await?);
-    }
-    // The start, then the two ends of each wanted stretch. Unwanted work at the end plays no part.
-    if unwanted.matches(latest) {
-        moments.pop();
-    }
-    if moments.iter().any(|moment| matches!(moment, Moment::Gone)) {
+    let Some(mut state) = recall(Moment::before(store, first).await?, undo) else {
         undo.leave_gone(latest);
         return Ok(());
+    };
+    let mut whole = true;
+    let stretches: Vec<_> = versions.chunk_by(|a, b| unwanted.matches(a) == unwanted.matches(b)).collect();
+    // Unwanted work at the end has no wanted stretch after it, and plays no part.
+    for pair in stretches.chunks_exact(2) {
+        let ([.., start], [between @ .., end]) = (pair[0], pair[1]) else { continue };
+        let from = recall(Moment::after(store, start).await?, undo);
+        let Some((from, to)) = from.zip(recall(Moment::after(store, end).await?, undo)) else {
+            undo.leave_gone(latest);
+            return Ok(());
+        };
+        let mut applied = apply_off_thread(&state, &from, &to).await?;
+        if !applied.1 && !between.is_empty() {
+            let stepwise = apply_in_steps(store, state, from, between, &to, undo).await?;
+            applied = stepwise.map_or(applied, |state| (state, true));
+        }
+        whole = applied.0.is_none() || whole && applied.1;
+        state = applied.0;
     }
-    moments.iter().filter_map(Moment::memory).for_each(|memory| undo.copies(memory.record.id));
-    let states: Vec<State> =
-        moments.iter().map(|moment| moment.memory().map(|memory| (memory.path.clone(), memory.text.clone()))).collect();
-    let (state, whole) = blocking(move || {
-        let stretches = states[1..].chunks_exact(2);
-        Ok(stretches.fold((states[0].clone(), true), |(state, whole), ends| {
-            let (state, fully) = apply(state, &ends[0], &ends[1]);
-            let deleted = state.is_none();
-            (state, deleted || whole && fully)
-        }))
-    })
-    .await?;
     if !whole {
         undo.leave(latest, EDITED);
     }
     undo.set(latest.clone(), state);
     Ok(())
+}
+
+/// The note at `moment`, unless that version is gone. The undoing may copy its text.
+fn recall(moment: Moment, undo: &mut Undo) -> Option<State> {
+    match moment {
+        Moment::Gone => None,
+        Moment::Absent => Some(None),
+        Moment::Present(memory) => {
+            undo.copies(memory.record.id);
+            Some(Some((memory.path, memory.text)))
+        }
+    }
+}
+
+/// Like [`apply`], by way of the versions `between`; `None` unless it all fits. Taken as one change,
+/// an edit beside the unwanted lines and an earlier revert of them look like a rewrite of those lines.
+async fn apply_in_steps(
+    store: &dyn Store,
+    mut state: State,
+    mut from: State,
+    between: &[Record],
+    to: &State,
+    undo: &mut Undo,
+) -> Result<Option<State>> {
+    for version in between {
+        let Some(step @ Some(_)) = recall(Moment::after(store, version).await?, undo) else { continue };
+        // A step that does not fit becomes part of the next, which may take it back.
+        if let (next, true) = apply_off_thread(&state, &from, &step).await? {
+            (state, from) = (next, step);
+        }
+    }
+    let (state, whole) = apply_off_thread(&state, &from, to).await?;
+    Ok(whole.then_some(state))
+}
+
+async fn apply_off_thread(state: &State, from: &State, to: &State) -> Result<(State, bool)> {
+    let (state, from, to) = (state.clone(), from.clone(), to.clone());
+    blocking(move || Ok(apply(state, &from, &to))).await
 }
 
 /// Makes in `state` the change that others made from `from` to `to`, and says whether it fitted.
