@@ -34,6 +34,11 @@ impl Seen {
     pub fn whole(version: VersionId, lines: usize) -> Self {
         Self { noticed: version, spans: Some([Span { version, lines: 0..lines, shown: true }].into()) }
     }
+
+    /// The newest version that it has had any sight of.
+    pub fn newest(&self) -> VersionId {
+        self.spans.iter().flat_map(|spans| spans.iter()).map(|span| span.version).fold(self.noticed, VersionId::max)
+    }
 }
 
 /// Where the store stood at two moments of the session.

@@ -125,6 +125,37 @@ async fn what_was_seen_follows_a_rename_but_not_a_replacement() {
     session.memory(create("/memories/b.md", "a\no\n")).await.fails("already exists");
 }
 
+#[tokio::test]
+async fn an_edit_of_a_file_that_another_renamed_says_where_it_went() {
+    let append = Call::new("memory_append", json!({"path": A, "content": "o"}));
+    for edit in [Call::new("memory", create(A, "a\no\n")), Call::new("memory", replace(A, "a", "o")), append] {
+        let (store, session) = stale("a\n", "a\nt\n").await;
+        store.rename("a.md", "b.md").await.unwrap();
+        let refusal = session.call(&edit).await.error();
+        assert!(refusal.contains("renamed to /memories/b.md"), "{refusal}");
+        assert_eq!((viewed(&refusal), store.get("a.md").await.unwrap()), (vec!["a".into(), "t".into()], None));
+
+        session.memory(create(A, "separate\n")).await.ok();
+        assert_eq!(text(&store, "b.md").await, "a\nt\n");
+    }
+}
+
+#[tokio::test]
+async fn a_vacated_path_is_free_unless_the_model_is_mistaken_about_it() {
+    let (store, session) = stale("a\n", "a\nt\n").await;
+    session.memory(rename(A, "/memories/b.md")).await.ok();
+    session.memory(create(A, "after its own rename\n")).await.ok();
+    store.delete("a.md").await.unwrap();
+    session.memory(create(A, "after a deletion\n")).await.ok();
+    store.rename("a.md", "c.md").await.unwrap();
+    open(&store).memory(create(A, "by a session that never saw it\n")).await.ok();
+
+    let inside = Session::new([store.mount(Access::ReadWrite).within("d".parse().unwrap())]).unwrap();
+    inside.memory(create(A, "a\n")).await.ok();
+    store.rename("d/a.md", "outside.md").await.unwrap();
+    inside.memory(create(A, "after it left the mount\n")).await.ok();
+}
+
 /// Each agent keeps the file in mind as a model does: what it last viewed, with its own edits.
 #[tokio::test]
 async fn random_agents_neither_lose_nor_revive_nor_repeat_a_line() {

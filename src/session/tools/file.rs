@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::{Turn, no_such_path, view::number, write::Job};
 use crate::{
-    Change, Memory, Record, Result, Sha256, StoreExt, merge,
+    Change, Memory, Query, Record, Result, Sha256, StoreExt,
+    error::if_found,
+    merge,
     session::{
         INDEX, Reply,
         command::Lines,
@@ -35,7 +37,12 @@ impl Turn<'_> {
 
     pub(super) async fn edit(&self, job: &Job<'_>, edit: &Edit) -> Result<Reply> {
         let Job { attached, shown, .. } = job;
-        let Some(current) = attached.store().get(&job.path).await? else { return self.create(job, edit).await };
+        let Some(current) = attached.store().get(&job.path).await? else {
+            return match self.moved_unseen(job).await? {
+                Some((moved, now_at)) => job.redirect(&moved, &now_at).await,
+                None => self.create(job, edit).await,
+            };
+        };
         let memory = current.record.memory_id;
         let (seen, latest) = (self.seen(attached, memory), attached.ledger.latest(memory));
         let before_turn = attached.picture(seen.as_ref(), &current).await?;
@@ -88,6 +95,24 @@ impl Turn<'_> {
         Ok(Reply::ok(reply + &job.overflow(&text)))
     }
 
+    /// The file that the model takes to be at this vacant path, and where it is now, if someone else
+    /// has renamed it. One that has left the mount counts as deleted.
+    async fn moved_unseen(&self, job: &Job<'_>) -> Result<Option<(Memory, String)>> {
+        let (attached, store) = (job.attached, job.attached.store());
+        let here = Query { path: Some(job.path.clone()), limit: 1, ..Query::default() };
+        let Some(last_here) = store.versions(&here).await?.pop() else { return Ok(None) };
+        let memory = last_here.memory_id;
+        if self.seen(attached, memory).is_none_or(|seen| seen.newest() > last_here.id) {
+            return Ok(None);
+        }
+        let next = Query { after: Some(last_here.id), oldest_first: true, limit: 1, ..Query::of(memory) };
+        if store.versions(&next).await?.pop().is_none_or(|moved| self.is_own(&moved)) {
+            return Ok(None);
+        }
+        let moved = if_found(store.read_memory(memory).await)?;
+        Ok(moved.and_then(|moved| attached.show(moved.path.as_str()).map(|now_at| (moved, now_at))))
+    }
+
     async fn create(&self, job: &Job<'_>, edit: &Edit) -> Result<Reply> {
         let text = match edit {
             Edit::Create(text) => text.clone(),
@@ -126,6 +151,15 @@ impl Job<'_> {
         }
         self.attached.fingerprints.note(saved.id, text);
         Ok(saved)
+    }
+
+    /// Showing the file lets the model edit it there at once, or knowingly reuse the old path.
+    async fn redirect(&self, moved: &Memory, now_at: &str) -> Result<Reply> {
+        let view = self.attached.view(moved, now_at, Lines::ALL).await?;
+        Ok(Reply::error(format!(
+            "Error: {} was not saved: it has been renamed to {now_at} since you saw it. Make your edit there.\n{view}",
+            self.shown
+        )))
     }
 
     pub(super) fn acknowledge(&self, edit: &Edit, old: &str, new: &str) -> String {

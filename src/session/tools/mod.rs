@@ -16,7 +16,7 @@ use super::{
     place::Attached,
     seen::{Before, Seen},
 };
-use crate::{Error, MemoryId, Result, text::abridge};
+use crate::{Actor, Error, MemoryId, Record, Result, text::abridge};
 
 /// About the most characters in a reply, which is what models expect of the memory tool.
 const MOST_CHARACTERS: usize = 16_000;
@@ -72,6 +72,10 @@ impl<'s> Turn<'s> {
     /// What the model knew of a file when it made this turn's calls.
     fn seen(&self, attached: &Attached, memory: MemoryId) -> Option<Seen> {
         attached.ledger.as_of(&self.before[attached.number], memory)
+    }
+
+    fn is_own(&self, version: &Record) -> bool {
+        matches!(&version.created_by, Actor::Session(id) if *id == self.session.id)
     }
 }
 

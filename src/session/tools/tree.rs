@@ -4,7 +4,7 @@ use futures_util::TryStreamExt;
 
 use super::{Turn, write::Job};
 use crate::{
-    Actor, Change, Error, Listing, MemoryPath, Record, Result, Store, StoreExt, links, merge,
+    Change, Error, Listing, MemoryPath, Record, Result, Store, StoreExt, links, merge,
     session::{
         Reply,
         command::{Lines, Write},
@@ -52,8 +52,7 @@ impl Turn<'_> {
     /// Whether deleting `file` would take text that the model cannot have meant.
     async fn has_news(&self, attached: &Attached, file: &Record, named: bool) -> Result<bool> {
         let Some(seen) = self.seen(attached, file.memory_id) else {
-            let is_own = matches!(&file.created_by, Actor::Session(id) if *id == self.session.id);
-            return Ok(!named && !is_own && Some(file.position()) > attached.ledger.marks().began);
+            return Ok(!named && !self.is_own(file) && Some(file.position()) > attached.ledger.marks().began);
         };
         let store = attached.store();
         if seen.noticed == file.id
