@@ -26,20 +26,24 @@ pub async fn fork(from: &dyn Store, at: Option<Position>, to: &dyn Store) -> Res
     copier.copy_through(at).await?;
     follow_removals(from, at, at, to).await?;
     make_independent(to).await?;
+    // Their record of what was read is about transcripts that the fork does not have.
+    delete_records(to, "dreams").await?;
     Ok(at)
 }
 
-/// Lets a new store take writes, and keeps it from using its source's dreams and synced folders.
+/// Lets a new store take writes, and keeps it from using its source's synced folders.
 pub(crate) async fn make_independent(store: &dyn Store) -> Result<()> {
     if store.status().await?.settings.archived {
         store.configure(|settings| settings.archived = false).await?;
     }
-    for kind in ["dreams", "folders"] {
-        let mut records = store.walk(MemoryPath::system(kind)?.as_folder()).try_chunks(PAGE);
-        while let Some(page) = records.try_next().await.map_err(|failed| failed.1)? {
-            let deletions = page.iter().map(|record| Change::delete(record.memory_id));
-            store.commit(Commit::by(Actor::Host).with_all(deletions)).await?;
-        }
+    delete_records(store, "folders").await
+}
+
+async fn delete_records(store: &dyn Store, folder: &str) -> Result<()> {
+    let mut records = store.walk(MemoryPath::system(folder)?.as_folder()).try_chunks(PAGE);
+    while let Some(page) = records.try_next().await.map_err(|failed| failed.1)? {
+        let deletions = page.iter().map(|record| Change::delete(record.memory_id));
+        store.commit(Commit::by(Actor::Host).with_all(deletions)).await?;
     }
     Ok(())
 }

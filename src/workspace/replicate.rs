@@ -39,9 +39,9 @@ impl Workspace {
         Ok(fork)
     }
 
-    /// Copies a store into another workspace, on any backend, with its id, details, history and
-    /// transcripts. The copy appears only once it is whole; if interrupted, call this again. It is
-    /// not archived, and has none of the source's dreams.
+    /// Copies a store into another workspace, on any backend, with its id, details, history,
+    /// transcripts and dreams. The copy appears only once it is whole; if interrupted, call this
+    /// again. It is not archived, and has none of the source's synced folders.
     pub async fn copy_to(&self, name_or_id: &str, other: &Workspace) -> Result<NamedStore> {
         let source = self.store(name_or_id).await?;
         let id = source.id();
@@ -51,9 +51,12 @@ impl Workspace {
             )));
         }
         let fill = || async {
-            replicate::copy(&source.transcript_store().await?, &other.open_part(&sibling(id)).await?).await?;
-            let notes = other.open_part(id).await?;
+            let (notes, transcripts) = (other.open_part(id).await?, other.open_part(&sibling(id)).await?);
+            let source_transcripts = source.transcript_store().await?;
+            replicate::copy(&source_transcripts, &transcripts).await?;
             replicate::copy(&source, &notes).await?;
+            // A dream may have ended meanwhile, and the copy must hold every event that it read.
+            replicate::copy(&source_transcripts, &transcripts).await?;
             replicate::make_independent(&notes).await
         };
         Ok(other.add_filled(StoreInfo { archived_at: None, ..source.info.clone() }, fill).await?.0)
