@@ -29,16 +29,21 @@ impl Catalog {
     }
 
     /// The store with this id, else the only one with this name. An archived store gives its name
-    /// up to one that is not.
+    /// up to one that is not. An unfinished store is never given.
     pub async fn find(&self, name_or_id: &str) -> Result<Option<StoreInfo>> {
         if let Some((info, _)) = self.get(name_or_id).await? {
+            if info.unfinished {
+                return Err(Error::Invalid(format!(
+                    "store {name_or_id} is unfinished; wait for its fork or copy or, if that was killed, delete it"
+                )));
+            }
             return Ok(Some(info));
         }
         let mut named = Vec::new();
         let mut pointers = self.0.walk(names(name_or_id)?);
         while let Some(pointer) = pointers.try_next().await? {
             let id = pointer.path.as_ref().map_or("", MemoryPath::file_name);
-            named.extend(self.get(id).await?.map(|(info, _)| info));
+            named.extend(self.get(id).await?.map(|(info, _)| info).filter(|info| !info.unfinished));
         }
         if named.iter().any(|info| info.archived_at.is_none()) {
             named.retain(|info| info.archived_at.is_none());
@@ -58,12 +63,34 @@ impl Catalog {
         self.0.commit(commit).await.map(drop)
     }
 
+    /// Adds an entry as unfinished, or takes over the one that an earlier attempt left.
+    pub async fn begin(&self, info: &StoreInfo) -> Result<()> {
+        let new = StoreInfo { unfinished: true, ..info.clone() };
+        let take_over = |old: StoreInfo| match old.unfinished {
+            true => Ok(new.clone()),
+            false => Err(Error::Conflict(format!(
+                "the destination already has store {}; delete it there, or fork it",
+                old.id
+            ))),
+        };
+        match self.add(&new, None).await {
+            Err(Error::PathTaken { .. }) => self.edit(&new.id, take_over).await.map(drop),
+            added => added,
+        }
+    }
+
+    pub async fn finish(&self, id: &str) -> Result<StoreInfo> {
+        self.edit(id, |info| Ok(StoreInfo { unfinished: false, ..info })).await
+    }
+
     pub async fn edit(&self, id: &str, edit: impl Fn(StoreInfo) -> Result<StoreInfo>) -> Result<StoreInfo> {
         retry_stale(|| async {
             let (old, version) = self.get(id).await?.ok_or_else(|| missing(id))?;
             let mut new = edit(old.clone())?;
             if new != old {
-                new.updated_at = Timestamp::now();
+                if !old.unfinished {
+                    new.updated_at = Timestamp::now();
+                }
                 let commit = Commit::from(Change::write(entry(id)?, Content::json(&new)?).when(version));
                 self.0.commit(commit.with(Change::rename(pointer(&old)?, pointer(&new)?))).await?;
             }

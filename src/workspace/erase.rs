@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::{NamedStore, StoreInfo, Workspace};
+use super::{NamedStore, StoreInfo, Workspace, sibling};
 use crate::{
     Actor, IntoPath, Result,
     erase::{self, Erased, Erasure, Forgotten, Leak, Subject},
+    error::if_found,
     folder::erase_in_folders,
     secrets::Secrets,
 };
@@ -31,7 +32,7 @@ impl Workspace {
             }
             for info in stores {
                 let id = info.id.clone();
-                if let Err(error) = async { self.attach(info).await?.erase_own(erasure, &mut receipt).await }.await {
+                if let Err(error) = self.erase_one(info, erasure, &mut receipt).await {
                     receipt.cannot_reach(format!("store {id}"), error);
                 }
                 receipt.stores.push(id);
@@ -50,6 +51,19 @@ impl Workspace {
             }
         }
         Ok(receipt)
+    }
+
+    async fn erase_one(&self, info: StoreInfo, erasure: &Erasure, receipt: &mut Erased) -> Result<()> {
+        if !info.unfinished {
+            return self.attach(info).await?.erase_own(erasure, receipt).await;
+        }
+        // It has no index, its dreams and folders are still its source's, and a part may be missing.
+        for name in [sibling(&info.id), info.id] {
+            if let Some(part) = if_found(self.open_part(&name).await)? {
+                erasure.finish(&mut erasure.sweeps(&[&part]), receipt).await?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -111,8 +125,12 @@ impl NamedStore {
 
     async fn forget_in_forks(&self, subject: &Subject, actor: &Actor, forgotten: &mut Forgotten) -> Result<()> {
         let (workspace, own) = (&self.parts.workspace, forgotten.unsupported.len());
-        for info in workspace.stores().await?.into_iter().filter(|info| self.is_ancestor_of(info)) {
-            erase::forget_subject(&workspace.attach(info).await?, subject, actor, forgotten).await?;
+        for info in workspace.0.catalog.all().await?.into_iter().filter(|info| self.is_ancestor_of(info)) {
+            if !info.unfinished {
+                erase::forget_subject(&workspace.attach(info).await?, subject, actor, forgotten).await?;
+            } else if let Some(notes) = if_found(workspace.open_part(&info.id).await)? {
+                erase::forget_subject(&notes, subject, actor, forgotten).await?;
+            }
         }
         forgotten.unsupported.truncate(own);
         Ok(())

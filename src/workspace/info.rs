@@ -32,6 +32,9 @@ pub struct StoreInfo {
     pub archived_at: Option<Timestamp>,
     /// The ids of the stores whose history it began with, oldest first. Erasing from one reaches it.
     pub forked_from: Vec<String>,
+    /// Set while a fork or copy fills it, so that erasure finds it even if that process is killed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) unfinished: bool,
 }
 
 /// The details to give a new store, or those to change in an existing one. A `&str` is a name.
@@ -54,10 +57,20 @@ impl From<&str> for StoreDetails {
 impl StoreInfo {
     pub(super) fn new(details: &StoreDetails) -> Result<Self> {
         let now = Timestamp::now();
-        let (name, description, metadata, forked_from) = Default::default();
+        let (name, description, metadata, forked_from, unfinished) = Default::default();
         let id = crate::store::unique_id("memstore");
-        Self { id, name, description, metadata, created_at: now, updated_at: now, archived_at: None, forked_from }
-            .with(details)
+        Self {
+            id,
+            name,
+            description,
+            metadata,
+            created_at: now,
+            updated_at: now,
+            archived_at: None,
+            forked_from,
+            unfinished,
+        }
+        .with(details)
     }
 
     pub(super) fn with(mut self, details: &StoreDetails) -> Result<Self> {

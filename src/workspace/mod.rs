@@ -59,8 +59,8 @@ struct Shared {
 }
 
 impl Workspace {
-    /// Opens the workspace at `location`, making it if it is missing: a directory, or `memory://`
-    /// for a new one in RAM.
+    /// Opens the workspace at `location`, making it if it is missing: a directory, a URL such as
+    /// `s3://bucket/prefix`, or `memory://` for a new one in RAM.
     pub async fn open(location: impl AsRef<Path>) -> Result<Self> {
         Self::open_as(location, Open::Create).await
     }
@@ -125,7 +125,13 @@ impl Workspace {
 
     /// Every store, archived or not, newest first.
     pub async fn stores(&self) -> Result<Vec<StoreInfo>> {
-        Ok(self.0.catalog.all().await?.into_iter().rev().collect())
+        Ok(self.0.catalog.all().await?.into_iter().rev().filter(|info| !info.unfinished).collect())
+    }
+
+    /// The forks and copies that are still being made, or whose process was killed, newest first.
+    /// They cannot be opened, but erasure reaches them, and [`delete`](Self::delete) takes their ids.
+    pub async fn unfinished(&self) -> Result<Vec<StoreInfo>> {
+        Ok(self.0.catalog.all().await?.into_iter().rev().filter(|info| info.unfinished).collect())
     }
 
     /// Changes a store's name, description or metadata.
@@ -147,7 +153,10 @@ impl Workspace {
     /// Deletes a store with all its history and transcripts. If interrupted, call it again.
     pub async fn delete(&self, name_or_id: &str) -> Result<StoreInfo> {
         self.check_writable()?;
-        let info = self.info(name_or_id).await?;
+        let info = match self.0.catalog.get(name_or_id).await? {
+            Some((info, _)) => info,
+            None => self.info(name_or_id).await?,
+        };
         for name in [sibling(&info.id), info.id.clone()] {
             let seal = async { self.open_part(&name).await?.configure(|settings| settings.deleted = true).await };
             match seal.await {

@@ -8,7 +8,8 @@ const MOST_STARTS: usize = 3;
 
 impl Workspace {
     /// Makes a new store with the history of another up to position `at`, or up to now. It has no
-    /// transcripts, and appears only once it is whole. See [`replicate::fork`] for what it holds.
+    /// transcripts, and is [unfinished](Self::unfinished) until it is whole. See [`replicate::fork`]
+    /// for what it holds.
     ///
     /// ```
     /// # use dreamstore::{StoreExt, Workspace};
@@ -32,24 +33,25 @@ impl Workspace {
         let info = StoreInfo { forked_from, ..StoreInfo::new(&details.into())? };
         let began = source.status().await?.position();
         let id = info.id.clone();
-        let fill = || async { replicate::fork(&source, at, &self.open_part(&id).await?).await };
+        let fill = || async {
+            // Nothing but an erasure writes to an unfinished fork.
+            replicate::fork(&source, at, &self.open_part(&id).await?).await.map_err(|error| match error.is_conflict() {
+                true => Error::Conflict("an erasure changed the fork while it was being made; fork again".into()),
+                false => error,
+            })
+        };
         let (fork, shared) = self.add_filled(info, fill).await?;
-        // An erasure that ran before the fork was listed could not reach it.
+        // An erasure may have gone through the fork before the text arrived there.
         replicate::follow_removals(&source, shared, began, &fork).await?;
         Ok(fork)
     }
 
     /// Copies a store into another workspace, on any backend, with its id, details, history,
-    /// transcripts and dreams. The copy appears only once it is whole; if interrupted, call this
-    /// again. It is not archived, and has none of the source's synced folders.
+    /// transcripts and dreams. The copy is [unfinished](Self::unfinished) until it is whole; if
+    /// interrupted, call this again. It is not archived, and has none of the source's synced folders.
     pub async fn copy_to(&self, name_or_id: &str, other: &Workspace) -> Result<NamedStore> {
         let source = self.store(name_or_id).await?;
         let id = source.id();
-        if other.0.catalog.get(id).await?.is_some() {
-            return Err(Error::Conflict(format!(
-                "the destination already has store {id}; delete it there, or fork it"
-            )));
-        }
         let fill = || async {
             let (notes, transcripts) = (other.open_part(id).await?, other.open_part(&sibling(id)).await?);
             let source_transcripts = source.transcript_store().await?;
@@ -62,28 +64,36 @@ impl Workspace {
         Ok(other.add_filled(StoreInfo { archived_at: None, ..source.info.clone() }, fill).await?.0)
     }
 
-    /// Makes a store's parts, fills them, and only then lists the store.
+    /// Lists a store as unfinished, makes and fills its parts, and lists it as whole.
     async fn add_filled<T, F>(&self, info: StoreInfo, fill: impl Fn() -> F) -> Result<(NamedStore, T)>
     where
         F: Future<Output = Result<T>>,
     {
-        let mut starts = 0;
+        self.check_writable()?;
+        let (catalog, id, mut starts) = (&self.0.catalog, &info.id, 0);
         loop {
             starts += 1;
-            self.make_parts(&info.id).await?;
-            let error = match fill().await {
-                Ok(filled) => {
-                    self.0.catalog.add(&info, None).await?;
-                    return Ok((self.attach(info).await?, filled));
+            catalog.begin(&info).await?;
+            let attempt = async {
+                self.make_parts(id).await?;
+                let filled = fill().await?;
+                Ok::<_, Error>((catalog.finish(id).await?, filled))
+            };
+            let error = match attempt.await {
+                Ok((whole, filled)) => return Ok((self.attach(whole).await?, filled)),
+                // The parts may be the work of another process that is making the same copy.
+                Err(Error::PreconditionFailed { .. }) => {
+                    return Err(Error::Conflict(format!(
+                        "another copy or an erasure is writing to store {id} in the destination; copy again once it ends"
+                    )));
                 }
                 Err(error) => error,
             };
-            // Another process is making the same copy, and the parts are its own.
-            if matches!(error, Error::PreconditionFailed { .. }) || self.0.catalog.get(&info.id).await?.is_some() {
+            if catalog.get(id).await?.is_some_and(|(listed, _)| !listed.unfinished) {
                 return Err(error);
             }
-            // Erasure cannot reach a store that is not listed.
-            self.destroy_parts(&info.id).await?;
+            self.destroy_parts(id).await?;
+            catalog.remove(id).await?;
             if starts == MOST_STARTS || !matches!(error, Error::PositionLost { .. } | Error::Conflict(_)) {
                 return Err(error);
             }

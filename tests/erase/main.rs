@@ -12,6 +12,7 @@ mod needle;
 mod notes;
 mod prune;
 mod storage;
+mod unfinished;
 
 use dreamstore::{
     Evidence, NamedStore, Source, Workspace,
