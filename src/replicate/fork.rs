@@ -2,10 +2,11 @@
 
 use futures_util::TryStreamExt;
 
-use super::copy::{Copier, find, markers};
+use super::copy::Copier;
 use crate::{
-    Actor, Change, Commit, CommitId, Error, MemoryId, MemoryPath, Operation, Position, Record, Result, Store, StoreExt,
-    VersionId,
+    Actor, Change, Commit, CommitId, Error, MemoryId, MemoryPath, Operation, Position, Query, Record, Result, Store,
+    StoreExt, VersionId,
+    error::if_found,
     store::{Action, PAGE, Redact},
 };
 
@@ -25,20 +26,24 @@ pub async fn fork(from: &dyn Store, at: Option<Position>, to: &dyn Store) -> Res
     copier.copy_through(at).await?;
     follow_removals(from, at, at, to).await?;
     make_independent(to).await?;
+    // Their record of what was read is about transcripts that the fork does not have.
+    delete_records(to, "dreams").await?;
     Ok(at)
 }
 
-/// Lets a new store take writes, and keeps it from using its source's dreams and synced folders.
+/// Lets a new store take writes, and keeps it from using its source's synced folders.
 pub(crate) async fn make_independent(store: &dyn Store) -> Result<()> {
     if store.status().await?.settings.archived {
         store.configure(|settings| settings.archived = false).await?;
     }
-    for kind in ["dreams", "folders"] {
-        let mut records = store.walk(MemoryPath::system(kind)?.as_folder()).try_chunks(PAGE);
-        while let Some(page) = records.try_next().await.map_err(|failed| failed.1)? {
-            let deletions = page.iter().map(|record| Change::delete(record.memory_id));
-            store.commit(Commit::by(Actor::Host).with_all(deletions)).await?;
-        }
+    delete_records(store, "folders").await
+}
+
+async fn delete_records(store: &dyn Store, folder: &str) -> Result<()> {
+    let mut records = store.walk(MemoryPath::system(folder)?.as_folder()).try_chunks(PAGE);
+    while let Some(page) = records.try_next().await.map_err(|failed| failed.1)? {
+        let deletions = page.iter().map(|record| Change::delete(record.memory_id));
+        store.commit(Commit::by(Actor::Host).with_all(deletions)).await?;
     }
     Ok(())
 }
@@ -48,7 +53,7 @@ pub(crate) async fn make_independent(store: &dyn Store) -> Result<()> {
 pub(crate) async fn follow_removals(from: &dyn Store, shared: Position, since: Position, to: &dyn Store) -> Result<()> {
     let is_shared = |marker: &Record| marker.previous.is_some_and(|about| about.position() <= shared);
     for operation in [Operation::Pruned, Operation::Redacted] {
-        let mut pages = from.pages(markers(operation, since, Position::MAX));
+        let mut pages = from.pages(Query::markers(operation, since));
         while let Some(mut page) = pages.try_next().await? {
             page.retain(is_shared);
             if operation == Operation::Pruned {
@@ -77,7 +82,9 @@ async fn prune(markers: Vec<Record>, shared: Position, to: &dyn Store) -> Result
 
 async fn redact(from: &dyn Store, marker: Record, to: &dyn Store) -> Result<()> {
     let Some(id) = marker.previous else { return Ok(()) };
-    let (Some(source), Some(own)) = (find(from, id).await?, find(to, id).await?) else { return Ok(()) };
+    let (Some(source), Some(own)) = (if_found(from.version(id).await)?, if_found(to.version(id).await)?) else {
+        return Ok(());
+    };
     let depth = match (&source.redacted_at, &source.path) {
         (None, _) => Redact::Annotations,
         (Some(_), Some(_)) => Redact::Content,
