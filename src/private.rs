@@ -35,3 +35,9 @@ pub(crate) fn sync_dir(path: &Path) -> Result<()> {
     }
     Ok(())
 }
+
+/// Whether `dir` holds a local store, whose files no walk may open: closing one drops every lock that
+/// SQLite holds on it in this process.
+pub(crate) fn is_store(dir: &Path) -> bool {
+    dir.join("store.db").is_file() && dir.join("lock").is_file()
+}

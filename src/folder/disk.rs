@@ -47,7 +47,7 @@ impl Disk {
                     self.listings.entry(location).or_default().insert(name.into());
                 }
                 Some(found) if !found.is_dir() => return Err(Reason::InTheWay),
-                Some(_) if !self.listings.contains_key(&inside) && names::is_store(&inside) => {
+                Some(_) if !self.listings.contains_key(&inside) && private::is_store(&inside) => {
                     return Err(Reason::Reserved);
                 }
                 Some(_) => {}

@@ -21,11 +21,6 @@ pub(super) fn is_reserved(name: &str) -> bool {
     [".git", "git~1", ".dreamstore", STATE].iter().any(|reserved| name.eq_ignore_ascii_case(reserved))
 }
 
-/// Whether `dir` holds a local store, whatever its workspace is called.
-pub(super) fn is_store(dir: &Path) -> bool {
-    dir.join("store.db").is_file() && dir.join("lock").is_file()
-}
-
 /// Whether `name` is that of a copy with this label, such as `a.unsynced-3f09c2.md`.
 pub(super) fn is_copy(name: &str, label: &str) -> bool {
     let tags = name.split('.').skip(1).filter_map(|part| part.strip_prefix(label)?.strip_prefix('-'));

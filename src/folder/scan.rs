@@ -17,7 +17,7 @@ pub(super) fn resolve(dir: &Path) -> Result<PathBuf> {
     if !root.is_dir() {
         return Err(Error::Invalid(format!("{} is a file; give a directory", dir.display())));
     }
-    if root.ends_with(names::STATE) || root.ancestors().any(names::is_store) {
+    if root.ends_with(names::STATE) || root.ancestors().any(crate::private::is_store) {
         return Err(Error::Invalid(format!("{} holds dreamstore's own files; give another directory", dir.display())));
     }
     Ok(root)
@@ -40,7 +40,7 @@ pub(super) fn walk(root: &Path) -> impl Iterator<Item = (PathBuf, Result<DirEntr
                 }
             };
             let (kind, name) = (entry.file_type(), entry.file_name().to_string_lossy());
-            let reason = if names::is_reserved(&name) || kind.is_dir() && names::is_store(entry.path()) {
+            let reason = if names::is_reserved(&name) || kind.is_dir() && crate::private::is_store(entry.path()) {
                 Reason::Reserved
             } else if kind.is_dir() {
                 continue;

@@ -1,5 +1,7 @@
 //! Events from the message JSON of Anthropic's and OpenAI's APIs, which agents' logs also embed.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -37,7 +39,10 @@ impl Event {
             let unknown = || {
                 Error::Invalid("this is not an Anthropic or OpenAI message: it has no known `role` or `type`".into())
             };
-            all.extend(events(message).ok_or_else(unknown)?.into_iter().map(|event| event.at(now)));
+            // Providers keep adding kinds of item, such as a list of tools, that nobody said.
+            let is_item = message["type"].is_string() && !std::ptr::eq(message, json);
+            let events = events(message).or(is_item.then(Vec::new)).ok_or_else(unknown)?;
+            all.extend(events.into_iter().map(|event| event.at(now)));
         }
         Ok(all)
     }
@@ -59,6 +64,10 @@ pub(super) fn events(message: &Value) -> Option<Vec<Event>> {
         _ => vec![tool_event(message)?],
     };
     events.extend(message["refusal"].as_str().map(|refusal| Event::undated(Role::Assistant, refusal)));
+    if message["type"] == "mcp_call" {
+        let outcome = [&message["error"], &message["output"]].into_iter().find(|outcome| !outcome.is_null());
+        events.extend(outcome.map(|outcome| result(&message["id"], outcome).failed(!message["error"].is_null())));
+    }
     for event in events.iter_mut().filter(|event| matches!(event.role, Role::User | Role::Assistant)) {
         event.name.clone_from(&name);
     }
@@ -81,10 +90,10 @@ pub(super) fn content(speaker: Role, content: &Value) -> Vec<Event> {
         } else if let Some(text) = block_text(block).filter(|text| !text.trim().is_empty()) {
             match speaker {
                 // An attached document is not the words of the person who attached it.
-                Role::User if block["type"] == "document" => {
+                Role::User if block["type"] == "document" || block["type"] == "search_result" => {
                     events.push(Event::undated(Role::Context, text).named("document"))
                 }
-                Role::User => events.extend(injected::split(text)),
+                Role::User => events.extend(injected::split(&text)),
                 _ => events.push(Event::undated(speaker, text)),
             }
         }
@@ -111,7 +120,7 @@ pub(super) fn tool_event(block: &Value) -> Option<Event> {
         Some(call(first_of(&["call_id", "id"]), name, input))
     } else if kind.ends_with("tool_result") || kind.ends_with("_output") {
         let call = first_of(&["tool_use_id", "mcp_tool_use_id", "custom_tool_use_id", "call_id"]);
-        Some(result(call, first_of(&["content", "output", "tools"])).failed(block["is_error"] == true))
+        Some(result(call, first_of(&["content", "output", "tools", "result"])).failed(block["is_error"] == true))
     } else {
         None
     }
@@ -128,7 +137,7 @@ fn call(id: &Value, name: Option<&str>, input: &Value) -> Event {
 
 fn result(call: &Value, output: &Value) -> Event {
     let describe = |block: &Value| match block_text(block) {
-        Some(text) => text.to_owned(),
+        Some(text) => text.into_owned(),
         None if block["type"] == "web_search_result" => format!("{} {}", block["title"], block["url"]),
         None => block.to_string(),
     };
@@ -149,15 +158,18 @@ fn blocks(content: &Value) -> &[Value] {
     }
 }
 
-fn block_text(block: &Value) -> Option<&str> {
-    match block["type"].as_str().unwrap_or_default() {
+fn block_text(block: &Value) -> Option<Cow<'_, str>> {
+    let plain = match block["type"].as_str().unwrap_or_default() {
+        "search_result" | "web_fetch_result" => return Some(text(&block["content"]).into()),
+        "document" if block["source"]["type"] == "content" => return Some(text(&block["source"]["content"]).into()),
         "image" | "image_url" | "input_image" | "local_image" | "computer_screenshot" => Some(IMAGE),
         "input_audio" => Some("[audio]"),
         "document" if block["source"]["type"] == "text" => block["source"]["data"].as_str(),
         "document" | "file" | "input_file" => Some("[file]"),
         "reasoning_text" => None,
         _ => block.as_str().or(block["text"].as_str()).or(block["refusal"].as_str()),
-    }
+    };
+    plain.map(Cow::from)
 }
 
 /// A string that is not empty, or a number as text.

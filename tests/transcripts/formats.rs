@@ -240,3 +240,17 @@ async fn managed_agents_exports_pages_and_streams() {
     }
     assert_eq!(dialogue(&transcripts, "sesn_1.helper").await, ["context parent agent: Count"]);
 }
+
+#[test]
+fn hosted_tools_keep_their_results_and_no_binary_data() {
+    let read = |json: Value| texts(&Event::from_message(&json).unwrap()).join("|");
+    let call = json!({"type": "mcp_call", "id": "c", "name": "roll", "arguments": "2d6", "output": "7"});
+    assert_eq!(read(json!({"output": [{"type": "mcp_list_tools", "tools": []}, call]})), "2d6|7");
+    let pdf = json!({"type": "web_fetch_result", "content": {"type": "document", "source": {"type": "base64", "data": "JVBE"}}});
+    assert_eq!(
+        read(json!({"role": "assistant", "content": [{"type": "web_fetch_tool_result", "content": pdf}]})),
+        "[file]"
+    );
+    let found = json!({"role": "user", "content": [{"type": "search_result", "content": [{"type": "text", "text": "Found."}]}]});
+    assert_eq!(lines(&Event::from_message(&found).unwrap()), ["context document: Found."]);
+}

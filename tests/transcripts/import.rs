@@ -88,3 +88,16 @@ async fn real_logs_import_once_with_no_machine_text_as_the_user_and_no_false_ala
         assert_eq!(Secrets::default().find(&text), [], "{}", file.path().display());
     }
 }
+
+#[cfg(all(unix, feature = "local"))]
+#[tokio::test]
+async fn a_store_among_the_logs_is_never_opened() -> dreamstore::Result<()> {
+    let dir = tempfile::tempdir().unwrap();
+    let store = dreamstore::Workspace::open(dir.path().join("memory")).await?.create("team").await?;
+    let database = dir.path().join("memory").join(store.id()).join("store.db");
+    std::os::unix::fs::symlink(&database, dir.path().join("link.jsonl")).unwrap();
+    let transcripts = store.transcripts().await?;
+    assert!(!format!("{:?}", transcripts.import([dir.path()]).await?).contains(dir.path().to_str().unwrap()));
+    assert!(format!("{:?}", transcripts.import([database]).await?).contains("part of a store"));
+    Ok(())
+}

@@ -66,12 +66,18 @@ impl Reader {
 
     pub fn read_all(mut self, paths: &[PathBuf]) -> Imported {
         for root in paths {
+            if leads_into_store(root) {
+                self.skip_file(root, "it is part of a store, and no log".into());
+                continue;
+            }
             // Claude Code keeps large outputs and descriptions of subagents beside its logs.
             let is_aside = |name: &str| name == "tool-results" || name == ".git" || name.ends_with(".meta.json");
             let walk = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-            for entry in
-                walk.filter_entry(|entry| entry.depth() == 0 || !is_aside(&entry.file_name().to_string_lossy()))
-            {
+            let is_wanted = |entry: &walkdir::DirEntry| {
+                let stored = (entry.path_is_symlink() || entry.file_type().is_dir()) && leads_into_store(entry.path());
+                !stored && !is_aside(&entry.file_name().to_string_lossy())
+            };
+            for entry in walk.filter_entry(|entry| entry.depth() == 0 || is_wanted(entry)) {
                 match entry {
                     _ if self.batches.is_closed() => return self.report,
                     Ok(entry) if entry.file_type().is_dir() || entry.depth() > 0 && !entry.file_type().is_file() => {}
@@ -223,4 +229,8 @@ impl Log {
             _ => {}
         }
     }
+}
+
+fn leads_into_store(path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|path| path.ancestors().any(crate::private::is_store))
 }
