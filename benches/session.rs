@@ -101,8 +101,8 @@ async fn tools(store: &NamedStore) {
     race(session, ("search", "memory_search", "find"), |path| json!({"query": query(path)}), find).await;
 
     let backlinks = Call::new("memory_backlinks", json!({"path": path(0)}));
-    let first = time(session.call(&backlinks)).await;
-    compare("backlinks, again", median(20, async |_| session.call(&backlinks).await).await, "the first time", first);
+    let whole = time(dreamstore::links::Graph::of(store, Default::default())).await;
+    compare("backlinks", median(20, async |_| session.call(&backlinks).await).await, "the whole graph", whole);
 }
 
 async fn context(store: &NamedStore) -> Duration {

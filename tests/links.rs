@@ -1,9 +1,11 @@
 //! The link graph.
 
+mod common;
+
 use dreamstore::{
     Actor, Commit, MemoryPath, Prefix, Store, StoreExt,
     backend::MemoryStore,
-    links::{self, Graph},
+    links::{Graph, Links},
 };
 
 async fn store(pages: &[(&str, &str)]) -> MemoryStore {
@@ -23,7 +25,7 @@ fn path(text: &str) -> MemoryPath {
 }
 
 async fn rename(store: &MemoryStore, from: &str, to: &str) {
-    let changes = links::rename(store, &Prefix::root(), &path(from), &path(to)).await.unwrap();
+    let changes = Links::new(store, Prefix::root()).rename(&path(from), &path(to)).await.unwrap();
     store.commit(Commit::by(Actor::Host).with_all(changes)).await.unwrap();
 }
 
@@ -143,5 +145,76 @@ async fn random_markup_can_be_read_and_rewritten() {
         let linked = !graph(&store).await.backlinks(&path("a.md")).is_empty();
         rename(&store, "a.md", "b.md").await;
         assert_eq!(store.read("page.md").await.unwrap().text != text, linked, "seed {seed}: {text:?}");
+    }
+}
+
+#[cfg(feature = "search")]
+mod indexed {
+    use std::sync::Arc;
+
+    use dreamstore::{Change, search::Search};
+
+    use super::{common::counting::Counting, *};
+
+    #[tokio::test]
+    async fn backlinks_and_renames_read_only_the_pages_that_bear_on_them() {
+        let store = Arc::new(Counting::default());
+        let note = |n| Change::write(path(&format!("old/{n}.md")), format!("[next]({}.md)", n + 1));
+        store.commit(Commit::by(Actor::Host).with_all((0..1000).map(note))).await.unwrap();
+        let search = Search::new(store.clone());
+        search.refresh().await.unwrap();
+        store.write("late.md", "\n[[7]]").await.unwrap();
+        store.take_reads();
+        let links = search.links(Prefix::root());
+        let found = links.backlinks(&path("old/7.md")).await.unwrap();
+        let found: Vec<_> = found.iter().map(|link| (link.from.as_str(), link.line)).collect();
+        assert_eq!(found, [("/late.md", 2), ("/old/6.md", 1)]);
+        assert_eq!(links.rename(&path("old/7.md"), &path("seven.md")).await.unwrap().len(), 3);
+        let reads = store.take_reads();
+        assert!(reads < 60, "{reads}");
+    }
+
+    /// Few names, so that pages share them and aliases shadow them.
+    fn random_page(random: &mut fastrand::Rng) -> (MemoryPath, String) {
+        let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
+        let names = ["a", "A", "b", "c", "d", "e", "é"];
+        let page = path(&format!("{}{}.md", pick(&["", "x/", "y/", "x/z/"]), pick(&names)));
+        let mut text = pick(&["", "", "---\nname: @\n---\n"]).replace('@', pick(&names));
+        for _ in 0..2 {
+            let forms = ["[[@]]\n", "[[@]]\n", "[[x/@]]\n", "[l](@.md)\n", "[l](../@)\n", "[l](/memories/y/@.md)\n"];
+            text += &pick(&forms).replace('@', pick(&names));
+        }
+        (page, text)
+    }
+
+    #[tokio::test]
+    async fn lookups_agree_with_the_whole_graph() {
+        for seed in 0..150 {
+            let (mut random, store) = (fastrand::Rng::with_seed(seed), Arc::new(MemoryStore::default()));
+            for _ in 0..10 {
+                let (page, text) = random_page(&mut random);
+                store.write(page, text).await.unwrap();
+            }
+            let search = Search::new(store.clone());
+            if seed % 3 == 0 {
+                search.refresh().await.unwrap();
+            }
+            let (links, whole) = (search.links(Prefix::root()), graph(&store).await);
+            for page in whole.pages() {
+                let found: Vec<_> = links.backlinks(page).await.unwrap().into_iter().map(|l| (l.from, l.line)).collect();
+                let wanted: Vec<_> = whole.backlinks(page).iter().map(|edge| (edge.from.clone(), edge.line)).collect();
+                assert_eq!(found, wanted, "seed {seed}: {page}");
+            }
+
+            let (from, (to, _)) = (whole.pages().nth(seed as usize % 4).unwrap(), random_page(&mut random));
+            if whole.pages().all(|page| *page != to) {
+                store.commit(Commit::by(Actor::Host).with_all(links.rename(from, &to).await.unwrap())).await.unwrap();
+                let (after, moved) = (graph(&store).await, |page| if page == from { &to } else { page });
+                for edge in whole.edges() {
+                    let kept = after.edges_from(moved(edge.from)).any(|e| (e.line, e.to) == (edge.line, moved(edge.to)));
+                    assert!(kept, "seed {seed}: {edge:?}, when {from} moves to {to}");
+                }
+            }
+        }
     }
 }

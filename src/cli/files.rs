@@ -2,7 +2,6 @@
 
 use dreamstore::{
     Absent, Change, Content, Error, Item, Listing, MemoryPath, Position, Prefix, Sha256, Store, StoreExt, VersionId,
-    links,
 };
 use serde_json::json;
 
@@ -102,7 +101,7 @@ impl Command {
             }
             Self::Mv { store, from, to, edit, relink: true } => {
                 let store = app.writer(&store).await?;
-                let changes = links::rename(&store, &Prefix::root(), &from.parse()?, &to.parse()?).await?;
+                let changes = store.search().await?.links(Prefix::root()).rename(&from.parse()?, &to.parse()?).await?;
                 let records = store.commit(edit.author.commit().with_all(changes)).await?.versions;
                 app.show(&records, |out| records.iter().try_for_each(|record| output::version(out, record)))
             }

@@ -23,17 +23,15 @@ pub enum Command {
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
         let Self::Links { store, to } = self;
-        let progress = output::progress("Reading pages");
-        let graph = Graph::of(&app.reader(&store).await?, Prefix::root()).await?;
-        drop(progress);
+        let (store, progress) = (app.reader(&store).await?, output::progress("Reading pages"));
         if let Some(page) = to {
-            if graph.pages().all(|known| *known != page) {
-                return Err(dreamstore::Error::NotFound(page.to_string()).into());
-            }
-            let edges = graph.backlinks(&page);
+            let links = store.search().await?.links(Prefix::root()).backlinks(&page).await?;
+            drop(progress);
             return app
-                .show(&edges, |out| edges.iter().try_for_each(|edge| writeln!(out, "{}:{}", edge.from, edge.line)));
+                .show(&links, |out| links.iter().try_for_each(|link| writeln!(out, "{}:{}", link.from, link.line)));
         }
+        let graph = Graph::of(&store, Prefix::root()).await?;
+        drop(progress);
         let (broken, orphans) = (graph.dead_links(), graph.orphans());
         let (pages, links) = (graph.pages().len(), graph.edges().count() + broken.len());
         app.show(&json!({ "pages": pages, "links": links, "broken": broken, "orphans": orphans }), |out| {

@@ -1,6 +1,6 @@
 //! A store that shows a snapshot with edits on top, and never writes to it.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::{BTreeSet, HashMap}, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -27,6 +27,8 @@ struct Layers {
     edits: MemoryStore,
     /// Versions that an edit has replaced, and the position at which it did.
     replaced: RwLock<HashMap<VersionId, Position>>,
+    /// Every path that an edit has taken or given up.
+    touched: RwLock<BTreeSet<MemoryPath>>,
     /// Reads share this, so that none sees one layer before a commit and the other after it.
     layering: tokio::sync::RwLock<()>,
     turn: tokio::sync::Mutex<()>,
@@ -36,13 +38,18 @@ impl Draft {
     /// An unedited draft of `base`.
     pub async fn over(base: Snapshot<Arc<dyn Store>>) -> Result<Self> {
         let edits = MemoryStore::starting_at(base.status().await?);
-        let (replaced, layering, turn) = Default::default();
-        Ok(Self(Arc::new(Layers { base, edits, replaced, layering, turn })))
+        let (replaced, touched, layering, turn) = Default::default();
+        Ok(Self(Arc::new(Layers { base, edits, replaced, touched, layering, turn })))
     }
 
     /// The store as it was before any edit.
     pub fn base(&self) -> &Snapshot<Arc<dyn Store>> {
         &self.0.base
+    }
+
+    /// The paths at which it may differ from its base.
+    pub(super) fn touched(&self) -> BTreeSet<MemoryPath> {
+        self.0.touched.read().clone()
     }
 
     /// The net change to each memory that was edited, in path order.
@@ -155,12 +162,13 @@ impl Store for Draft {
     async fn commit(&self, commit: Commit) -> Result<Receipt> {
         let _turn = self.0.turn.lock().await;
         let mut plan = rules::plan_on(self, &commit).await?;
-        let mut replaced = Vec::new();
+        let (mut replaced, mut touched) = (Vec::new(), Vec::new());
         for step in &mut plan.steps {
-            let Step::Append { record: Record { space: Space::Notes, .. }, body, vacates } = step else {
+            let Step::Append { record: Record { space: Space::Notes, path, .. }, body, vacates } = step else {
                 return Err(Error::ReadOnly("everything in a draft but its notes".into()));
             };
             replaced.extend(vacates.as_ref().map(|(id, _)| (*id, plan.receipt.position)));
+            touched.extend(path.iter().chain(vacates.as_ref().map(|(_, path)| path)).cloned());
             if let Body::SameAs(id) = *body
                 && !self.is_own(id)
             {
@@ -169,6 +177,7 @@ impl Store for Draft {
         }
         let _layers = self.0.layering.write().await;
         self.0.replaced.write().extend(replaced);
+        self.0.touched.write().extend(touched);
         self.0.edits.apply(&plan);
         Ok(plan.receipt)
     }

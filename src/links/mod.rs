@@ -1,5 +1,7 @@
 //! The link graph of a store, from markdown links and `[[wikilinks]]`.
 //!
+//! A [`Graph`] holds all of it. [`Links`] answers for one page, and reads less.
+//!
 //! ```
 //! # use dreamstore::{Prefix, StoreExt, backend::MemoryStore, links::Graph};
 //! # #[tokio::main] async fn main() -> dreamstore::Result<()> {
@@ -11,26 +13,32 @@
 //! # Ok(()) }
 //! ```
 
+mod focus;
 mod front_matter;
 mod likely;
+mod lookup;
 mod parse;
 mod resolve;
 mod rewrite;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use futures_util::TryStreamExt;
+use futures_util::{TryStreamExt, stream::BoxStream};
 use serde::Serialize;
 
-pub use self::rewrite::rename;
+#[cfg(feature = "search")]
+pub(crate) use self::focus::linked_names;
+pub use self::lookup::{Backlink, Links};
 pub(crate) use self::{
+    focus::{Focus, names},
     front_matter::FrontMatter,
+    lookup::Directory,
     parse::Link,
     resolve::Destination,
     rewrite::{Moves, relative},
 };
 use self::{likely::Names, resolve::fold};
-use crate::{MemoryPath, Prefix, Result, Store, StoreExt, task::blocking};
+use crate::{Memory, MemoryPath, Prefix, Result, Store, StoreExt, task::blocking};
 
 /// The pages under one folder and the links between them. It holds no page's text.
 #[derive(Clone, Debug)]
@@ -45,8 +53,8 @@ pub struct Graph {
 
 #[derive(Clone, Debug, Default)]
 struct Page {
-    links: Vec<Link>,
-    aliases: Vec<Box<str>>,
+    links: Box<[Link]>,
+    aliases: Box<[Box<str>]>,
     title: Option<Box<str>>,
 }
 
@@ -79,15 +87,27 @@ pub struct DeadLink {
 impl Graph {
     /// Reads every page under `root`, which links that start with `/` are taken from.
     pub async fn of(store: &dyn Store, root: Prefix) -> Result<Self> {
-        let mut graph = Self::empty(root.clone());
-        let parse = |batch: Vec<crate::Memory>| {
+        Self::read(root.clone(), store.memories(root), |_, page| Some(page)).await
+    }
+
+    async fn read(
+        root: Prefix,
+        pages: BoxStream<'_, Result<Memory>>,
+        keep: impl Fn(&MemoryPath, Page) -> Option<Page>,
+    ) -> Result<Self> {
+        let mut graph = Self::empty(root);
+        let parse = |batch: Vec<Memory>| {
             blocking(|| Ok(batch.into_iter().map(|m| (Page::parse(&m.path, &m.text), m.path)).collect::<Vec<_>>()))
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let batches = store.memories(root).try_chunks(250).map_err(|error| error.1);
+        let batches = pages.try_chunks(250).map_err(|error| error.1);
         let mut parsed = std::pin::pin!(batches.map_ok(parse).try_buffered(cores * 4));
         while let Some(batch) = parsed.try_next().await? {
-            batch.into_iter().for_each(|(page, path)| graph.insert(path, page));
+            for (page, path) in batch {
+                if let Some(page) = keep(&path, page) {
+                    graph.insert(path, page);
+                }
+            }
         }
         Ok(graph)
     }
@@ -134,14 +154,6 @@ impl Graph {
         self.pages().filter(|page| !linked.contains(page) && self.root.strip(page) != Some("MEMORY.md")).collect()
     }
 
-    /// The page that a link in `from` leads to, for rendering it. `destination` is as written.
-    pub fn resolve(&self, from: &MemoryPath, destination: &str, wikilink: bool) -> Option<&MemoryPath> {
-        match self.destination(from, &Link::new(destination, wikilink)?) {
-            Destination::Page(page) => Some(page),
-            _ => None,
-        }
-    }
-
     pub(crate) fn links_in(&self, page: &MemoryPath) -> &[Link] {
         self.pages.get(page).map_or(&[], |page| &page.links)
     }
@@ -173,7 +185,8 @@ impl Graph {
     }
 
     fn insert(&mut self, path: MemoryPath, page: Page) {
-        self.names.entry(fold(path.file_name())).or_default().push(path.clone());
+        // Most names have one page, and a vector's first growth makes room for four.
+        self.names.entry(fold(path.file_name())).or_insert_with(|| Vec::with_capacity(1)).push(path.clone());
         page.aliases.iter().for_each(|alias| self.aliases.entry(fold(alias)).or_default().push(path.clone()));
         self.pages.insert(path, page);
     }
@@ -189,12 +202,19 @@ impl Graph {
 
 impl Page {
     fn parse(path: &MemoryPath, text: &str) -> Self {
-        if !is_markdown(path) {
-            return Self::default();
-        }
-        let fields = FrontMatter::of(text);
+        let links = if is_markdown(path) { parse::links(text).into() } else { Box::default() };
+        Self { links, ..Self::without_links(path, text) }
+    }
+
+    fn without_links(path: &MemoryPath, text: &str) -> Self {
+        let fields = FrontMatter::of(if is_markdown(path) { text } else { "" });
         let aliases = fields.get("name").into_iter().chain(fields.list("aliases")).map(Box::from).collect();
-        Self { links: parse::links(text), aliases, title: fields.get("title").map(Box::from) }
+        Self { links: Box::default(), aliases, title: fields.get("title").map(Box::from) }
+    }
+
+    /// Its file name and its aliases, folded.
+    fn names(&self, path: &MemoryPath) -> impl Iterator<Item = String> {
+        self.aliases.iter().map(|alias| fold(alias)).chain([fold(path.file_name())])
     }
 }
 

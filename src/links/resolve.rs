@@ -24,21 +24,29 @@ pub(super) fn last_segment(target: &str) -> &str {
     target.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
 }
 
+impl Link {
+    /// The folded name of any page that it can lead to.
+    pub(super) fn name(&self) -> String {
+        fold(last_segment(&self.target))
+    }
+
+    /// Whether it gives a page's name alone, and no path to it.
+    fn is_bare(&self) -> bool {
+        self.wiki && !self.target.contains('/')
+    }
+}
+
 impl Graph {
     pub(crate) fn destination(&self, from: &MemoryPath, link: &Link) -> Destination<'_> {
         let target = &*link.target;
-        let named = self.names.get(&fold(last_segment(target))).map_or(&[][..], Vec::as_slice);
-        if link.wiki && !target.contains('/') {
+        let named = self.names.get(&link.name()).map_or(&[][..], Vec::as_slice);
+        if link.is_bare() {
             return match named {
                 [only] => Destination::Page(only),
                 _ => nearest(named.iter(), from, target).map_or_else(|| self.by_alias(from, target), Destination::Page),
             };
         }
-        let (root, folder) = (self.root.as_str(), from.parent());
-        let direct = match target.strip_prefix('/') {
-            Some(absolute) => self.walk(root, absolute),
-            None => self.walk(folder.as_str(), target),
-        };
+        let (root, direct) = (self.root.as_str(), self.place(from, link));
         let at = |path: &str| {
             let exact = named.iter().find(|page| page.as_str() == path);
             exact.or_else(|| nearest(named.iter().filter(|page| fold(page.as_str()) == fold(path)), from, path))
@@ -59,6 +67,15 @@ impl Graph {
             (Some(page), _) => Destination::Page(page),
             (None, Some(path)) if !self.is_folder(&path) => Destination::Dead,
             (None, _) => Destination::Elsewhere,
+        }
+    }
+
+    /// The path that `link` spells out, if it does and that is inside the root.
+    pub(super) fn place(&self, from: &MemoryPath, link: &Link) -> Option<String> {
+        match link.target.strip_prefix('/') {
+            _ if link.is_bare() => None,
+            Some(absolute) => self.walk(self.root.as_str(), absolute),
+            None => self.walk(from.parent().as_str(), &link.target),
         }
     }
 

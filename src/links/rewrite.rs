@@ -5,41 +5,59 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures_util::TryStreamExt;
 use percent_encoding::percent_encode_byte;
 
-use super::{Destination, Graph, Link, is_markdown, parse, resolve::without_extension};
-use crate::{Change, Error, MemoryPath, Prefix, Result, Store, StoreExt};
+use super::{Destination, Focus, Graph, Link, Links, is_markdown, parse, resolve::{fold, without_extension}};
+use crate::{Change, Error, MemoryPath, Result, StoreExt};
 
-/// The changes that move the page at `from`, or every page in that folder, to `to` and keep each
-/// link between the pages of `within` alive. Commit them together; they fail if any page that they
-/// touch has changed meanwhile.
-pub async fn rename(store: &dyn Store, within: &Prefix, from: &MemoryPath, to: &MemoryPath) -> Result<Vec<Change>> {
-    let mut moves = BTreeMap::new();
-    if store.head(from, None).await?.is_some() {
-        moves.insert(from.clone(), to.clone());
-    }
-    let folder = from.as_folder();
-    for path in store.walk(folder.clone()).try_collect::<Vec<_>>().await?.into_iter().filter_map(|head| head.path) {
-        let moved = to.as_folder().join(folder.strip(&path).unwrap_or_default())?;
-        moves.insert(path, moved);
-    }
-    if moves.is_empty() {
-        return Err(Error::NotFound(from.to_string()));
-    }
-    let before = Graph::of(store, within.clone()).await?;
-    let after = before.moved(&moves);
-    let mut changes = Vec::new();
-    for path in before.disturbed_by(&after, &moves).into_iter().chain(moves.keys()).collect::<BTreeSet<_>>() {
-        let page = store.read(path).await?;
-        let text = before.follow_moves(&after, &moves, path, &page.text);
-        let astray = |link: &Link| link.wiki.then(|| before.astray(&after, &moves, path, link)).flatten();
-        if before.links_in(path).iter().filter_map(astray).any(|to| to.file_name().contains(['#', '^', '|', '[', ']']))
-        {
-            return Err(Error::Invalid(format!(
-                "{path} has a wikilink to it, which cannot spell # ^ | [ or ]; choose another name"
-            )));
+impl Links<'_> {
+    /// The changes that move the page at `from`, or every page in that folder, to `to` and keep each
+    /// link between the pages alive. Commit them together; they fail if any page that they
+    /// touch has changed meanwhile.
+    pub async fn rename(&self, from: &MemoryPath, to: &MemoryPath) -> Result<Vec<Change>> {
+        let (store, mut moves) = (self.store, Moves::new());
+        if store.head(from, None).await?.is_some() {
+            moves.insert(from.clone(), to.clone());
         }
-        changes.push(Change::update(path, moves.get(path).cloned(), Some(text.into())).when(page.record.id));
+        let folder = from.as_folder();
+        for path in store.walk(folder.clone()).try_collect::<Vec<_>>().await?.into_iter().filter_map(|head| head.path) {
+            let moved = to.as_folder().join(folder.strip(&path).unwrap_or_default())?;
+            moves.insert(path, moved);
+        }
+        if moves.is_empty() {
+            return Err(Error::NotFound(from.to_string()));
+        }
+        let before = self.around(&moves).await?;
+        let after = before.moved(&moves);
+        let mut changes = Vec::new();
+        for path in before.disturbed_by(&after, &moves).into_iter().chain(moves.keys()).collect::<BTreeSet<_>>() {
+            let page = store.read(path).await?;
+            let text = before.follow_moves(&after, &moves, path, &page.text);
+            let astray = |link: &Link| link.wiki.then(|| before.astray(&after, &moves, path, link)).flatten();
+            if before.links_in(path).iter().filter_map(astray).any(|to| to.file_name().contains(['#', '^', '|', '[', ']']))
+            {
+                return Err(Error::Invalid(format!(
+                    "{path} has a wikilink to it, which cannot spell # ^ | [ or ]; choose another name"
+                )));
+            }
+            changes.push(Change::update(path, moves.get(path).cloned(), Some(text.into())).when(page.record.id));
+        }
+        Ok(changes)
     }
-    Ok(changes)
+
+    /// A graph with every link that `moves` can disturb.
+    pub(crate) async fn around(&self, moves: &Moves) -> Result<Graph> {
+        let mut focus = Focus::default();
+        for (from, to) in moves {
+            let text = self.store.read(from).await?.text;
+            focus.links_in(from, &text);
+            focus.links_to(from, &text);
+            focus.links_to(to, "");
+        }
+        let (graph, known) = (self.graph(&focus).await?, focus.named.len());
+        // A link by alias may have to be spelled by file name, which other pages can share.
+        let aliased: Vec<_> = focus.named.iter().filter_map(|name| graph.aliases.get(name)).flatten().collect();
+        focus.named.extend(aliased.into_iter().map(|page| fold(page.file_name())));
+        if focus.named.len() == known { Ok(graph) } else { self.graph(&focus).await }
+    }
 }
 
 /// Where each moved page goes. A page that moves onto another is merged into it.

@@ -8,6 +8,7 @@ mod grep;
 mod hit;
 #[cfg(feature = "search")]
 mod index;
+mod links;
 #[cfg(feature = "search")]
 mod rank;
 #[cfg(feature = "search")]

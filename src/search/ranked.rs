@@ -94,7 +94,7 @@ impl Search {
         Ok(terms.into_iter().collect())
     }
 
-    fn indexes(&self) -> &[Index] {
+    pub(super) fn indexes(&self) -> &[Index] {
         self.indexes.get_or_init(|| {
             let folder = |name| self.cache.as_ref().map(|cache| cache.join(name));
             let notes = Index::new(Scope::Notes, self.notes.clone(), folder("notes"));
@@ -118,7 +118,7 @@ async fn rank(indexes: &[&Index], query: &str, filter: &Filter, limit: usize) ->
 }
 
 /// tantivy trusts its files, and panics on some kinds of damage.
-fn guard<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn guard<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Error::storage("the search index", "it is damaged")))
 }
 

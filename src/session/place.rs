@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::{Access, INDEX, Mount, Session, clip, erased::Fingerprints, journal::Journal, refuse, seen::Ledger};
-use crate::{Cursor, Error, MemoryPath, Prefix, Result, Store, links::Graph};
+use crate::{Error, MemoryPath, Prefix, Result, Store};
 
 pub(super) const ROOT: &str = "/memories";
 
@@ -19,7 +19,6 @@ pub(super) struct Attached {
     pub ledger: Ledger,
     pub fingerprints: Fingerprints,
     pub reads: Mutex<BTreeMap<MemoryPath, u64>>,
-    pub links: tokio::sync::Mutex<Option<(Cursor, Graph)>>,
     journal: OnceCell<Option<Journal>>,
 }
 
@@ -36,8 +35,8 @@ impl Attached {
                 return refuse(format!("two mounts are called `{}`; give one another name", mount.name));
             }
             let at = if lone { ROOT.into() } else { format!("{ROOT}/{}", mount.name) };
-            let (ledger, fingerprints, reads, links, journal) = Default::default();
-            all.push(Self { mount, at, number, ledger, fingerprints, reads, links, journal });
+            let (ledger, fingerprints, reads, journal) = Default::default();
+            all.push(Self { mount, at, number, ledger, fingerprints, reads, journal });
         }
         if all.is_empty() { refuse("a session needs at least one mount") } else { Ok(all) }
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 #[cfg(feature = "cli")]
 pub mod cli;
+pub mod counting;
 #[cfg(feature = "s3")]
 pub mod minio;
 

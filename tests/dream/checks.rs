@@ -1,6 +1,6 @@
 //! The checks hold for any dream, such as a downstream one.
 
-use dreamstore::{Evidence, Source, dream::Check, transcript::Event};
+use dreamstore::{Evidence, NamedStore, Source, StoreExt, dream::{Check, Context, Dream}, transcript::Event};
 
 use crate::{Bed, Edits, delete, held, write};
 
@@ -68,4 +68,45 @@ async fn a_file_that_gives_up_lines_falls_with_the_one_that_takes_them() {
     let moved = Edits(vec![write("a.md", "Keep this.\n"), write("b.md", "Port 5432 is the database.\n[[nowhere]]")]);
     let (_, proposal) = bed.propose(&moved).await;
     assert_eq!((held(&proposal), proposal.files), (vec![Check::Links, Check::Losses], Vec::new()));
+}
+
+#[tokio::test]
+async fn links_are_checked_alike_with_and_without_an_index() {
+    for (changes, checks) in [
+        (vec![write("a.md", "---\naliases:\n  - Other\n---\n")], vec![Check::Links]),
+        (vec![write("new.md", "[[steps]] [all](dir/) [one](DIR/x)")], vec![]),
+        (vec![delete("dir/x.md"), write("new.md", "[all](dir/)")], vec![]),
+        (vec![delete("dir/x.md"), delete("dir/y.md"), write("new.md", "[all](dir/)")], vec![Check::Links]),
+    ] {
+        for indexed in [false, true] {
+            let aliased = "---\naliases:\n  - Steps\n---\n";
+            let bed = Bed::with(&[("a.md", aliased), ("b.md", "[[steps]]"), ("dir/x.md", ""), ("dir/y.md", "")]).await;
+            if indexed {
+                bed.store.search().await.unwrap().refresh().await.unwrap();
+            }
+            assert_eq!(held(&bed.propose(&Edits(changes.clone())).await.1), checks, "{changes:?}");
+        }
+    }
+}
+
+/// Deletes a note, while another writer removes the link to it.
+struct Overtaken(NamedStore);
+
+#[async_trait::async_trait]
+impl Dream for Overtaken {
+    fn name(&self) -> String {
+        "overtaken".into()
+    }
+
+    async fn dream(&self, context: &Context) -> dreamstore::Result<()> {
+        self.0.delete("b.md").await?;
+        context.draft().delete("a.md").await.map(drop)
+    }
+}
+
+#[tokio::test]
+async fn links_are_checked_as_they_were_when_the_dream_began() {
+    let bed = Bed::with(&[("a.md", ""), ("b.md", "[[a]]")]).await;
+    bed.store.search().await.unwrap().refresh().await.unwrap();
+    assert_eq!(held(&bed.propose(&Overtaken(bed.store.clone())).await.1), [Check::Links]);
 }

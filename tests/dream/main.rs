@@ -9,6 +9,7 @@ mod consolidate;
 mod eval;
 mod jobs;
 mod proposals;
+mod scale;
 mod script;
 mod tidy;
 mod wiki;

@@ -1,26 +1,40 @@
 //! No link goes dead.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::Faults;
 use crate::{
     dream::{Check, FileChange},
-    links::{Destination, Graph},
+    links::{Destination, Focus, Graph, names},
 };
 
-/// Whether the changes could kill a link, and so are worth reading the whole store for.
-pub(super) fn at_stake(files: &[FileChange]) -> bool {
-    files.iter().any(|file| {
-        let renames = file.removed_lines().iter().any(|line| line.starts_with("name:") || line.starts_with("aliases:"));
-        removes_page(file) || renames || file.added_lines().iter().any(|line| line.contains('['))
-    })
+/// The links that the changes could kill: their own, and those by a name that they take from a page.
+/// Empty if they take no name and add no link.
+pub(super) fn at_stake(files: &[FileChange]) -> Focus {
+    let mut focus = Focus::default();
+    for file in files.iter().filter(|file| file.base.is_some()) {
+        let kept = if removes_page(file) { BTreeSet::new() } else { names(&file.path, file.new_text()) };
+        focus.links_by(&names(file.old_path(), file.old_text()) - &kept);
+    }
+    let adds_link = |file: &FileChange| file.added_lines().iter().any(|line| line.contains('['));
+    if !focus.linked.is_empty() || files.iter().any(adds_link) {
+        for file in files {
+            focus.links_in(file.old_path(), file.old_text());
+            focus.links_in(&file.path, file.new_text());
+        }
+    }
+    focus
 }
 
 fn removes_page(file: &FileChange) -> bool {
     file.text.is_none() || file.renamed_from.is_some()
 }
 
-pub(super) fn faults(before: &Graph, files: &[FileChange]) -> Faults {
+/// `before` has the links in `focus`, which was made for `files` or for more.
+pub(super) fn faults(before: &Graph, focus: &Focus, files: &[FileChange]) -> Faults {
+    if focus.named.is_empty() {
+        return Faults::new();
+    }
     let mut after = before.clone();
     files.iter().filter(|file| removes_page(file)).for_each(|file| after.set(file.old_path(), None));
     files.iter().filter(|file| file.text.is_some()).for_each(|file| after.set(&file.path, file.text.as_deref()));

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 pub(super) use self::evidence::{Weight, weigh};
 use super::{Check, Context, FileChange, Held, TOOL_OUTPUT_MARK, index_path, is_pinned};
-use crate::{Result, Store, links::Graph, secrets::Secrets, session::Budget};
+use crate::{Result, Store, links::Links, secrets::Secrets, session::Budget};
 
 /// Why a file is held out, by its place in the list.
 type Faults = BTreeMap<usize, (Check, String)>;
@@ -29,31 +29,30 @@ impl Checker {
         losses::find(before, files).await?;
         let listed = losses::listed(files);
         let mut held = hold(evidence::faults(context, files).await?, files);
-        let graph = if links::at_stake(files) { Some(context.base_graph().await?) } else { None };
-        held.extend(self.settle(before, graph, files, &listed).await?);
+        held.extend(self.settle(before, &context.base_links(), files, &listed).await?);
         Ok(held)
     }
 
     /// Checks `files` again on top of later writes, where they may lose nothing that was not listed.
-    pub async fn recheck(&self, now: &dyn Store, files: &mut Vec<FileChange>) -> Result<Vec<Held>> {
+    pub async fn recheck(&self, now: &dyn Store, links: &Links<'_>, files: &mut Vec<FileChange>) -> Result<Vec<Held>> {
         let listed = losses::listed(files);
-        let graph = if links::at_stake(files) { Some(Graph::of(now, Default::default()).await?) } else { None };
-        self.settle(now, graph.as_ref(), files, &listed).await
+        self.settle(now, links, files, &listed).await
     }
 
     async fn settle(
         &self,
         before: &dyn Store,
-        graph: Option<&Graph>,
+        links: &Links<'_>,
         files: &mut Vec<FileChange>,
         listed: &losses::Listed,
     ) -> Result<Vec<Held>> {
-        let mut held = Vec::new();
+        let (focus, mut held) = (links::at_stake(files), Vec::new());
+        let graph = links.graph(&focus).await?;
         // Holding one file out can kill a link in another, or strand what another moved to it.
         loop {
             losses::find(before, files).await?;
             let mut faults = losses::faults(before, files, listed).await?;
-            faults.extend(graph.map(|graph| links::faults(graph, files)).unwrap_or_default());
+            faults.extend(links::faults(&graph, &focus, files));
             faults.extend(each(files, |file| self.fault(file)));
             if faults.is_empty() {
                 return Ok(held);

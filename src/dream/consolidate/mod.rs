@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 
 use self::{findings::Reader, writing::Writer};
-use super::{Context, Dream, Estimate, context::tokens, desk::EDITING, tidy::list_in_index};
+use super::{Context, Dream, Estimate, context::tokens, desk::EDITING, tidy::list_new_in_index};
 use crate::{Error, Result, model::Model};
 
 const READ: &str = include_str!("read.md");
@@ -77,7 +77,7 @@ impl Dream for Consolidate {
         let files = context.draft().file_changes().await?;
         let created: Vec<_> = files.iter().filter(|file| file.base.is_none()).map(|file| &file.path).collect();
         if !created.is_empty() {
-            list_in_index(context, &context.graph().await?, created).await?;
+            list_new_in_index(context, created).await?;
         }
         let finished = chunks.into_iter().enumerate().filter(|(number, _)| !unread.contains(number));
         context.mark_read(finished.flat_map(|(_, chunk)| chunk.spans));

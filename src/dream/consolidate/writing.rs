@@ -18,7 +18,6 @@ use crate::{
         index_path,
         words::Words,
     },
-    links::Graph,
     model::Model,
 };
 
@@ -149,10 +148,9 @@ impl<'d> Writer<'d> {
         if batches.is_empty() {
             return Ok(Vec::new());
         }
-        let graph = &self.context.graph().await?;
         let tasks = batches.iter().enumerate().map(|(number, batch)| {
             async move {
-                    self.context.once_some(&format!("{key}/{number}"), self.ask(graph, task, findings, batch)).await
+                    self.context.once_some(&format!("{key}/{number}"), self.ask(task, findings, batch)).await
                 }
                 .boxed()
         });
@@ -164,7 +162,7 @@ impl<'d> Writer<'d> {
         Outcome::land(self.context, &outcomes.collect::<Vec<_>>()).await.map(|()| results)
     }
 
-    async fn ask(&self, graph: &Graph, task: Task, findings: &[Finding], batch: &Batch) -> Result<Option<Written>> {
+    async fn ask(&self, task: Task, findings: &[Finding], batch: &Batch) -> Result<Option<Written>> {
         let (context, mut desk) = (self.context, Desk::new(self.context, self.room));
         desk.say(&format!("TASK\n{}\n\nFINDINGS", task.text()));
         for finding in batch.findings.iter().map(|&at| &findings[at]) {
@@ -185,7 +183,7 @@ impl<'d> Writer<'d> {
             };
             desk.show_note(context, note, &focus, allowance, task != Task::Index).await?;
         }
-        match desk.ask(context, graph, self.model, &self.system, task.text()).await {
+        match desk.ask(context, self.model, &self.system, task.text()).await {
             Err(Error::ContextWindow(_)) => Ok(Some(Written::TooLong)),
             outcome => Ok(outcome?.map(Written::Done)),
         }

@@ -129,11 +129,14 @@ impl Context {
     /// last answer that could be read; `None` if none could.
     ///
     /// Fails with [`Error::ContextWindow`] if the material or its answer is too long: split it.
-    pub(in crate::dream) async fn ask_checked<A: DeserializeOwned, T>(
+    pub(in crate::dream) async fn ask_checked<A: DeserializeOwned, T, F>(
         &self,
         question: Question<'_>,
-        check: impl Fn(A) -> (T, Vec<String>),
-    ) -> Result<Option<T>> {
+        check: impl Fn(A) -> F,
+    ) -> Result<Option<T>>
+    where
+        F: Future<Output = Result<(T, Vec<String>)>>,
+    {
         let Question { model, mut about, system, material } = question;
         let mut request = Request::new(system, &material, self.output_tokens());
         let mut best = None;
@@ -147,7 +150,7 @@ impl Context {
                 }
                 (_, Err(error)) => vec![format!("The answer is not the JSON object that was asked for: {error}")],
                 (_, Ok(answer)) => {
-                    let (checked, faults) = check(answer);
+                    let (checked, faults) = check(answer).await?;
                     best = Some(checked);
                     faults
                 }

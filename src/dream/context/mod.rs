@@ -1,16 +1,16 @@
 //! What a running dream has to work with.
 
 mod asking;
+mod lookup;
 
 use std::{
     collections::HashSet,
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::{Arc, atomic::{AtomicUsize, Ordering}},
 };
 
 use futures_util::{StreamExt, future::BoxFuture, stream};
 use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
-use tokio::sync::OnceCell;
 
 pub use self::asking::Exchange;
 use self::asking::Meter;
@@ -22,7 +22,7 @@ use super::{
     jobs::{Lease, Reading, ledger},
 };
 use crate::{
-    Change, Content, Error, Evidence, Prefix, Result, Source, StoreExt, links::Graph, transcript::Transcripts,
+    Change, Content, Error, Evidence, Result, Source, StoreExt, links::Graph, search::Search, transcript::Transcripts,
 };
 
 /// A running job's draft, inputs and allowance.
@@ -35,9 +35,9 @@ pub struct Context {
     pass: AtomicUsize,
     meter: Mutex<Meter>,
     progress: Mutex<Progress>,
-    base_graph: OnceCell<Graph>,
-    #[cfg(feature = "search")]
-    own_search: std::sync::OnceLock<crate::search::Search>,
+    search: Search,
+    /// The draft's whole link graph, once a pass has asked for it.
+    graph: tokio::sync::Mutex<Option<Arc<Graph>>>,
     verified: Mutex<HashSet<(Source, String)>>,
     pub(super) proposal: Mutex<Proposal>,
     pub(super) reading: Mutex<Reading>,
@@ -45,8 +45,9 @@ pub struct Context {
 
 impl Context {
     pub(super) fn new(dreams: Dreams, job: Job, lease: Option<Lease>, draft: Draft) -> Self {
-        let (pass, meter, base_graph, verified, proposal, reading) = Default::default();
+        let (pass, meter, graph, verified, proposal, reading) = Default::default();
         let progress = Mutex::new(job.progress.clone());
+        let search = dreams.search.clone().unwrap_or_else(|| Search::new(Arc::new(draft.base().clone())));
         Self {
             dreams,
             job,
@@ -55,9 +56,8 @@ impl Context {
             pass,
             meter,
             progress,
-            base_graph,
-            #[cfg(feature = "search")]
-            own_search: Default::default(),
+            search,
+            graph,
             verified,
             proposal,
             reading,
@@ -190,31 +190,5 @@ impl Context {
 
     pub(super) fn has_verified(&self, evidence: &Evidence) -> bool {
         self.verified.lock().contains(&(evidence.source.clone(), evidence.quote.clone()))
-    }
-
-    /// The paths of the stored notes that best match `query`.
-    #[cfg(feature = "search")]
-    pub(super) async fn related_notes(&self, query: &str, most: usize) -> Result<Vec<crate::MemoryPath>> {
-        use crate::search::{Address, Filter, Search};
-        let own = || Search::new(std::sync::Arc::new(self.draft.base().clone()));
-        let search = self.dreams.search.as_ref().unwrap_or_else(|| self.own_search.get_or_init(own));
-        let hits = search.find(query, &Filter::notes(Prefix::root()), most).await?;
-        Ok(hits
-            .into_iter()
-            .filter_map(|hit| if let Address::Note { path, .. } = hit.address { Some(path) } else { None })
-            .collect())
-    }
-
-    /// The links before any edit. Reading them takes the whole store, so it is done once, if at all.
-    pub(super) async fn base_graph(&self) -> Result<&Graph> {
-        self.base_graph.get_or_try_init(|| Graph::of(self.draft.base(), Prefix::root())).await
-    }
-
-    /// The links as the draft has them now.
-    pub(super) async fn graph(&self) -> Result<Graph> {
-        let (mut graph, files) = (self.base_graph().await?.clone(), self.draft.file_changes().await?);
-        files.iter().for_each(|file| graph.set(file.old_path(), None));
-        files.iter().filter(|file| file.text.is_some()).for_each(|file| graph.set(&file.path, file.text.as_deref()));
-        Ok(graph)
     }
 }

@@ -10,12 +10,12 @@ use super::{
     support::{Added, Grounds, removal_fault},
 };
 use crate::{
-    MemoryPath,
+    MemoryPath, Result,
     dream::{
         Check, Context, Held, TOOL_OUTPUT_MARK, index_path,
         words::{self, Words},
     },
-    links::{FrontMatter, Graph},
+    links::{Focus, FrontMatter, Graph},
 };
 
 const MOST_EDITS: usize = 400;
@@ -40,8 +40,8 @@ pub(in crate::dream) struct Asked {
 type Refusal = (Check, String);
 
 impl Desk {
-    /// The edits that pass, and for the model what is wrong with the others. `graph` is the draft's.
-    pub fn check(&self, context: &Context, graph: &Graph, answer: Answer) -> (Outcome, Vec<String>) {
+    /// The edits that pass, and for the model what is wrong with the others.
+    pub async fn check(&self, context: &Context, answer: Answer) -> Result<(Outcome, Vec<String>)> {
         let doubted: Vec<_> = self.supports.values().filter(|s| s.tool_output).map(|s| words::claim(&s.text)).collect();
         let (mut standing, mut refused) = (BTreeMap::new(), BTreeMap::new());
         for (at, asked) in answer.edits.iter().enumerate().take(MOST_EDITS) {
@@ -52,6 +52,7 @@ impl Desk {
                 }
             }
         }
+        let graph = &context.links().graph(&new_links(standing.values())).await?;
         // An edit can lean on another, for a link or to keep what it removes, and falls with it.
         let passed = loop {
             let adding = || standing.values().filter(|edit| !edit.adds.is_empty());
@@ -81,7 +82,7 @@ impl Desk {
         }
         let outcome = Outcome::of(self, &passed, held, growth);
         faults.extend(outcome.overflow(self, context));
-        (outcome, faults)
+        Ok((outcome, faults))
     }
 
     /// Keeps the edits, and of a plain addition the first lines, that fit the allowance.
@@ -223,6 +224,14 @@ impl Desk {
 
 fn lines_of(asked: &Asked) -> Vec<String> {
     asked.text.as_deref().unwrap_or_default().trim_end().lines().map(super::one_line).collect()
+}
+
+fn new_links<'e>(edits: impl Iterator<Item = &'e Edit>) -> Focus {
+    let mut focus = Focus::default();
+    for Edit { path, adds, .. } in edits {
+        path.iter().for_each(|path| focus.links_in(path, &adds.join("\n")));
+    }
+    focus
 }
 
 /// Refuses a link that leads to no page of the draft, and to none of `new`.

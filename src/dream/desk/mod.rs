@@ -22,7 +22,7 @@ use super::{
     words::Words,
 };
 use crate::{
-    Evidence, Memory, MemoryPath, Result, Source, StoreExt, history, links::Graph, model::Model, session::Budget,
+    Evidence, Memory, MemoryPath, Result, Source, StoreExt, history, model::Model, session::Budget,
 };
 
 /// How a model edits; part of each prompt that asks for edits.
@@ -166,7 +166,6 @@ impl Desk {
     pub async fn ask(
         &self,
         context: &Context,
-        graph: &Graph,
         model: &dyn Model,
         system: &str,
         task: &str,
@@ -174,7 +173,7 @@ impl Desk {
         let notes: Vec<_> = self.sheets.iter().map(|sheet| format!("{}={}", sheet.id, sheet.note.path)).collect();
         let question =
             Question { model, about: format!("{task} {}", notes.join(" ")), system, material: self.material(context) };
-        context.ask_checked(question, |answer| self.check(context, graph, answer)).await
+        context.ask_checked(question, |answer| self.check(context, answer)).await
     }
 
     /// Shows a document that can only be cited. `cite` turns a passage into its evidence. Returns

@@ -11,7 +11,7 @@ use crate::{
         Check, Context, FileChange, Held, index_path, is_pinned, line_ending, tidy::merge_pages, with_lines_added,
         words,
     },
-    links::{FrontMatter, Moves},
+    links::{Focus, FrontMatter, Moves},
 };
 
 /// One edit, with its path and ids resolved.
@@ -175,22 +175,16 @@ async fn remove(context: &Context, gone: &[&Page]) -> Result<()> {
     if gone.is_empty() {
         return Ok(());
     }
-    let (draft, graph, index) = (context.draft(), context.graph().await?, index_path());
-    let stays =
-        |heir: &&MemoryPath| graph.pages().any(|page| page == *heir) && gone.iter().all(|page| page.path != **heir);
-    let moves: Moves =
-        gone.iter().filter_map(|page| Some((page.path.clone(), page.heir.as_ref().filter(stays)?.clone()))).collect();
-    let leads_to = |path: &MemoryPath| graph.edges_from(&index).any(|edge| edge.to == path);
-    let unlisted =
-        |path: &MemoryPath| gone.iter().any(|page| page.path == *path) && moves.get(path).is_none_or(leads_to);
-    let mut pointers: BTreeMap<u32, bool> = BTreeMap::new();
-    graph.edges_from(&index).for_each(|edge| *pointers.entry(edge.line).or_insert(true) &= unlisted(edge.to));
-    if let Some(note) = draft.get(&index).await?.filter(|note| !is_pinned(&note.text)) {
-        let lines = note.text.split_inclusive('\n').zip(1..).filter(|(_, number)| pointers.get(number) != Some(&true));
-        let text: String = lines.map(|(line, _)| line).collect();
-        draft.change(Change::write(index.clone(), text).because("Unlist notes that are gone")).await?;
+    let (draft, mut moves) = (context.draft(), Moves::new());
+    for page in gone {
+        if let Some(heir) = page.heir.as_ref().filter(|heir| gone.iter().all(|page| page.path != **heir))
+            && draft.head(heir, None).await?.is_some()
+        {
+            moves.insert(page.path.clone(), heir.clone());
+        }
     }
-    merge_pages(context, &graph, &moves, "Merged into").await?;
+    unlist(context, gone, &moves).await?;
+    merge_pages(context, &moves, "Merged into").await?;
     for page in gone.iter().filter(|page| !moves.contains_key(&page.path)) {
         context.note_verified(&page.evidence);
         draft
@@ -198,4 +192,20 @@ async fn remove(context: &Context, gone: &[&Page]) -> Result<()> {
             .await?;
     }
     Ok(())
+}
+
+/// Drops the lines of the index that lead only to notes with no heir, or with one that it lists too.
+async fn unlist(context: &Context, gone: &[&Page], moves: &Moves) -> Result<()> {
+    let (draft, mut focus) = (context.draft(), Focus::default());
+    let Some(index) = draft.get(index_path()).await?.filter(|index| !is_pinned(&index.text)) else { return Ok(()) };
+    focus.links_in(&index.path, &index.text);
+    let graph = context.links().graph(&focus).await?;
+    let leads_to = |path: &MemoryPath| graph.edges_from(&index.path).any(|edge| edge.to == path);
+    let unlisted =
+        |path: &MemoryPath| gone.iter().any(|page| page.path == *path) && moves.get(path).is_none_or(leads_to);
+    let mut pointers: BTreeMap<u32, bool> = BTreeMap::new();
+    graph.edges_from(&index.path).for_each(|edge| *pointers.entry(edge.line).or_insert(true) &= unlisted(edge.to));
+    let lines = index.text.split_inclusive('\n').zip(1..).filter(|(_, number)| pointers.get(number) != Some(&true));
+    let text: String = lines.map(|(line, _)| line).collect();
+    draft.change(Change::write(index_path(), text).because("Unlist notes that are gone")).await.map(drop)
 }

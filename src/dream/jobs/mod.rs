@@ -21,7 +21,7 @@ pub use self::{
 pub(super) use self::{lease::Lease, reading::Reading};
 use super::{Exchange, Options, checks::Checker};
 use crate::{
-    Actor, Change, Commit, Error, Result, Store, StoreExt, secrets::Secrets, session::Budget, task::retry_stale,
+    Actor, Change, Commit, Error, Result, Store, StoreExt, search::Search, secrets::Secrets, session::Budget, task::retry_stale,
     transcript::Transcripts,
 };
 
@@ -32,8 +32,7 @@ type Watcher = Arc<dyn Fn(&Progress) + Send + Sync>;
 pub struct Dreams {
     pub(super) store: Arc<dyn Store>,
     pub(super) transcripts: Option<Transcripts>,
-    #[cfg(feature = "search")]
-    pub(super) search: Option<crate::search::Search>,
+    pub(super) search: Option<Search>,
     pub(super) checker: Checker,
     pub(super) watcher: Option<Watcher>,
 }
@@ -45,7 +44,6 @@ impl Dreams {
         Self {
             store,
             transcripts: None,
-            #[cfg(feature = "search")]
             search: None,
             checker: Checker::default(),
             watcher: None,
@@ -57,9 +55,8 @@ impl Dreams {
         Self { transcripts: Some(transcripts), ..self }
     }
 
-    /// Finds related notes with this index of the store, in place of one built for each job.
-    #[cfg(feature = "search")]
-    pub fn with_search(self, search: crate::search::Search) -> Self {
+    /// Finds related notes and links with this index of the store, in place of one built for each job.
+    pub fn with_search(self, search: Search) -> Self {
         Self { search: Some(search), ..self }
     }
 

@@ -7,6 +7,7 @@ use crate::{
     Actor, Change, Commit, Result, Snapshot, Store,
     dream::{Draft, FileChange, Proposal, Selection, proposal::Landing},
     history::{self, Undone},
+    search::Search,
     task::retry_stale,
 };
 
@@ -31,8 +32,8 @@ impl Dreams {
             if !matches!(job.review, Some(Review::Open | Review::Applied)) {
                 return Err(refusal(&job, "applied"));
             }
-            let landing =
-                Landing::prepare(proposal, selection, &job.applied, self.store.clone(), &self.checker).await?;
+            let (store, search) = (self.store.clone(), self.search.as_ref());
+            let landing = Landing::prepare(proposal, selection, &job.applied, store, search, &self.checker).await?;
             let mut changes = landing.changes().await?;
             job.applied.extend(landing.paths);
             if job.review == Some(Review::Open) && job.applied.len() == proposal.files.len() {
@@ -48,7 +49,7 @@ impl Dreams {
     pub async fn apply_to(&self, id: &str, copy: Arc<dyn Store>) -> Result<()> {
         let proposal = self.proposal(id).await?;
         retry_stale(|| async {
-            let commit = self.whole(id, &proposal, copy.clone()).await?;
+            let commit = self.whole(id, &proposal, copy.clone(), None).await?;
             copy.commit(commit.with_all(keep(&proposal)?)).await.map(drop)
         })
         .await
@@ -57,12 +58,12 @@ impl Dreams {
     /// The store as it would be with the proposal applied, to read or try out.
     pub async fn preview(&self, id: &str) -> Result<Draft> {
         let draft = Draft::over(Snapshot::now(self.store.clone()).await?).await?;
-        let commit = self.whole(id, &self.proposal(id).await?, Arc::new(draft.clone())).await?;
+        let commit = self.whole(id, &self.proposal(id).await?, Arc::new(draft.clone()), self.search.as_ref()).await?;
         draft.commit(commit).await.map(|_| draft)
     }
 
-    async fn whole(&self, id: &str, proposal: &Proposal, onto: Arc<dyn Store>) -> Result<Commit> {
-        let landing = Landing::prepare(proposal, &Selection::all(), &[], onto, &self.checker).await?;
+    async fn whole(&self, id: &str, proposal: &Proposal, onto: Arc<dyn Store>, search: Option<&Search>) -> Result<Commit> {
+        let landing = Landing::prepare(proposal, &Selection::all(), &[], onto, search, &self.checker).await?;
         Ok(Commit::by(Actor::Dream(id.into())).with_all(landing.changes().await?))
     }
 

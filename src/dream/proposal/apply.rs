@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use super::{Check, FileChange, Held, Proposal};
 use crate::{
-    Absent, Change, Error, Memory, MemoryPath, Result, Snapshot, Store, StoreExt,
+    Absent, Change, Error, Memory, MemoryPath, Prefix, Result, Snapshot, Store, StoreExt,
     dream::{checks::Checker, line_ending, with_lines_added},
+    links::Links,
     merge,
+    search::Search,
 };
 
 /// Which parts of a proposal to apply.
@@ -43,11 +45,13 @@ pub(in crate::dream) struct Landing {
 }
 
 impl Landing {
+    /// `search` is an index of `store`, if it has one.
     pub async fn prepare(
         proposal: &Proposal,
         selection: &Selection,
         applied: &[MemoryPath],
         store: Arc<dyn Store>,
+        search: Option<&Search>,
         checker: &Checker,
     ) -> Result<Self> {
         let proposed = |path: &&MemoryPath| proposal.files.iter().any(|file| file.path == **path);
@@ -62,7 +66,8 @@ impl Landing {
             let merged = landing.merge(file).await?;
             landing.files.extend(merged);
         }
-        if let Some(held) = checker.recheck(&landing.now, &mut landing.files).await?.first() {
+        let links = search.into_iter().fold(Links::new(&landing.now, Prefix::root()), |links, index| links.using(index));
+        if let Some(held) = checker.recheck(&landing.now, &links, &mut landing.files).await?.first() {
             let path = held.path.as_ref().map_or("", MemoryPath::as_str);
             let advice = "choose other files, or discard the proposal and dream again";
             return Err(Error::Conflict(format!("{path} cannot be applied: {}; {advice}", held.reason)));

@@ -11,8 +11,15 @@ use crate::{
 const MOST_TITLE_BYTES: usize = 80;
 const MOST_HOOK_BYTES: usize = 120;
 
+/// [`list_in_index`] for a few pages. Looking back from them to the index reads less than going
+/// forward, since pages of contents may list the whole store.
+pub(in crate::dream) async fn list_new_in_index(context: &Context, pages: Vec<&MemoryPath>) -> Result<()> {
+    let passes_on = |page: &MemoryPath| is_contents(page) && *page != index_path();
+    list_in_index(context, &context.links().leading_to(&pages, passes_on).await?, pages).await
+}
+
 /// Adds a line to the end of the index for each of `pages` that it does not lead to, while they fit.
-pub(in crate::dream) async fn list_in_index(
+pub(super) async fn list_in_index(
     context: &Context,
     graph: &Graph,
     mut pages: Vec<&MemoryPath>,

@@ -7,14 +7,15 @@ use std::collections::{BTreeMap, HashMap};
 use async_trait::async_trait;
 use futures_util::TryStreamExt;
 
-pub(super) use self::index::{entry, list_in_index};
+use self::index::list_in_index;
+pub(super) use self::index::{entry, list_new_in_index};
 use super::{
     Context, Dream, index_path, is_pinned,
     words::{clip, is_structure},
 };
 use crate::{
-    Actor, Change, Commit, Evidence, Memory, MemoryPath, Prefix, Result, Source, Store, StoreExt, history,
-    links::{Destination, Graph, Moves, is_markdown},
+    Actor, Change, Commit, Evidence, Memory, MemoryId, MemoryPath, Prefix, Result, Source, Store, StoreExt, history,
+    links::{Destination, Moves, is_markdown},
 };
 
 const FEW_WORDS_BYTES: usize = 80;
@@ -40,7 +41,7 @@ impl Dream for Tidy {
                 break;
             }
         }
-        let graph = context.graph().await?;
+        let graph = context.whole_graph().await?;
         let dead = graph.dead_links();
         for link in dead.iter().take(MOST_REMARKS) {
             let likely: Vec<_> = link.likely.iter().map(MemoryPath::as_str).collect();
@@ -56,25 +57,15 @@ impl Dream for Tidy {
 }
 
 async fn merge_identical(context: &Context) -> Result<bool> {
-    let draft = context.draft();
-    let mut by_hash: HashMap<_, Vec<_>> = HashMap::new();
-    let mut heads = draft.walk(Prefix::root());
-    while let Some(head) = heads.try_next().await? {
-        let mergeable = head.path.as_ref().is_some_and(|path| is_markdown(path) && *path != index_path());
-        by_hash
-            .entry(head.content_sha256)
-            .or_default()
-            .extend(head.path.filter(|_| mergeable).map(|path| (head.memory_id, path)));
-    }
-    by_hash.retain(|_, twins| twins.len() > 1);
-    if by_hash.is_empty() {
+    let (draft, groups) = (context.draft(), identical(context.draft()).await?);
+    if groups.is_empty() {
         return Ok(false);
     }
-    let graph = context.graph().await?;
-    let mut linked: HashMap<_, Vec<_>> = HashMap::new();
-    graph.edges().for_each(|edge| linked.entry(edge.to).or_default().push(edge.from));
+    let graph = context.whole_graph().await?;
+    let mut linked: HashMap<_, _> = groups.iter().flatten().map(|(_, path)| (path.clone(), Vec::new())).collect();
+    graph.edges().for_each(|edge| linked.get_mut(edge.to).into_iter().for_each(|from| from.push(edge.from)));
     let mut moves = Moves::new();
-    for mut twins in by_hash.into_values() {
+    for mut twins in groups {
         // The note that is kept is the most linked, and else the oldest.
         twins.sort_by_key(|(id, path)| (std::cmp::Reverse(linked.get(path).map_or(0, Vec::len)), *id));
         let kept = draft.read(&twins[0].1).await?;
@@ -91,7 +82,19 @@ async fn merge_identical(context: &Context) -> Result<bool> {
             }
         }
     }
-    merge_pages(context, &graph, &moves, "Identical to").await.map(|()| !moves.is_empty())
+    merge_pages(context, &moves, "Identical to").await.map(|()| !moves.is_empty())
+}
+
+/// Each group of pages with one text.
+async fn identical(store: &dyn Store) -> Result<Vec<Vec<(MemoryId, MemoryPath)>>> {
+    let (mut pages, mut heads, index) = (Vec::new(), store.walk(Prefix::root()), index_path());
+    while let Some(head) = heads.try_next().await? {
+        let mergeable = head.path.filter(|path| is_markdown(path) && *path != index);
+        pages.extend(head.content_sha256.zip(mergeable).map(|(hash, path)| (hash.0, (head.memory_id, path))));
+    }
+    pages.sort_unstable();
+    let groups = pages.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1);
+    Ok(groups.map(|group| group.iter().map(|(_, page)| page.clone()).collect()).collect())
 }
 
 async fn any_pinned(store: &dyn Store, pages: &[&MemoryPath]) -> Result<bool> {
@@ -104,8 +107,9 @@ async fn any_pinned(store: &dyn Store, pages: &[&MemoryPath]) -> Result<bool> {
 }
 
 /// Deletes each page that moves, and points the links to it at the page that takes its place.
-pub(super) async fn merge_pages(context: &Context, graph: &Graph, moves: &Moves, because: &str) -> Result<()> {
-    let (draft, after) = (context.draft(), graph.moved(moves));
+pub(super) async fn merge_pages(context: &Context, moves: &Moves, because: &str) -> Result<()> {
+    let (draft, graph) = (context.draft(), context.links().around(moves).await?);
+    let after = graph.moved(moves);
     let mut commit = Commit::by(Actor::Host);
     for path in graph.disturbed_by(&after, moves).into_iter().filter(|path| !moves.contains_key(*path)) {
         let page = draft.read(path).await?;
@@ -140,7 +144,7 @@ async fn relink(context: &Context, page: &Memory, text: &str) -> Result<Change> 
 }
 
 async fn repair_links(context: &Context) -> Result<bool> {
-    let (draft, graph) = (context.draft(), context.graph().await?);
+    let (draft, graph) = (context.draft(), context.whole_graph().await?);
     let mut repairs: BTreeMap<_, HashMap<_, _>> = BTreeMap::new();
     for mut dead in graph.dead_links().into_iter().filter(|dead| dead.evident) {
         repairs.entry(dead.from).or_default().insert(dead.target, dead.likely.remove(0));

@@ -85,7 +85,10 @@ impl Dream for Wiki {
     }
 
     async fn dream(&self, context: &Context) -> Result<()> {
-        let source_bytes = context.once("size", self.sources.bytes()).await?;
+        // A budget beyond what this build can spend changes nothing, so the sources are counted no further.
+        let spendable = (self.rounds as u64).saturating_add(1).saturating_mul(OFFERED as u64 * MOST_GROWTH);
+        let enough = (spendable.saturating_add(used(context).await?) as f64 / self.share) as u64;
+        let source_bytes = context.once("size", self.sources.bytes(enough)).await?;
         let (log, budget) = (context.recall(LOG).await?.unwrap_or_default(), (source_bytes as f64 * self.share) as u64);
         let mut build = Build { context, model: &*self.model, sources: &self.sources, log, budget };
         let reads = context.recall::<Vec<(MemoryPath, u64)>>(READS).await?.into_iter().flatten().collect();
@@ -106,10 +109,10 @@ impl Dream for Wiki {
             }
         }
         build.finish().await?;
-        let bytes = sources::size(context.draft(), Prefix::root()).await?;
-        let ratio = bytes as f64 / source_bytes.max(1) as f64;
-        context
-            .remark(format!("The wiki is {bytes} bytes, {ratio:.2} times its sources; its budget is {}", self.share));
+        let bytes = sources::size(context.draft(), Prefix::root(), u64::MAX).await?;
+        let (ratio, share) = (bytes as f64 / source_bytes.max(1) as f64, self.share);
+        let bound = if source_bytes < enough { "" } else { "at most " };
+        context.remark(format!("The wiki is {bytes} bytes, {bound}{ratio:.2} times its sources; its budget is {share}"));
         context.keep(LOG, &build.log)
     }
 
@@ -148,6 +151,12 @@ fn index_page() -> MemoryPath {
     "/index.md".parse().expect("a valid path")
 }
 
+/// What the wiki takes of its budget. A page's footer and its line in the index are not the workers' to count.
+async fn used(context: &Context) -> Result<u64> {
+    let pages = context.whole_graph().await?.pages().len() as u64;
+    Ok(sources::size(context.draft(), Prefix::root(), u64::MAX).await? + 100 * (pages + 1))
+}
+
 struct Build<'d> {
     context: &'d Context,
     model: &'d dyn Model,
@@ -159,10 +168,8 @@ struct Build<'d> {
 impl Build<'_> {
     /// Returns whether there was anything to do.
     async fn round(&mut self, round: usize, reads: &BTreeMap<MemoryPath, u64>, rechecked: &mut bool) -> Result<bool> {
-        let (context, graph) = (self.context, self.context.graph().await?);
-        // Each page's footer and its line in the index are not the workers' to count.
-        let used = sources::size(context.draft(), Prefix::root()).await? + 100 * (graph.pages().len() as u64 + 1);
-        let left = self.budget.saturating_sub(used);
+        let left = self.budget.saturating_sub(used(self.context).await?);
+        let (context, graph) = (self.context, self.context.whole_graph().await?);
         let unseen = self.sources.unseen(&self.log.seen, OFFERED).await?;
         let mut tasks = context.once(&format!("{round}/stale"), self.rechecks(reads)).await?;
         *rechecked |= !tasks.is_empty();

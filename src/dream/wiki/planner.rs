@@ -76,7 +76,8 @@ impl Build<'_> {
         let material = context.dreams.checker.secrets.mask(&material).into_owned();
         let question =
             Question { model: self.model, about: "Plan a round of the wiki".into(), system: &system, material };
-        let Some(mut tasks) = context.ask_checked(question, assign).await? else { return Ok(None) };
+        let check = |answer| std::future::ready(Ok(assign(answer)));
+        let Some(mut tasks) = context.ask_checked(question, check).await? else { return Ok(None) };
         for at in (0..tasks.len()).rev() {
             if context.draft().get(&tasks[at].page).await?.is_some_and(|page| is_pinned(&page.text)) {
                 tasks.remove(at);

@@ -32,11 +32,11 @@ pub(super) struct Passage {
 }
 
 impl Sources {
-    /// Their size, from the listings alone.
-    pub async fn bytes(&self) -> Result<u64> {
-        let mut bytes = size(&self.notes, Prefix::root()).await?;
+    /// Their size from the listings alone, or `enough` if it is more.
+    pub async fn bytes(&self, enough: u64) -> Result<u64> {
+        let mut bytes = size(&self.notes, Prefix::root(), enough).await?;
         if let Some(transcripts) = &self.transcripts {
-            bytes += size(transcripts.store(), Prefix::system()).await?;
+            bytes += size(transcripts.store(), Prefix::system(), enough - bytes).await?;
         }
         Ok(bytes)
     }
@@ -101,11 +101,15 @@ impl Sources {
     }
 }
 
-pub(super) async fn size(store: &dyn Store, prefix: Prefix) -> Result<u64> {
-    store
-        .walk(prefix)
-        .try_fold(0, |sum, head| std::future::ready(Ok(sum + u64::from(head.content_size_bytes.unwrap_or(0)))))
-        .await
+/// The bytes in `prefix`, counted no further than `enough`.
+pub(super) async fn size(store: &dyn Store, prefix: Prefix, enough: u64) -> Result<u64> {
+    let (mut bytes, mut heads) = (0, store.walk(prefix));
+    while bytes < enough
+        && let Some(head) = heads.try_next().await?
+    {
+        bytes += u64::from(head.content_size_bytes.unwrap_or(0));
+    }
+    Ok(bytes.min(enough))
 }
 
 fn origin(source: Source, said_at: Option<jiff::Timestamp>, tool_output: bool) -> Evidence {

@@ -69,9 +69,10 @@ impl Build<'_> {
             let read = self.fill(&mut desk, &mut waiting).await?;
             let about = format!("Write {}: {}", task.page, task.brief);
             let question = Question { model: self.model, about, system: &system, material: desk.material(context) };
-            let check = |Answer { edits, wants }| {
-                let (outcome, faults) = desk.check(context, graph, desk::Answer { edits });
-                ((outcome, wants), faults)
+            let desk = &desk;
+            let check = move |Answer { edits, wants }| async move {
+                let (outcome, faults) = desk.check(context, desk::Answer { edits }).await?;
+                Ok(((outcome, wants), faults))
             };
             let answer = context.once_some(&format!("{key}/{turn}"), context.ask_checked(question, check)).await?;
             let Some((outcome, wants)) = answer else { return Ok(report) };

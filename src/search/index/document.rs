@@ -9,7 +9,7 @@ use tantivy::{
 };
 
 use crate::{
-    Memory, Result, Sha256,
+    Memory, Result, Sha256, links,
     search::words::{self, Purpose},
     transcript::{Event, Role, chunk, is_dream_log},
 };
@@ -75,9 +75,18 @@ pub enum Tag {
     Speaker,
     /// A term of the event's date.
     Date,
+    /// The [digest](Self::digest) of a name that links can call the note by.
+    Name,
+    /// That of a name that the note links to.
+    Link,
 }
 
 impl Tag {
+    /// A name can be longer than a term may.
+    pub fn digest(name: &str) -> String {
+        format!("{:.16}", Sha256::of(name))
+    }
+
     fn text(self, value: impl Display) -> String {
         format!("{}:{value}", self as u8)
     }
@@ -130,6 +139,12 @@ impl Documents {
         let mut document = self.start(note, &[name, name, &note.text], Some(note.record.created_at));
         for folder in note.path.ancestors() {
             document.add_text(TAGS, Tag::Folder.text(folder.as_folder()));
+        }
+        for (tag, names) in [
+            (Tag::Name, links::names(&note.path, &note.text)),
+            (Tag::Link, links::linked_names(&note.path, &note.text)),
+        ] {
+            names.iter().for_each(|name| document.add_text(TAGS, tag.text(Tag::digest(name))));
         }
         document
     }

@@ -66,6 +66,11 @@ impl Index {
         Self { scope, store, home: folder.map_or_else(Home::ram, Home::Folder), state: Mutex::default() }
     }
 
+    /// Whether anyone has built it, or begun to.
+    pub async fn exists(&self) -> bool {
+        self.home.exists() || self.state.lock().await.view.is_some()
+    }
+
     /// A view that reflects every commit acknowledged so far.
     pub async fn current(&self) -> Result<Arc<View>> {
         let mut state = self.state.lock().await;

@@ -2,8 +2,8 @@
 
 use super::{MOST_CHARACTERS, Turn, list::size, no_such_path, one_line, view::number};
 use crate::{
-    Cursor, Error, MemoryId, MemoryPath, Query, Record, Result, Space, StoreExt, VersionId,
-    links::Graph,
+    Error, MemoryId, MemoryPath, Query, Record, Result, StoreExt, VersionId,
+    links::Backlink,
     session::{
         command::Lines,
         place::{Attached, Place},
@@ -53,19 +53,13 @@ impl<'s> Turn<'s> {
         if attached.store().head(&page, None).await?.is_none() {
             return refuse(no_such_path(path));
         }
-        let mut cached = attached.links.lock().await;
-        let (cursor, graph) = attached.follow_links(cached.take()).await?;
-        let (graph, links) = crate::task::blocking(move || {
-            let links: Vec<_> = graph.backlinks(&page).iter().map(|edge| (edge.from.clone(), edge.line)).collect();
-            Ok((graph, links))
-        })
-        .await?;
-        *cached = Some((cursor, graph));
+        let search = attached.mount.companions.search().await?;
+        let links = search.links(attached.mount.root.clone()).backlinks(&page).await?;
         if links.is_empty() {
             return Ok(format!("No page links to {path}."));
         }
         let mut reply = format!("Links to {path}:");
-        for (from, line) in links.iter().take(MOST_BACKLINKS) {
+        for Backlink { from, line } in links.iter().take(MOST_BACKLINKS) {
             reply.extend(attached.show(from.as_str()).map(|from| format!("\n{from}:{line}")));
         }
         if links.len() > MOST_BACKLINKS {
@@ -94,33 +88,5 @@ impl Attached {
     /// Where a version was, or empty text if that was redacted. `None` unless it was in the mount.
     fn path_of(&self, record: &Record) -> Option<String> {
         record.path.as_ref().map_or_else(|| self.is_whole().then(String::new), |path| self.show(path.as_str()))
-    }
-
-    /// The mount's link graph as it is now. Only the first call reads every page.
-    async fn follow_links(&self, known: Option<(Cursor, Graph)>) -> Result<(Cursor, Graph)> {
-        let (store, root) = (self.store(), &self.mount.root);
-        if let Some((mut cursor, mut graph)) = known {
-            while let Ok(changes) = store.changes(cursor).await {
-                if changes.records.is_empty() {
-                    return Ok((cursor, graph));
-                }
-                for record in changes.records.iter().filter(|record| record.space == Space::Notes) {
-                    let query = |id| Query { id: Some(id), ..Query::default() };
-                    let previous = match record.previous {
-                        Some(id) => store.versions(&query(id)).await?.pop().and_then(|previous| previous.path),
-                        None => None,
-                    };
-                    if record.previous.is_some() && previous.is_none() {
-                        // Where the page was has been redacted or pruned.
-                        return Box::pin(self.follow_links(None)).await;
-                    }
-                    for path in previous.iter().chain(&record.path).filter(|path| root.contains(path)) {
-                        graph.set(path, store.get(path).await?.as_ref().map(|page| page.text.as_str()));
-                    }
-                }
-                cursor = changes.cursor;
-            }
-        }
-        Ok((store.status().await?.cursor, Graph::of(store, root.clone()).await?))
     }
 }

@@ -4,7 +4,7 @@ use futures_util::TryStreamExt;
 
 use super::{Turn, write::Job};
 use crate::{
-    Actor, Change, Error, Listing, MemoryPath, Record, Result, Store, StoreExt, links, merge,
+    Actor, Change, Error, Listing, MemoryPath, Record, Result, Store, StoreExt, merge,
     session::{
         Reply,
         command::{Lines, Write},
@@ -82,7 +82,8 @@ impl Turn<'_> {
             return refuse(format!("Error: Cannot move {} inside itself", job.shown));
         }
         let changes = if relink {
-            links::rename(store, &attached.mount.root, &job.path, &destination).await?
+            let search = attached.mount.companions.search().await?;
+            search.links(attached.mount.root.clone()).rename(&job.path, &destination).await?
         } else {
             let moved = |path: &MemoryPath| match folder.strip(path) {
                 Some(inside) => Ok(Change::rename(path, destination.as_folder().join(inside)?)),
