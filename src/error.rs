@@ -67,7 +67,7 @@ pub enum Error {
     #[error("position {position} is not in this store's history ({reason}); start again from the current position")]
     PositionLost { position: Position, reason: &'static str },
 
-    /// A write from an agent, a folder or a dream would have added a credential.
+    /// A write from an agent, a folder, a dream or an HTTP client would have added a credential.
     #[error("{path} was not saved: line {line} looks like a secret ({kind}); say where it is kept, not its value")]
     Secret { path: String, line: usize, kind: String },
 

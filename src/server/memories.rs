@@ -88,8 +88,10 @@ async fn create(
     Body(Create { path, content }): Body<Create>,
 ) -> Answer<Json<Shown>> {
     let (store, view) = (server.writer(&store).await?, params.view(View::Basic)?);
+    let path = new_path(&server, &path)?;
+    server.secrets.check_added(&path, "", &content)?;
     let echo = (view == View::Full).then(|| content.clone());
-    let head = commit(&server, &store, Change::create(exact(&path)?, content)).await?;
+    let head = commit(&server, &store, Change::create(path, content)).await?;
     let created_at = head.created_at;
     Ok(Json(Shown::memory(&store, head, created_at, echo)))
 }
@@ -142,7 +144,13 @@ async fn update(
 ) -> Answer<Json<Shown>> {
     let (store, view) = (server.writer(&store).await?, params.view(View::Basic)?);
     let first = find(&store, &id, Which::Oldest).await?;
-    let change = Change::update(first.memory_id, path.as_deref().map(exact).transpose()?, content.map(Content::from));
+    let path = path.map(|path| new_path(&server, &path)).transpose()?;
+    // The old text matters only to tell whether a secret is new, so most updates do not read it.
+    if let Some(content) = content.as_deref().filter(|content| !server.secrets.find(content).is_empty()) {
+        let old = store.read_memory(first.memory_id).await?;
+        server.secrets.check_added(&old.path, &old.text, content)?;
+    }
+    let change = Change::update(first.memory_id, path, content.map(Content::from));
     let expected = precondition.map(|Precondition::ContentSha256 { content_sha256 }| content_sha256);
     let head = commit(&server, &store, guarded(change, expected)).await?;
     let content = Texts::load(&store, [&head], view).await?.of(&head)?;
@@ -173,6 +181,13 @@ async fn commit(server: &Shared, store: &NamedStore, change: Change) -> Result<R
 
 fn guarded(change: Change, expected: Option<Sha256>) -> Change {
     expected.into_iter().fold(change, Change::when)
+}
+
+fn new_path(server: &Shared, text: &str) -> Answer<MemoryPath> {
+    match server.secrets.find(text).first() {
+        Some(secret) => Err(Refusal::invalid(format!("the path looks like a secret ({}); choose another", secret.kind))),
+        None => exact(text),
+    }
 }
 
 /// A path or folder that parsing leaves as it is, since the hosted API corrects neither.

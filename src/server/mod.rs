@@ -23,6 +23,7 @@ use self::{gate::Key, handles::Handles, refusal::Refusal, running::Running};
 use crate::{
     Result, Workspace,
     dream::{Dream, Options},
+    secrets::Secrets,
 };
 
 /// The HTTP API of one workspace. Every request needs the key.
@@ -39,6 +40,7 @@ pub struct Server {
     workspace: Workspace,
     key: Key,
     timeout: Duration,
+    secrets: Secrets,
     dream: Option<(Arc<dyn Dream>, Options)>,
     handles: Handles,
     running: Running,
@@ -54,6 +56,7 @@ impl Server {
             workspace,
             key: Key::new(key)?,
             timeout: Duration::from_secs(30),
+            secrets: Secrets::default(),
             dream: None,
             handles: Handles::default(),
             running: Running::default(),
@@ -69,6 +72,11 @@ impl Server {
     /// of `options`. Without this, such requests are refused.
     pub fn with_dream(self, dream: Arc<dyn Dream>, options: Options) -> Result<Self> {
         options.check().map(|()| Self { dream: Some((dream, options)), ..self })
+    }
+
+    /// Keeps these secrets, in place of the default, out of memories, transcripts and dreams.
+    pub fn with_secrets(self, secrets: Secrets) -> Self {
+        Self { secrets, ..self }
     }
 
     /// Sets how long a client may keep the server waiting; the default is 30 seconds.

@@ -9,6 +9,7 @@ use super::Shared;
 use crate::{
     Result,
     dream::{Dream, Failure},
+    secrets::Secrets,
     workspace::Delivery,
 };
 
@@ -54,7 +55,7 @@ pub(super) fn spawn(server: Shared, dream: Arc<dyn Dream>, delivery: Delivery, p
     server.running.by_id.lock().insert(id.clone(), delivery.clone());
     tokio::spawn(async move {
         // In a task of its own, so that a host's dream that panics is still cleared away.
-        if let Ok(Err(error)) = tokio::spawn(run(dream, delivery)).await {
+        if let Ok(Err(error)) = tokio::spawn(run(dream, delivery, server.secrets.clone())).await {
             tracing::warn!(%error, dream = id, "could not record how a dream ended");
         }
         server.running.by_id.lock().remove(&id);
@@ -62,9 +63,9 @@ pub(super) fn spawn(server: Shared, dream: Arc<dyn Dream>, delivery: Delivery, p
     });
 }
 
-async fn run(dream: Arc<dyn Dream>, delivery: Delivery) -> Result<()> {
+async fn run(dream: Arc<dyn Dream>, delivery: Delivery, secrets: Secrets) -> Result<()> {
     let id = &delivery.job.id;
-    if let Err(error) = async { delivery.store.dreams().await?.start(id, &*dream).await }.await {
+    if let Err(error) = async { delivery.store.dreams().await?.with_secrets(secrets).start(id, &*dream).await }.await {
         delivery.dreams().fail(id, error.into()).await?;
     }
     delivery.settle().await.map(drop)

@@ -42,7 +42,7 @@ async fn append(
     if events.is_empty() {
         return Err(Refusal::invalid("`events` is empty; send at least one"));
     }
-    let transcripts = server.store(&store).await?.transcripts().await?;
+    let transcripts = server.store(&store).await?.transcripts().await?.with_secrets(server.secrets.clone());
     transcripts.append(&id, events).await?;
     Ok(Json(Shown { info: transcripts.info(&id).await? }))
 }

@@ -161,3 +161,19 @@ async fn sixty_four_clients_lose_no_write() {
     }
     api.store.verify().await.unwrap();
 }
+
+#[tokio::test]
+async fn a_write_may_not_add_a_secret() {
+    let (api, key) = (Api::start().await, format!("ghp_{}", "a1B2c3D4e5F6".repeat(3)));
+    let holding = json!({ "path": "/a.md", "content": format!("Token:\n{key}") });
+    api.post("memories", holding.clone()).await.invalid("line 2 looks like a secret");
+    api.post("memories", json!({ "path": format!("/{key}"), "content": "" })).await.invalid("path looks like a secret");
+    let route = format!("memories/{}", api.store.write("a.md", "Clean").await.unwrap().memory_id);
+    api.post(&route, holding.clone()).await.invalid("GitHub token");
+    assert!(files_holding(api.dir.path(), &key).is_empty());
+
+    // One that the host stored does not lock the memory.
+    api.store.write("a.md", key.as_str()).await.unwrap();
+    api.post(&route, holding.clone()).await.ok();
+    Api::with(|server| server.with_secrets(dreamstore::secrets::Secrets::none())).await.post("memories", holding).await.ok();
+}
