@@ -96,7 +96,10 @@ impl Finding {
                     .as_ref()
                     .filter(|_| receipt.note_paths.len() < MOST_LISTED)
                     .map(MemoryPath::as_str);
-                receipt.note_paths.extend(path.map(|path| needle.erase_from(path).unwrap_or_else(|| path.into())));
+                let path = path.map(|path| needle.erase_from(path).unwrap_or_else(|| path.into()));
+                // A fork has its notes at the same paths.
+                let new = path.filter(|path| !receipt.note_paths.contains(path));
+                receipt.note_paths.extend(new);
             }
             (Space::Notes, _) => receipt.versions += u64::from(holds),
             (Space::System, Some(events)) => receipt.events += events,

@@ -34,3 +34,11 @@ fn scan_prune_and_forget() {
     assert_eq!(cli.json(&["forget", "team", "a.md"])["versions"], 2);
     assert_gone(&cli.root(), "hunter2");
 }
+
+#[test]
+fn a_path_that_a_fork_shares_is_listed_once() {
+    let cli = Cli::new();
+    cli.feed(&["write", "team", "a.md"], MARKER).ok();
+    cli.run(&["store", "fork", "team", "trial"]).ok();
+    assert_eq!(cli.feed(&["erase", "team"], MARKER).ok().matches("/a.md").count(), 1);
+}
