@@ -1,6 +1,7 @@
 use dreamstore::{
     Actor, Change, Error, MemoryPath, Query, Store, StoreExt,
     dream::{Dream, Options, Review, Selection, Tidy},
+    erase::{Erasure, Needle},
 };
 
 use crate::{Bed, Edits, delete, write};
@@ -80,6 +81,28 @@ async fn a_redacted_base_is_not_brought_back() {
     bed.store.redact(leak, Actor::Host).await.unwrap();
     assert!(bed.dreams.apply(&job.id, &Selection::all()).await.unwrap_err().to_string().contains("redacted"));
     assert!(!bed.dreams.proposal(&job.id).await.unwrap().diff().contains("hunter2"));
+}
+
+#[tokio::test]
+async fn a_change_to_a_note_that_was_erased_from_applies_if_it_keeps_the_erased_lines() {
+    let bed = Bed::with(&[("a.md", "password hunter2\n"), ("b.md", "password hunter2\n")]).await;
+    let edits = vec![write("a.md", "password hunter2\nmore\n"), write("b.md", "the password is hunter2\n")];
+    let (job, _) = bed.propose(&Edits(edits)).await;
+    bed.store.erase(&Erasure::of(Needle::text("hunter2").unwrap())).await.unwrap();
+    assert!(bed.dreams.proposal(&job.id).await.unwrap().diff().contains(" password [erased]\n+more\n"));
+    bed.dreams.apply(&job.id, &only("a.md")).await.unwrap();
+    assert_eq!(bed.text("a.md").await, "password [erased]\nmore\n");
+    assert!(bed.dreams.apply(&job.id, &only("b.md")).await.unwrap_err().to_string().contains("bring that text back"));
+}
+
+#[tokio::test]
+async fn a_proposal_that_an_erasure_has_not_reached_is_refused() {
+    let bed = Bed::with(&[("a.md", "password hunter2\n")]).await;
+    let leak = bed.store.read("a.md").await.unwrap().record.id;
+    let (job, _) = bed.propose(&Edits(vec![write("a.md", "password hunter2\nmore\n")])).await;
+    bed.store.change(write("a.md", "password [erased]\n").because("[erased]")).await.unwrap();
+    bed.store.redact(leak, Actor::Host).await.unwrap();
+    assert!(bed.dreams.apply(&job.id, &Selection::all()).await.unwrap_err().is_conflict());
 }
 
 #[tokio::test]

@@ -112,10 +112,7 @@ pub async fn read_proposal(store: &dyn Store, id: &str) -> Result<Proposal> {
     proposal.files = read_files(store, id).await?;
     for file in &mut proposal.files {
         let Some(base) = file.base else { continue };
-        file.before = match store.read_version(base).await {
-            Err(Error::Redacted(_) | Error::NotFound(_)) => None,
-            read => Some(read?.text),
-        };
+        file.before = file.read_base(store, base).await?.map(|base| base.text);
     }
     Ok(proposal)
 }

@@ -88,13 +88,11 @@ impl Landing {
         };
         let (base, current) = match file.base {
             None => (String::new(), self.now.get(&file.path).await?),
-            Some(id) => match self.now.read_version(id).await {
-                Ok(base) => (base.text, absent_as_none(self.now.read_memory(base.record.memory_id).await)?),
-                Err(Error::Redacted(_) | Error::NotFound(_)) => {
-                    return Err(conflict("was redacted or pruned since the dream"));
-                }
-                Err(error) => return Err(error),
-            },
+            Some(id) => {
+                let gone = "was redacted, erased from or pruned since the dream, and its change could bring that text back";
+                let base = file.read_base(&self.now, id).await?.ok_or_else(|| conflict(gone))?;
+                (base.text, absent_as_none(self.now.read_memory(base.record.memory_id).await)?)
+            }
         };
         let Some(current) = current else {
             return match (file.base, &file.text) {

@@ -1,6 +1,7 @@
 //! What a dream would change, with its evidence and what the checks made of it.
 
 mod apply;
+mod base;
 
 use std::{collections::BTreeMap, fmt};
 
@@ -65,7 +66,7 @@ pub struct FileChange {
     pub renamed_from: Option<MemoryPath>,
     /// The version that the dream started from; `None` for a new memory.
     pub base: Option<VersionId>,
-    /// The text of `base`, unless that has been redacted or pruned since.
+    /// The text of `base`, or what an erasure left of it; `None` if it was otherwise redacted, or pruned.
     #[serde(skip)]
     pub before: Option<String>,
     /// The new text; `None` for a deletion.
