@@ -126,5 +126,5 @@ fn the_command_writes_one_file() {
     cli.feed(&["write", "team", "a.md"], "Run make ship.").ok();
     cli.run(&["report", "team", "-o", "team.html"]).ok();
     assert!(std::fs::read_to_string(cli.dir.path().join("team.html")).unwrap().contains("Run make ship."));
-    cli.run(&["report", "team", "-o", "missing/team.html"]).fails(1, "missing");
+    cli.run(&["report", "team", "-o", "missing/team.html"]).fails(1, "no folder missing; make it");
 }

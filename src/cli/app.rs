@@ -16,12 +16,20 @@ pub enum Failure {
     Library(#[from] Error),
     #[error("standard input or output failed: {0}")]
     Stream(#[from] io::Error),
+    /// The command cannot work as it was typed, whatever the store holds.
+    #[error("{0}")]
+    Usage(String),
 }
 
 impl Failure {
+    pub fn usage(cause: impl ToString) -> Self {
+        Self::Usage(cause.to_string())
+    }
+
     pub fn exit_status(&self) -> u8 {
         match self {
             Self::Library(error) if error.is_conflict() => 3,
+            Self::Usage(_) => 2,
             _ => 1,
         }
     }

@@ -3,16 +3,18 @@
 use std::time::Duration;
 
 use dreamstore::{
-    Error, MemoryPath,
-    dream::{Consolidate, Dream, Dreams, Job, JobStatus, Limits, Options, Schedule, Selection, Tidy},
+    MemoryPath,
+    dream::{Consolidate, Dream, Limits, Options, Schedule, Selection, Tidy},
 };
 
 use crate::{
     app::{App, Outcome, user},
     history::show_undone,
-    models::{ModelFlags, Spending, duration},
+    models::{ModelFlags, Spending},
     output::{self, STRONG},
     proposals,
+    start::{JobFlags, Start},
+    time::duration,
 };
 
 #[derive(clap::Subcommand)]
@@ -28,21 +30,10 @@ pub enum Command {
     Run {
         store: String,
         #[command(flatten)]
-        models: ModelFlags,
-        /// What the memory is for, in at most 4,096 characters
-        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
-        instructions: String,
+        job: JobFlags,
         /// Read this transcript, whole, in place of the unread ones; repeatable
         #[arg(long = "session", value_name = "ID", requires = "model")]
         sessions: Vec<String>,
-        #[command(flatten)]
-        spending: Spending,
-        /// Apply the proposal at once if every check passes
-        #[arg(long)]
-        auto_apply: bool,
-        /// Only print what it would cost
-        #[arg(long)]
-        estimate: bool,
         /// Only if this long has passed since the last one, such as 24h
         #[arg(long, value_name = "TIME", value_parser = duration)]
         every: Option<Duration>,
@@ -116,27 +107,15 @@ impl Command {
         let reading = async |store: &str| Outcome::Ok(app.reader(store).await?.dreams().await?);
         let writing = async |store: &str| Outcome::Ok(app.writer(store).await?.dreams().await?);
         let job = match self {
-            Self::Run {
-                store,
-                models,
-                instructions,
-                sessions,
-                spending,
-                auto_apply,
-                estimate,
-                every,
-                after_sessions,
-            } => {
-                let (dream, sessions) = (choose(&models)?, Some(sessions).filter(|ids| !ids.is_empty()));
-                if !instructions.is_empty() && dream.name() == Tidy.name() {
+            Self::Run { store, job, sessions, every, after_sessions } => {
+                let (dream, sessions) = (choose(&job.models)?, Some(sessions).filter(|ids| !ids.is_empty()));
+                let options = Options { sessions, ..job.options()? };
+                if !options.instructions.is_empty() && dream.name() == Tidy.name() {
                     output::tell("note: with no --model this only tidies, and the instructions are not used");
                 }
-                let limits = spending.over(Limits::default());
-                let options = Options { instructions, sessions, auto_apply, limits, labels: models.labels() };
                 let schedule = (every.is_some() || after_sessions.is_some())
                     .then(|| Schedule { every: every.unwrap_or_default(), new_sessions: after_sessions.unwrap_or(0) });
-                let start = if estimate { Start::Estimate(options) } else { Start::New(options, schedule) };
-                return start.run(app, &store, writing(&store).await?, &*dream).await;
+                return job.start(options, schedule).run(app, &store, writing(&store).await?, &*dream).await;
             }
             Self::Resume { which: Which { store, id }, models, spending } => {
                 let dreams = writing(&store).await?;
@@ -148,7 +127,7 @@ impl Command {
                 };
                 // The caps are what stopped it, so only the shape of the work carries over.
                 let Limits { window, parallel, .. } = job.options.limits;
-                let limits = spending.over(Limits { window, parallel, ..Limits::default() });
+                let limits = spending.over(Limits { window, parallel, ..Limits::default() })?;
                 return Start::Resume(id, limits).run(app, &store, dreams, &*dream).await;
             }
             Self::List { store, all } => {
@@ -188,43 +167,4 @@ pub fn choose(models: &ModelFlags) -> Outcome<Box<dyn Dream>> {
     let Some(model) = models.model()? else { return Ok(Box::new(Tidy)) };
     let reader = models.reader()?.unwrap_or_else(|| model.clone());
     Ok(Box::new(Consolidate::new(model).reading_with(reader)))
-}
-
-/// The ways to set a dream going.
-pub enum Start {
-    New(Options, Option<Schedule>),
-    Resume(String, Limits),
-    Estimate(Options),
-}
-
-impl Start {
-    /// Runs with a progress bar, and shows the result. A job that does not complete is a failure.
-    pub async fn run(self, app: &App, store: &str, dreams: Dreams, dream: &dyn Dream) -> Outcome {
-        let bar = output::progress("Dreaming");
-        let dreams = dreams.on_progress(proposals::progress(bar.clone()));
-        let ended = match self {
-            Self::New(options, None) => dreams.run(dream, options).await.map(Some),
-            Self::New(options, Some(schedule)) => dreams.run_if_due(dream, options, schedule).await,
-            Self::Resume(id, limits) => dreams.resume(&id, dream, limits).await.map(Some),
-            Self::Estimate(options) => {
-                let cost = dreams.estimate(dream, options).await?;
-                bar.finish_and_clear();
-                return app
-                    .show(&cost, |out| writeln!(out, "About {} model calls and {} tokens", cost.calls, cost.tokens));
-            }
-        };
-        bar.finish_and_clear();
-        let Some(job) = ended? else {
-            let idle = serde_json::json!({ "id": null, "status": "not_due" });
-            return app.show(&idle, |out| writeln!(out, "No dream is due"));
-        };
-        proposals::show(app, store, &dreams, &job).await?;
-        match job {
-            Job { status: JobStatus::Completed, .. } => Ok(()),
-            Job { id, status, error, .. } => {
-                let cause = error.map_or(String::new(), |failure| format!(": {}", failure.message));
-                Err(Error::Invalid(format!("dream {id} is {status}{cause}")).into())
-            }
-        }
-    }
 }

@@ -1,18 +1,19 @@
 //! `erase`, `forget`, `prune` and `scan`.
 
-use std::io::{self, IsTerminal, Write};
+use std::{io::{self, IsTerminal, Write}, time::Duration};
 
 use dreamstore::{
-    Error,
+    Error, MemoryPath,
     backend::Open,
     erase::{Erased, Erasure, Forgotten, Leak, Needle, Retention, prune},
     secrets::Secrets,
 };
-use jiff::{Span, Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 
 use crate::{
-    app::{App, Outcome, read_input, user},
+    app::{App, Failure, Outcome, read_input, user},
     output::{self, BAD, FAINT, GOOD, NOTICE, STRONG, clean_line},
+    time::duration,
 };
 
 #[derive(clap::Subcommand)]
@@ -41,7 +42,7 @@ pub enum Command {
     Forget {
         store: String,
         #[arg(required_unless_present = "transcript")]
-        path: Option<String>,
+        path: Option<MemoryPath>,
         /// Forget this transcript; it cannot be imported again
         #[arg(long, value_name = "ID", conflicts_with = "path")]
         transcript: Option<String>,
@@ -51,8 +52,8 @@ pub enum Command {
     Prune {
         store: String,
         /// Only versions replaced longer ago than this, such as 12h, 90d or 6mo
-        #[arg(long, value_name = "AGE", value_parser = ago, required_unless_present = "keep")]
-        older_than: Option<Timestamp>,
+        #[arg(long, value_name = "AGE", value_parser = duration)]
+        older_than: Option<Duration>,
         /// Keep this many versions of each memory
         #[arg(long, value_name = "N")]
         keep: Option<usize>,
@@ -91,15 +92,19 @@ impl Command {
             }
             Self::Forget { store, path, transcript } => {
                 let store = app.writer(&store).await?;
-                let forgotten = match transcript {
-                    Some(id) => store.forget_transcript(&id, user()).await?,
-                    None => store.forget_memory(path.unwrap_or_default(), user()).await?,
+                let forgotten = match path {
+                    Some(path) => store.forget_memory(path, user()).await?,
+                    None => store.forget_transcript(&transcript.unwrap_or_default(), user()).await?,
                 };
                 app.show(&forgotten, |out| show_forgotten(out, &forgotten))
             }
+            Self::Prune { older_than: None, keep: None, .. } => {
+                Err(Failure::usage("say which versions to drop, with --older-than 90d, --keep 5 or both"))
+            }
             Self::Prune { store, older_than, keep, dry_run } => {
                 let progress = output::progress("Pruning");
-                let retention = Retention { since: older_than, newest: keep, dry_run };
+                let since = older_than.map(|age| Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN));
+                let retention = Retention { since, newest: keep, dry_run };
                 let pruned = prune(&app.writer(&store).await?, retention, user()).await?;
                 drop(progress);
                 let verb = if dry_run { "Would drop" } else { "Dropped" };
@@ -115,12 +120,6 @@ impl Command {
             }
         }
     }
-}
-
-fn ago(age: &str) -> Result<Timestamp, &'static str> {
-    let age = age.parse::<Span>().ok().filter(|age| !age.is_negative());
-    let then = age.and_then(|age| Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(age).ok());
-    then.map(|then| then.timestamp()).ok_or("give an age such as 12h, 90d or 6mo")
 }
 
 fn read_needle(regex: bool) -> Outcome<Needle> {

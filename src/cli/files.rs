@@ -16,7 +16,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  echo 'Run make ship.' | dreamstore write team deploy.md -m 'From the runbook'")]
     Write {
         store: String,
-        path: String,
+        path: MemoryPath,
         /// Only if the memory does not exist yet
         #[arg(long, conflicts_with = "if_sha256")]
         if_absent: bool,
@@ -27,10 +27,10 @@ pub enum Command {
     #[command(after_help = "Example:\n  dreamstore cat team deploy.md --at 12")]
     Cat {
         store: String,
-        path: String,
+        path: MemoryPath,
         /// One of its versions, from `log`
         #[arg(long, value_name = "ID")]
-        version: Option<String>,
+        version: Option<VersionId>,
         /// As it was at this position
         #[arg(long, value_name = "POSITION", conflicts_with = "version")]
         at: Option<Position>,
@@ -41,7 +41,7 @@ pub enum Command {
         store: String,
         /// The folder to list
         #[arg(default_value = "/")]
-        prefix: String,
+        prefix: Prefix,
         /// Show only the folder for anything deeper than this; 0 has no limit
         #[arg(long, default_value_t = 0)]
         depth: usize,
@@ -53,8 +53,8 @@ pub enum Command {
     #[command(after_help = "Example:\n  dreamstore mv team deploy.md ops/deploy.md")]
     Mv {
         store: String,
-        from: String,
-        to: String,
+        from: MemoryPath,
+        to: MemoryPath,
         /// Rewrite the links to it in the same commit; FROM may then be a folder
         #[arg(long, conflicts_with = "if_sha256")]
         relink: bool,
@@ -65,7 +65,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  dreamstore rm team deploy.md -m 'We no longer deploy by hand'")]
     Rm {
         store: String,
-        path: String,
+        path: MemoryPath,
         #[command(flatten)]
         edit: Edit,
     },
@@ -94,29 +94,27 @@ impl Command {
     pub async fn run(self, app: &App) -> Outcome {
         match self {
             Self::Write { store, path, if_absent, edit } => {
-                let (path, store) = (path.parse()?, app.writer(&store).await?);
+                let store = app.writer(&store).await?;
                 let input = read_input(store.status().await?.settings.max_memory_bytes.into())?;
                 let change = Change::write(path, Content::from_utf8(input)?);
                 edit.commit(app, &store, if if_absent { change.when(Absent) } else { change }).await
             }
             Self::Mv { store, from, to, edit, relink: true } => {
                 let store = app.writer(&store).await?;
-                let changes = store.search().await?.links(Prefix::root()).rename(&from.parse()?, &to.parse()?).await?;
+                let changes = store.search().await?.links(Prefix::root()).rename(&from, &to).await?;
                 let records = store.commit(edit.author.commit().with_all(changes)).await?.versions;
                 app.show(&records, |out| records.iter().try_for_each(|record| output::version(out, record)))
             }
             Self::Mv { store, from, to, edit, relink: false } => {
-                let change = Change::rename(from.parse::<MemoryPath>()?, to.parse()?);
-                edit.commit(app, &app.writer(&store).await?, change).await
+                edit.commit(app, &app.writer(&store).await?, Change::rename(from, to)).await
             }
             Self::Rm { store, path, edit } => {
-                let change = Change::delete(path.parse::<MemoryPath>()?);
-                edit.commit(app, &app.writer(&store).await?, change).await
+                edit.commit(app, &app.writer(&store).await?, Change::delete(path)).await
             }
             Self::Cat { store, path, version, at } => {
-                let (path, store) = (path.parse()?, app.reader(&store).await?);
+                let store = app.reader(&store).await?;
                 let memory = match (version, at) {
-                    (Some(id), _) => version_of(&store, &path, id.parse()?).await?,
+                    (Some(id), _) => version_of(&store, &path, id).await?,
                     (None, Some(position)) => store.read_at(path, position).await?,
                     (None, None) => store.read(path).await?,
                 };
@@ -125,7 +123,7 @@ impl Command {
             Self::Ls { store, prefix, depth, at } => {
                 let store = app.reader(&store).await?;
                 let at = Some(at.unwrap_or(store.status().await?.position()));
-                let listing = Listing { at, limit: usize::MAX, ..Listing::of(prefix.parse()?) };
+                let listing = Listing { at, limit: usize::MAX, ..Listing::of(prefix) };
                 list(app, &store.browse(&listing, depth).await?.items)
             }
         }

@@ -1,17 +1,17 @@
 //! `import`, `export` and `sync`.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{collections::HashSet, path::PathBuf, time::Duration};
 
 use dreamstore::{
-    Error, Position, Snapshot,
+    Error, Position, Prefix, Snapshot,
     folder::{self, Conflict, Folder, Overwrite, Reason, Skipped, Synced, Transfer},
 };
 use futures_util::{StreamExt, stream::BoxStream};
-use jiff::SignedDuration;
 
 use crate::{
     app::{App, Author, Outcome},
     output::{self, NOTICE, clean_line},
+    time::duration,
 };
 
 #[derive(clap::Subcommand)]
@@ -54,14 +54,14 @@ pub struct Sync {
     #[arg(long)]
     watch: bool,
     /// The pause between syncs, such as 500ms or 1m
-    #[arg(long, default_value = "1s", requires = "watch", value_name = "TIME")]
-    every: SignedDuration,
+    #[arg(long, default_value = "1s", requires = "watch", value_name = "TIME", value_parser = duration)]
+    every: Duration,
     /// Make the files read-only, and never upload
     #[arg(long)]
     read_only: bool,
     /// Only this folder of the store
     #[arg(long, default_value = "/")]
-    prefix: String,
+    prefix: Prefix,
     /// Stop treating the directory as synced, even if it is gone; its files stay
     #[arg(long, conflicts_with_all = ["watch", "read_only"])]
     detach: bool,
@@ -80,7 +80,7 @@ impl Sync {
             true => Folder::read_only(&self.dir),
             false => Folder::read_write(&self.dir, self.author.commit()),
         };
-        let folder = folder.within(self.prefix.parse()?);
+        let folder = folder.within(self.prefix);
         if self.detach {
             folder.detach(&store).await?;
             return app.show(&serde_json::json!({ "detached": true }), |out| writeln!(out, "Detached"));
@@ -91,7 +91,7 @@ impl Sync {
         synced.skipped.iter().for_each(warn);
         show_synced(app, &synced)?;
         if self.watch {
-            watch(app, folder.watch(&store, self.every.unsigned_abs()), &synced).await
+            watch(app, folder.watch(&store, self.every), &synced).await
         } else if !synced.conflicts.is_empty() {
             Err(Error::Conflict("some edits were moved to copies; compare each with its note".into()).into())
         } else if synced.skipped.iter().any(|file| !file.reason.is_routine()) {

@@ -8,7 +8,7 @@ use dreamstore::{
 };
 
 use crate::{
-    app::{App, Author, Outcome, user},
+    app::{App, Author, Failure, Outcome, user},
     output::{self, FAINT, NOTICE, clean, clean_line, minute},
 };
 
@@ -19,7 +19,7 @@ pub enum Command {
     Diff {
         store: String,
         /// Only this note
-        path: Option<String>,
+        path: Option<MemoryPath>,
         /// From this position, which `log` shows after the @
         #[arg(long, value_name = "POSITION")]
         from: Option<Position>,
@@ -36,7 +36,7 @@ pub enum Command {
     )]
     Blame {
         store: String,
-        path: String,
+        path: MemoryPath,
         /// As it was at this position
         #[arg(long, value_name = "POSITION")]
         at: Option<Position>,
@@ -46,7 +46,7 @@ pub enum Command {
     Restore {
         store: String,
         /// Only this note
-        path: Option<String>,
+        path: Option<MemoryPath>,
         /// The position, which `log` shows after the @
         #[arg(long, visible_alias = "to", value_name = "POSITION")]
         at: Position,
@@ -90,7 +90,7 @@ impl Selection {
         }
         let commit = self.commit.unwrap_or_default();
         let Ok(position) = commit.trim_start_matches('@').parse() else {
-            return Ok(commit.parse::<CommitId>()?.into());
+            return Ok(commit.parse::<CommitId>().map_err(Failure::usage)?.into());
         };
         let found =
             store.versions(&Query { positions: position..=position, limit: 1, ..Query::default() }).await?.pop();
@@ -106,7 +106,7 @@ impl Command {
                 let store = app.reader(&store).await?;
                 let diffs = match version {
                     Some(id) => vec![history::diff_change(&store, &store.version(id).await?).await?],
-                    None => diff(&store, path.map(|path| path.parse()).transpose()?, from, to).await?,
+                    None => diff(&store, path, from, to).await?,
                 };
                 app.show(&diffs, |out| diffs.iter().try_for_each(|diff| output::diff(out, &diff.to_string())))
             }

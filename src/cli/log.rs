@@ -1,11 +1,11 @@
 //! `log`, `redact` and `verify`.
 
-use dreamstore::{Actor, Operation, Query, Store, StoreExt};
-use jiff::Timestamp;
+use dreamstore::{Actor, MemoryPath, Operation, Query, Store, StoreExt, VersionId};
 
 use crate::{
     app::{App, Outcome, user},
     output::{self, GOOD},
+    time::Period,
 };
 
 #[derive(clap::Subcommand)]
@@ -15,7 +15,7 @@ pub enum Command {
     Log {
         store: String,
         /// Follow this memory through its renames, even if it was deleted
-        path: Option<String>,
+        path: Option<MemoryPath>,
         /// Only this session's changes
         #[arg(long, value_name = "ID", conflicts_with = "actor")]
         session: Option<String>,
@@ -25,12 +25,8 @@ pub enum Command {
         /// Only created, modified or deleted
         #[arg(long)]
         operation: Option<Operation>,
-        /// Only from this time on, such as 2026-05-08T00:00:00Z
-        #[arg(long, value_name = "TIME")]
-        since: Option<Timestamp>,
-        /// Only up to this time
-        #[arg(long, value_name = "TIME")]
-        until: Option<Timestamp>,
+        #[command(flatten)]
+        period: Period,
         /// At most this many
         #[arg(short = 'n', long)]
         limit: Option<usize>,
@@ -40,7 +36,7 @@ pub enum Command {
     Redact {
         store: String,
         /// The version's id, from `log`
-        version: String,
+        version: VersionId,
     },
     /// Check every hash, the log and the files that hold them
     Verify { store: String },
@@ -49,7 +45,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
         match self {
-            Self::Log { store, path, session, actor, operation, since, until, limit } => {
+            Self::Log { store, path, session, actor, operation, period: Period { since, until }, limit } => {
                 let store = app.reader(&store).await?;
                 let memory = match path {
                     Some(path) => Some(store.memory_at(path).await?),
@@ -63,7 +59,7 @@ impl Command {
                 app.show(&records, |out| records.iter().try_for_each(|record| output::version(out, record)))
             }
             Self::Redact { store, version } => {
-                let record = app.writer(&store).await?.redact(version.parse()?, user()).await?;
+                let record = app.writer(&store).await?.redact(version, user()).await?;
                 app.show(&record, |out| output::version(out, &record))
             }
             Self::Verify { store } => {

@@ -17,7 +17,9 @@ mod report;
 mod search;
 mod serve;
 mod session;
+mod start;
 mod stores;
+mod time;
 mod transcripts;
 mod wiki;
 

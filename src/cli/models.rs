@@ -7,7 +7,7 @@ use dreamstore::{
     model::{self, Model},
 };
 
-use crate::app::Outcome;
+use crate::{app::{Failure, Outcome}, time::duration};
 
 #[derive(clap::Args)]
 pub struct ModelFlags {
@@ -29,7 +29,7 @@ impl ModelFlags {
 
     pub fn required(&self) -> Outcome<Arc<dyn Model>> {
         let advice = "this needs a model; name one with --model anthropic:NAME or --model openai:NAME";
-        self.model()?.ok_or_else(|| dreamstore::Error::Invalid(advice.into()).into())
+        self.model()?.ok_or_else(|| Failure::usage(advice))
     }
 
     pub fn reader(&self) -> Outcome<Option<Arc<dyn Model>>> {
@@ -37,7 +37,7 @@ impl ModelFlags {
     }
 
     fn connect(&self, name: Option<&str>) -> Outcome<Option<Arc<dyn Model>>> {
-        Ok(name.map(|name| model::connect(name, self.base_url.as_deref())).transpose()?)
+        name.map(|name| model::connect(name, self.base_url.as_deref())).transpose().map_err(Failure::usage)
     }
 
     /// What a job keeps so that it can be resumed. No key is among them.
@@ -81,19 +81,15 @@ pub struct Spending {
 }
 
 impl Spending {
-    pub fn over(&self, usual: Limits) -> Limits {
-        Limits {
+    pub fn over(&self, usual: Limits) -> Outcome<Limits> {
+        let limits = Limits {
             calls: self.max_calls.unwrap_or(usual.calls),
             tokens: self.max_tokens.unwrap_or(usual.tokens),
             time: self.max_time.unwrap_or(usual.time),
             parallel: self.parallel.unwrap_or(usual.parallel),
             window: self.window.unwrap_or(usual.window),
             ..usual
-        }
+        };
+        limits.check().map(|()| limits).map_err(Failure::usage)
     }
-}
-
-/// Such as `90s`, `24h` or `7d`.
-pub fn duration(text: &str) -> Result<Duration, jiff::Error> {
-    text.parse::<jiff::Span>()?.to_duration(jiff::SpanRelativeTo::days_are_24_hours())?.try_into()
 }

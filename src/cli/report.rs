@@ -29,6 +29,11 @@ pub enum Command {
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
         let Self::Report { store, output: file, text_mb } = self;
+        // A large store takes a while, so this is found out first.
+        if let Some(folder) = file.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+            let advice = "make it first, or give -o another path";
+            return Err(Error::Invalid(format!("there is no folder {}; {advice}", folder.display())).into());
+        }
         let (store, progress) = (app.reader(&store).await?, output::progress("Writing the report"));
         let root = (app.root != *".dreamstore").then(|| app.root.display().to_string());
         let options = report::Options { text_bytes: usize::from(text_mb) * 1_000_000, root, ..Default::default() };

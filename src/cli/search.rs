@@ -5,11 +5,11 @@ use dreamstore::{
     search::{Address, Filter, Hit, Pattern, Scope, Search},
     transcript::Role,
 };
-use jiff::Timestamp;
 
 use crate::{
-    app::{App, Outcome},
+    app::{App, Failure, Outcome},
     output::{self, FAINT, STRONG, clean, clean_line, minute},
+    time::Period,
 };
 
 #[derive(clap::Subcommand)]
@@ -64,12 +64,8 @@ pub struct Options {
     /// Only user, assistant, tool_call, tool_result or context events; context is left out otherwise
     #[arg(long)]
     role: Option<Role>,
-    /// Only from this time on, such as 2026-05-08T00:00:00Z
-    #[arg(long, value_name = "TIME")]
-    since: Option<Timestamp>,
-    /// Only up to this time
-    #[arg(long, value_name = "TIME")]
-    until: Option<Timestamp>,
+    #[command(flatten)]
+    period: Period,
     /// Also show this many lines or events on each side of a hit
     #[arg(short = 'C', long, value_name = "N")]
     context: Option<usize>,
@@ -94,8 +90,9 @@ impl Command {
                 options.show(app, &search, hits).await
             }
             Self::Grep { store, pattern, regex, ignore_case, limit, options } => {
-                let pattern = if regex { Pattern::regex(&pattern) } else { Pattern::exact(&pattern) }?;
-                let pattern = if ignore_case { pattern.ignoring_case()? } else { pattern };
+                let pattern = if regex { Pattern::regex(&pattern) } else { Pattern::exact(&pattern) };
+                let pattern = if ignore_case { pattern.and_then(|pattern| pattern.ignoring_case()) } else { pattern };
+                let pattern = pattern.map_err(Failure::usage)?;
                 let search = app.reader(&store).await?.search().await?;
                 let hits = search.grep(&pattern, &options.filter(), limit.unwrap_or(usize::MAX)).await?;
                 options.show(app, &search, hits).await
@@ -106,7 +103,7 @@ impl Command {
 
 impl Options {
     fn filter(&self) -> Filter {
-        let Self { scope, path, session, role, since, until, .. } = self;
+        let Self { scope, path, session, role, period: Period { since, until }, .. } = self;
         let (scope, prefix) = (scope.or(path.as_ref().map(|_| Scope::Notes)), path.clone().unwrap_or_default());
         Filter { scope, prefix, session: session.clone(), role: *role, since: *since, until: *until }
     }

@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::net::TcpListener;
 
 use crate::{
-    app::{App, Outcome},
+    app::{App, Failure, Outcome},
     dreams::choose,
     models::{ModelFlags, Spending},
     output::{NOTICE, STRONG, tell},
@@ -51,13 +51,16 @@ impl Command {
             Err(VarError::NotUnicode(key)) => (key.to_string_lossy().into(), false),
             _ => (Server::generate_key(), true),
         };
-        let cannot_listen = |e| Error::Invalid(format!("cannot listen on {listen} ({e}); give --listen HOST:PORT"));
+        let cannot_listen = |error: io::Error| {
+            let message = format!("cannot listen on {listen} ({error}); give --listen HOST:PORT");
+            if error.kind() == io::ErrorKind::InvalidInput { Failure::Usage(message) } else { Error::Invalid(message).into() }
+        };
         let listener = TcpListener::bind(&listen).await.map_err(cannot_listen)?;
         let workspace = app.workspace(if read_only { Open::ReadOnly } else { Open::Create }).await?;
         let mut server = Server::new(workspace, &key)?;
         if models.model()?.is_some() {
             let options =
-                Options { limits: spending.over(Limits::default()), labels: models.labels(), ..Options::default() };
+                Options { limits: spending.over(Limits::default())?, labels: models.labels(), ..Options::default() };
             server = server.with_dream(choose(&models)?.into(), options)?;
         }
 

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    app::{App, Outcome},
+    app::{App, Failure, Outcome},
     output,
 };
 
@@ -128,7 +128,7 @@ async fn mounts(
         for name in named {
             let mount = match (workspace.store(name).await, name.split_once(':')) {
                 (Err(Error::NotFound(_)), Some((store, folder))) => {
-                    workspace.store(store).await?.mount(access).within(folder.parse::<Prefix>()?).named(name)
+                    workspace.store(store).await?.mount(access).within(folder.parse::<Prefix>().map_err(Failure::usage)?).named(name)
                 }
                 (store, _) => store?.mount(access),
             };
@@ -138,9 +138,7 @@ async fn mounts(
         }
     }
     match unused.first() {
-        Some(text) => {
-            Err(Error::Invalid(format!("--instructions {text:.40} does not start with a mount and `=`")).into())
-        }
+        Some(text) => Err(Failure::usage(format!("--instructions {text:.40} does not start with a mount and `=`"))),
         None => Ok(mounts),
     }
 }
@@ -152,16 +150,15 @@ async fn answer_lines(session: &Session) -> Outcome {
             return Err(Error::Invalid(format!("an input line is longer than {MOST_LINE_BYTES} bytes")).into());
         }
         let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        if !json.is_empty() {
-            let answer = match serde_json::from_slice(json) {
-                Ok(Value::Array(turn)) => json!(session.call_all(&Vec::from_iter(turn.into_iter().map(call))).await),
-                Ok(input) => json!(session.call(&call(input)).await),
-                Err(error) => {
-                    json!(Reply { text: format!("Error: The input is not valid JSON: {error}"), is_error: true })
-                }
-            };
-            output::raw(format!("{answer}\n").as_bytes())?;
-        }
+        // A blank line is answered too, since a caller may be waiting for one reply to each.
+        let refuse = |fault: &str| json!(Reply { text: format!("Error: {fault}"), is_error: true });
+        let answer = match serde_json::from_slice(json) {
+            Ok(Value::Array(turn)) => json!(session.call_all(&Vec::from_iter(turn.into_iter().map(call))).await),
+            Ok(input) => json!(session.call(&call(input)).await),
+            Err(_) if json.is_empty() => refuse("The line is blank. Send one JSON input on each line"),
+            Err(error) => refuse(&format!("The input is not valid JSON: {error}")),
+        };
+        output::raw(format!("{answer}\n").as_bytes())?;
         line.clear();
     }
     Ok(())

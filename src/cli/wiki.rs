@@ -5,14 +5,14 @@ use std::{path::PathBuf, sync::Arc};
 use dreamstore::{
     Error,
     backend::Open,
-    dream::{Job, Limits, Options, RequiredFacts, Wiki},
+    dream::{Job, RequiredFacts, Wiki},
     model::Model,
 };
 
 use crate::{
-    app::{App, Outcome},
-    dreams::Start,
-    models::{ModelFlags, Spending},
+    app::{App, Failure, Outcome},
+    models::ModelFlags,
+    start::JobFlags,
     output::{self, STRONG, clean},
 };
 
@@ -29,24 +29,13 @@ pub enum Command {
         #[arg(long, value_name = "STORE")]
         from: String,
         #[command(flatten)]
-        models: ModelFlags,
-        /// What the wiki is for
-        #[arg(long, alias = "purpose", value_name = "TEXT", default_value = "", hide_default_value = true)]
-        instructions: String,
+        job: JobFlags,
         /// The most rounds of planning and writing
         #[arg(long, value_name = "N", default_value_t = 3)]
         rounds: usize,
         /// The size budget, as a share of the sources
-        #[arg(long, default_value_t = 0.25)]
+        #[arg(long, default_value_t = 0.25, value_parser = share)]
         share: f64,
-        #[command(flatten)]
-        spending: Spending,
-        /// Apply the proposal at once if every check passes
-        #[arg(long)]
-        auto_apply: bool,
-        /// Only print what it would cost
-        #[arg(long)]
-        estimate: bool,
         /// Rewrite the instructions and build again until the wiki holds these facts: a JSON file
         /// such as [["Acme", "45 days"]]
         #[arg(long, value_name = "FILE", conflicts_with_all = ["auto_apply", "estimate"])]
@@ -59,38 +48,18 @@ pub enum Command {
 
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
-        let Self::Build {
-            store,
-            from,
-            models,
-            instructions,
-            rounds,
-            share,
-            spending,
-            auto_apply,
-            estimate,
-            refine,
-            attempts,
-        } = self;
-        let (model, from) = (models.required()?, app.reader(&from).await?.id().to_owned());
+        let Self::Build { store, from, job, rounds, share, refine, attempts } = self;
+        let (model, mut options) = (job.models.required()?, job.options()?);
+        let from = app.reader(&from).await?.id().to_owned();
         let wiki = open(app, &from, model.clone()).await?.rounds(rounds).share(share);
         let target = app.workspace(Open::Existing).await?.open_or_create(store.as_str()).await?;
         if target.id() == from {
-            return Err(
-                Error::Invalid("a wiki needs a store of its own; give another name before --from".into()).into()
-            );
+            return Err(Failure::usage("a wiki needs a store of its own; give another name before --from"));
         }
-        let mut labels = models.labels();
-        labels.extend(
-            [("from", from), ("rounds", rounds.to_string()), ("share", share.to_string())].map(|(k, v)| (k.into(), v)),
-        );
-        let options =
-            Options { instructions, auto_apply, limits: spending.over(Limits::default()), labels, sessions: None };
+        let saved = [("from", from), ("rounds", rounds.to_string()), ("share", share.to_string())];
+        options.labels.extend(saved.map(|(key, value)| (key.into(), value)));
         let dreams = target.dreams().await?;
-        let Some(file) = refine else {
-            let start = if estimate { Start::Estimate(options) } else { Start::New(options, None) };
-            return start.run(app, &store, dreams, &wiki).await;
-        };
+        let Some(file) = refine else { return job.start(options, None).run(app, &store, dreams, &wiki).await };
         let facts = std::fs::read_to_string(&file).map_err(|e| Error::io(&file, e))?;
         let facts: RequiredFacts = serde_json::from_str(facts.trim_start_matches('\u{feff}'))
             .map_err(|e| Error::Invalid(format!("{} is not a JSON array of arrays of terms: {e}", file.display())))?;
@@ -116,6 +85,10 @@ impl Command {
             })
         })
     }
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|share: &f64| share.is_finite() && *share > 0.0).ok_or("give a share above 0, such as 0.25")
 }
 
 async fn open(app: &App, from: &str, model: Arc<dyn Model>) -> Outcome<Wiki> {

@@ -52,7 +52,8 @@ impl Default for Limits {
 }
 
 impl Options {
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Fails if no dream could run with these options.
+    pub fn check(&self) -> Result<()> {
         let length = self.instructions.chars().count();
         Error::check_size("the instructions' length, in characters,", length, MOST_INSTRUCTION_CHARS)?;
         self.limits.check()
@@ -60,7 +61,8 @@ impl Options {
 }
 
 impl Limits {
-    pub(super) fn check(&self) -> Result<()> {
+    /// Fails if no dream could run within these limits.
+    pub fn check(&self) -> Result<()> {
         if self.window < SMALLEST_WINDOW {
             return Err(Error::Invalid(format!("a dream needs a window of at least {SMALLEST_WINDOW} tokens")));
         }

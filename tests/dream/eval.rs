@@ -57,5 +57,5 @@ async fn a_model_that_guesses_scores_nothing_in_any_condition() {
 fn without_a_model_there_is_no_score() {
     let ran = Cli::new().run(&["eval"]);
     assert_eq!(ran.stdout, "");
-    ran.fails(1, "needs a model");
+    ran.fails(2, "needs a model");
 }

@@ -17,10 +17,14 @@ async fn search_and_grep_print_addresses_and_snippets() {
     assert_eq!(cli.json(&["search", "team", "deploy", "--limit", "1"]).as_array().unwrap().len(), 1);
     assert_eq!(cli.json(&["search", "team", "zebra"]), serde_json::json!([]));
 
+    let day = cli.json(&["log", "team"])[0]["created_at"].as_str().unwrap()[..10].to_owned();
+    assert_eq!(cli.json(&["search", "team", "deploying", "--in", "notes", "--since", &day, "--until", &day]), notes);
+    assert_eq!(cli.json(&["log", "team", "--since", "2999-01-01 00:00"]), serde_json::json!([]));
+
     let shown = "/ops/deploy.md:1\n  Deploy with make ship --force.\\u{1b}[2J\n";
     assert_eq!(cli.run(&["search", "team", "--force"]).ok(), shown);
     assert_eq!(cli.run(&["grep", "team", "-iE", "MAKE s.ip", "--path", "ops"]).ok(), shown);
-    cli.run(&["grep", "team", "-E", "("]).fails(1, "not a regular expression");
+    cli.run(&["grep", "team", "-E", "("]).fails(2, "not a regular expression");
     cli.run(&["search", "team", "x", "--in", "dreams"]).fails(2, "use notes or transcripts");
 }
 

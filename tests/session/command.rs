@@ -21,8 +21,8 @@ fn each_line_gets_one_reply() {
     let input = format!("\u{feff}{}\r\n\nnot json\n{named}", create(A, "Likes tea."));
     let output = cli.feed(&["tool", "team", "--session", "s1"], input).ok();
     let replies: Vec<Reply> = output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(replies.iter().map(|reply| reply.is_error).collect::<Vec<_>>(), [false, true, false]);
-    assert!(replies[2].text.contains("/memories/a.md:1"));
+    assert_eq!(replies.iter().map(|reply| reply.is_error).collect::<Vec<_>>(), [false, true, true, false]);
+    assert!(replies[1].text.contains("blank") && replies[3].text.contains("/memories/a.md:1"));
     assert_eq!(cli.json(&["log", "team"])[0]["created_by"], "session:s1");
     let turn = json!([insert(A, 0, "x"), insert(A, 1, "y")]).to_string();
     assert!(cli.feed(&["tool", "team", "--session", "s1"], turn).ok().starts_with("[{"));

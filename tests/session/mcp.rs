@@ -47,7 +47,7 @@ fn bad_flags_are_named() {
     let cli = Cli::new();
     cli.run(&["mcp"]).fails(2, "--read-write");
     cli.run(&["mcp", "--read-only", "nobody"]).fails(1, "does not exist");
-    cli.run(&["mcp", "--read-only", "team", "--instructions", "other=x"]).fails(1, "--instructions");
+    cli.run(&["mcp", "--read-only", "team", "--instructions", "other=x"]).fails(2, "--instructions");
     assert_eq!(cli.run(&["mcp", "--read-only", "team"]).ok(), "");
 }
 

@@ -33,7 +33,7 @@ fn a_memory_is_written_moved_logged_and_redacted() {
 #[test]
 fn bad_input_names_its_cause_and_changes_nothing() {
     let cli = Cli::new();
-    cli.feed(&["write", "team", "../a"], "").fails(1, "invalid path");
+    cli.feed(&["write", "team", "../a"], "").fails(2, "invalid path");
     cli.feed(&["write", "team", "a"], b"caf\xe9").fails(1, "not UTF-8");
     cli.feed(&["write", "team", "a"], "x".repeat(102_401)).fails(1, "102400");
     cli.feed(&["write", "team", "a", "--if-sha256", "abc"], "").fails(2, "64 hex digits");
@@ -89,4 +89,24 @@ fn a_write_that_the_disk_refuses_changes_nothing() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("space"), "{output:?}");
     assert_eq!(cli.run(&["cat", "team", "a"]).ok(), "before");
     cli.run(&["verify", "team"]).ok();
+}
+
+#[test]
+fn arguments_that_could_never_work_are_wrong_usage() {
+    let cli = Cli::new();
+    for (line, cause) in [
+        ("cat team a.md --version 7", "--version"),
+        ("redact team 7", "VERSION"),
+        ("ls team a//b", "invalid path"),
+        ("revert team --commit abc", "abc"),
+        ("log team --since yesterday", "give a date"),
+        ("prune team --older-than=-1d", "length of time"),
+        ("dream run team --window 10", "at least 8000"),
+        ("dream run team --model gpt", "is not a model"),
+        ("wiki build map --from team", "needs a model"),
+        ("wiki build map --from team --share 0", "above 0"),
+        ("serve --listen no-port", "HOST:PORT"),
+    ] {
+        cli.run(&Vec::from_iter(line.split(' '))).fails(2, cause);
+    }
 }
