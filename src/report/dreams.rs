@@ -63,10 +63,10 @@ pub(super) async fn gather(store: Arc<dyn Store>) -> Result<List> {
             _ => Proposed::default(),
         };
         shown.push(Dream {
+            state: job.state(),
             id: job.id,
             name: job.dream,
             time: job.created_at,
-            state: job.review.map_or_else(|| job.status.to_string(), |review| review.to_string()),
             error: job.error.map(|failure| failure.message),
             summary: job.summary,
             calls: job.progress.calls,

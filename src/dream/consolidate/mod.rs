@@ -4,8 +4,10 @@
 //! The findings are then taken to the notes that they bear on.
 
 mod chunks;
+mod claims;
 mod findings;
 mod plan;
+mod reading;
 mod writing;
 
 use std::{collections::HashSet, sync::Arc};
@@ -13,7 +15,7 @@ use std::{collections::HashSet, sync::Arc};
 use async_trait::async_trait;
 use futures_util::FutureExt;
 
-use self::{findings::Reader, writing::Writer};
+use self::{reading::Reader, writing::Writer};
 use super::{Context, Dream, Estimate, context::tokens, desk::EDITING, tidy::list_new_in_index};
 use crate::{Error, Result, model::Model};
 

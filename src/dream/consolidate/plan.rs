@@ -9,7 +9,7 @@ use crate::{
     MemoryPath, Query, Result, Store, StoreExt,
     dream::{
         Context,
-        context::tokens,
+        context::spend,
         index_path,
         words::{self, Words},
     },
@@ -52,14 +52,14 @@ pub(super) async fn wave(
     let (mut batches, mut left) = (Vec::<Batch>::new(), 0);
     for (place, Batch { findings: mut members, mut notes }) in subjects.into_iter().enumerate() {
         members.sort_unstable();
-        let size = |at: &usize| tokens(&findings[*at].label()) + 4;
+        let size = |at: &usize| findings[*at].tokens();
         if members.iter().map(size).sum::<usize>() > left
             || batches.last().is_none_or(|last| last.notes.len() >= MOST_NOTES)
         {
             batches.push(Batch::default());
             left = capacity;
         }
-        let fits = |at: &&usize| left.checked_sub(size(at)).map(|rest| left = rest).is_some();
+        let fits = |at: &&usize| spend(&mut left, size(at));
         let taken = members.iter().take_while(fits).count().max(1);
         notes.truncate(MOST_NOTES);
         notes.retain(|note| homes.get(note) == Some(&place) || owned.insert(note.clone()));

@@ -13,7 +13,7 @@ use crate::{
     Error, Listing, MemoryPath, Result, Store, StoreExt,
     dream::{
         Context,
-        context::tokens,
+        context::spend,
         desk::{Desk, Outcome},
         index_path,
         words::Words,
@@ -75,7 +75,7 @@ impl<'d> Writer<'d> {
         // The answer has to restate the findings, so they take less than the room for it.
         let capacity = (self.room / 3).min(context.limits().window as usize / 7).min(8000);
         let all: Vec<_> = (0..findings.len()).collect();
-        let few = findings.iter().map(|finding| tokens(&finding.label()) + 4).sum::<usize>() <= capacity;
+        let few = findings.iter().map(Finding::tokens).sum::<usize>() <= capacity;
         if let Some(notes) = self.small_store().await?.filter(|_| few) {
             let batch = [Batch { findings: all.clone(), notes }];
             match self.run("all", Task::Everything, findings, &batch).await?[..] {
@@ -135,7 +135,7 @@ impl<'d> Writer<'d> {
             std::cmp::Reverse((bears_on_it, !finding.tool_output, finding.sessions.len(), finding.kind != "fact", at))
         });
         chosen.retain(|&at| {
-            capacity.checked_sub(tokens(&findings[at].label()) + 4).map(|left| capacity = left).is_some()
+            spend(&mut capacity, findings[at].tokens())
         });
         chosen.sort_unstable();
         let written = self.context.draft().file_changes().await?.into_iter().filter(|file| file.text.is_some());

@@ -28,6 +28,11 @@ pub(in crate::dream) fn tokens(text: &str) -> usize {
     text.bytes().map(cost).sum::<usize>().div_ceil(12)
 }
 
+/// Takes `cost` out of what is `left`, if that much is.
+pub(in crate::dream) fn spend(left: &mut usize, cost: usize) -> bool {
+    left.checked_sub(cost).map(|rest| *left = rest).is_some()
+}
+
 /// One model call, as a job's log keeps it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]

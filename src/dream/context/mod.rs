@@ -16,13 +16,13 @@ pub use self::asking::Exchange;
 use self::asking::Meter;
 #[cfg(feature = "eval")]
 pub(crate) use self::asking::first_object;
-pub(super) use self::asking::{Question, tokens};
+pub(super) use self::asking::{Question, spend, tokens};
 use super::{
     Draft, Dreams, Held, Job, Limits, Progress, Proposal, Span,
     jobs::{Lease, Reading, ledger},
 };
 use crate::{
-    Change, Content, Error, Evidence, Result, Source, StoreExt, links::Graph, search::Search, transcript::Transcripts,
+    Error, Evidence, Result, Source, StoreExt, links::Graph, search::Search, transcript::Transcripts,
 };
 
 /// A running job's draft, inputs and allowance.
@@ -126,7 +126,7 @@ impl Context {
             return saved.json().map(Some);
         }
         let Some(result) = work.await? else { return Ok(None) };
-        let save = Change::write(path, Content::json(&result)?);
+        let save = ledger::write(path, &result)?;
         lease.commit([save]).await.map(|()| Some(result))
     }
 

@@ -17,7 +17,7 @@ pub(super) use self::{
 };
 use super::{
     Context, TOOL_OUTPUT_MARK,
-    context::{Question, tokens},
+    context::{Question, spend, tokens},
     index_path, is_pinned,
     words::Words,
 };
@@ -217,7 +217,7 @@ impl Desk {
         let mut shown: Vec<_> = (0..lines.len()).filter(|&at| !lines[at].text.trim().is_empty()).collect();
         let all = shown.len();
         shown.sort_by_cached_key(|&at| std::cmp::Reverse(Words::of(&lines[at].text).shared(focus)));
-        shown.retain(|&at| left.checked_sub(tokens(&render(at)) + 1).map(|rest| left = rest).is_some());
+        shown.retain(|&at| spend(&mut left, tokens(&render(at)) + 1));
         shown.sort_unstable();
         self.say(&heading);
         for &at in &shown {

@@ -70,6 +70,11 @@ impl Job {
         self.ended_at.is_some()
     }
 
+    /// Its review once it has one, and until then its status.
+    pub(crate) fn state(&self) -> String {
+        self.review.map_or_else(|| self.status.to_string(), |review| review.to_string())
+    }
+
     pub(super) fn ended(self, status: JobStatus, error: Option<Failure>) -> Self {
         Self { status, error, ended_at: Some(Timestamp::now()), ..self }
     }

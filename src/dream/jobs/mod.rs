@@ -181,8 +181,7 @@ impl Dreams {
 }
 
 fn refusal(job: &Job, verb: &str) -> Error {
-    let state = job.review.map_or_else(|| job.status.to_string(), |review| review.to_string());
-    Error::Invalid(format!("dream {} is {state}, so it cannot be {verb}", job.id))
+    Error::Invalid(format!("dream {} is {}, so it cannot be {verb}", job.id, job.state()))
 }
 
 impl std::fmt::Debug for Dreams {

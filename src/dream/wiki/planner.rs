@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Build, index_page};
+use super::build::{Build, index_page};
 use crate::{
     Listing, MemoryPath, Result, StoreExt,
     dream::{
-        context::{Question, tokens},
+        context::{Question, spend, tokens},
         desk::one_line,
         index_path, is_pinned,
         words::clip,
@@ -71,7 +71,7 @@ impl Build<'_> {
             let mut left = room / part - 20;
             let lines = lines.iter().map(|line| format!("- {}\n", one_line(line)));
             material.extend(["\n", heading, "\n"]);
-            material.extend(lines.take_while(|line| left.checked_sub(tokens(line)).map(|rest| left = rest).is_some()));
+            material.extend(lines.take_while(|line| spend(&mut left, tokens(line))));
         }
         let material = context.dreams.checker.secrets.mask(&material).into_owned();
         let question =

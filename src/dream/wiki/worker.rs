@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Build, planner::Task, sources::Passage};
+use super::{build::Build, planner::Task, sources::Passage};
 use crate::{
     Evidence, MemoryPath, Result, Source, StoreExt,
     dream::{
