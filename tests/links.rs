@@ -201,7 +201,8 @@ mod indexed {
             }
             let (links, whole) = (search.links(Prefix::root()), graph(&store).await);
             for page in whole.pages() {
-                let found: Vec<_> = links.backlinks(page).await.unwrap().into_iter().map(|l| (l.from, l.line)).collect();
+                let found: Vec<_> =
+                    links.backlinks(page).await.unwrap().into_iter().map(|l| (l.from, l.line)).collect();
                 let wanted: Vec<_> = whole.backlinks(page).iter().map(|edge| (edge.from.clone(), edge.line)).collect();
                 assert_eq!(found, wanted, "seed {seed}: {page}");
             }
@@ -211,7 +212,8 @@ mod indexed {
                 store.commit(Commit::by(Actor::Host).with_all(links.rename(from, &to).await.unwrap())).await.unwrap();
                 let (after, moved) = (graph(&store).await, |page| if page == from { &to } else { page });
                 for edge in whole.edges() {
-                    let kept = after.edges_from(moved(edge.from)).any(|e| (e.line, e.to) == (edge.line, moved(edge.to)));
+                    let kept =
+                        after.edges_from(moved(edge.from)).any(|e| (e.line, e.to) == (edge.line, moved(edge.to)));
                     assert!(kept, "seed {seed}: {edge:?}, when {from} moves to {to}");
                 }
             }

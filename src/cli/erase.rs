@@ -1,6 +1,9 @@
 //! `erase`, `forget`, `prune` and `scan`.
 
-use std::{io::{self, IsTerminal, Write}, time::Duration};
+use std::{
+    io::{self, IsTerminal, Write},
+    time::Duration,
+};
 
 use dreamstore::{
     Error, MemoryPath,

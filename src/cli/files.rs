@@ -108,9 +108,7 @@ impl Command {
             Self::Mv { store, from, to, edit, relink: false } => {
                 edit.commit(app, &app.writer(&store).await?, Change::rename(from, to)).await
             }
-            Self::Rm { store, path, edit } => {
-                edit.commit(app, &app.writer(&store).await?, Change::delete(path)).await
-            }
+            Self::Rm { store, path, edit } => edit.commit(app, &app.writer(&store).await?, Change::delete(path)).await,
             Self::Cat { store, path, version, at } => {
                 let store = app.reader(&store).await?;
                 let memory = match (version, at) {

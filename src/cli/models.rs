@@ -7,7 +7,10 @@ use dreamstore::{
     model::{self, Model},
 };
 
-use crate::{app::{Failure, Outcome}, time::duration};
+use crate::{
+    app::{Failure, Outcome},
+    time::duration,
+};
 
 #[derive(clap::Args)]
 pub struct ModelFlags {

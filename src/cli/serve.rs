@@ -53,7 +53,11 @@ impl Command {
         };
         let cannot_listen = |error: io::Error| {
             let message = format!("cannot listen on {listen} ({error}); give --listen HOST:PORT");
-            if error.kind() == io::ErrorKind::InvalidInput { Failure::Usage(message) } else { Error::Invalid(message).into() }
+            if error.kind() == io::ErrorKind::InvalidInput {
+                Failure::Usage(message)
+            } else {
+                Error::Invalid(message).into()
+            }
         };
         let listener = TcpListener::bind(&listen).await.map_err(cannot_listen)?;
         let workspace = app.workspace(if read_only { Open::ReadOnly } else { Open::Create }).await?;

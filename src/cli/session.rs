@@ -127,9 +127,12 @@ async fn mounts(
     for (named, access) in [(read_write, Access::ReadWrite), (read_only, Access::ReadOnly)] {
         for name in named {
             let mount = match (workspace.store(name).await, name.split_once(':')) {
-                (Err(Error::NotFound(_)), Some((store, folder))) => {
-                    workspace.store(store).await?.mount(access).within(folder.parse::<Prefix>().map_err(Failure::usage)?).named(name)
-                }
+                (Err(Error::NotFound(_)), Some((store, folder))) => workspace
+                    .store(store)
+                    .await?
+                    .mount(access)
+                    .within(folder.parse::<Prefix>().map_err(Failure::usage)?)
+                    .named(name),
                 (store, _) => store?.mount(access),
             };
             let key = format!("{name}=");

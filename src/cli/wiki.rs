@@ -12,8 +12,8 @@ use dreamstore::{
 use crate::{
     app::{App, Failure, Outcome},
     models::ModelFlags,
-    start::JobFlags,
     output::{self, STRONG, clean},
+    start::JobFlags,
 };
 
 #[derive(clap::Subcommand)]
@@ -88,7 +88,10 @@ impl Command {
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|share: &f64| share.is_finite() && *share > 0.0).ok_or("give a share above 0, such as 0.25")
+    text.parse()
+        .ok()
+        .filter(|share: &f64| share.is_finite() && *share > 0.0)
+        .ok_or("give a share above 0, such as 0.25")
 }
 
 async fn open(app: &App, from: &str, model: Arc<dyn Model>) -> Outcome<Wiki> {

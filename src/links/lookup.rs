@@ -47,7 +47,11 @@ impl<'s> Links<'s> {
     /// The links to `page` from other pages, in path order.
     pub async fn backlinks(&self, page: &MemoryPath) -> Result<Vec<Backlink>> {
         let graph = self.leading_to(&[page], |_| false).await?;
-        Ok(graph.backlinks(page).into_iter().map(|edge| Backlink { from: edge.from.clone(), line: edge.line }).collect())
+        Ok(graph
+            .backlinks(page)
+            .into_iter()
+            .map(|edge| Backlink { from: edge.from.clone(), line: edge.line })
+            .collect())
     }
 
     /// A graph with the links to `pages`, and in turn those to each linking page that `passes_on`.
@@ -90,7 +94,8 @@ impl<'s> Links<'s> {
     async fn add_folders(&self, graph: &mut Graph, focus: &Focus) -> Result<()> {
         let held = graph.pages.iter().flat_map(|(from, page)| page.links.iter().map(move |link| (from, link)));
         let links = held.chain(focus.links.iter().map(|(from, link)| (from, link)));
-        let folders: BTreeSet<Prefix> = links.filter_map(|(from, link)| graph.place(from, link)?.parse().ok()).collect();
+        let folders: BTreeSet<Prefix> =
+            links.filter_map(|(from, link)| graph.place(from, link)?.parse().ok()).collect();
         for folder in folders {
             let mut listing = Listing { limit: 1, ..Listing::of(folder) };
             while let Some(path) = self.store.list(&listing).await?.pop().and_then(|head| head.path) {

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures_util::TryStreamExt;
 use percent_encoding::percent_encode_byte;
 
-use super::{Destination, Focus, Graph, Link, Links, is_markdown, parse, resolve::{fold, without_extension}};
+use super::{
+    Destination, Focus, Graph, Link, Links, is_markdown, parse,
+    resolve::{fold, without_extension},
+};
 use crate::{Change, Error, MemoryPath, Result, StoreExt};
 
 impl Links<'_> {
@@ -32,7 +35,11 @@ impl Links<'_> {
             let page = store.read(path).await?;
             let text = before.follow_moves(&after, &moves, path, &page.text);
             let astray = |link: &Link| link.wiki.then(|| before.astray(&after, &moves, path, link)).flatten();
-            if before.links_in(path).iter().filter_map(astray).any(|to| to.file_name().contains(['#', '^', '|', '[', ']']))
+            if before
+                .links_in(path)
+                .iter()
+                .filter_map(astray)
+                .any(|to| to.file_name().contains(['#', '^', '|', '[', ']']))
             {
                 return Err(Error::Invalid(format!(
                     "{path} has a wikilink to it, which cannot spell # ^ | [ or ]; choose another name"

@@ -23,7 +23,9 @@ impl Search {
     #[cfg(feature = "search")]
     async fn versions_in(&self, focus: &Focus) -> Result<Option<BTreeSet<VersionId>>> {
         use super::index::Tag;
-        let Some(index) = self.indexes().iter().find(|index| index.scope == super::Scope::Notes) else { return Ok(None) };
+        let Some(index) = self.indexes().iter().find(|index| index.scope == super::Scope::Notes) else {
+            return Ok(None);
+        };
         if !index.exists().await {
             return Ok(None);
         }

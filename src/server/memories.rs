@@ -185,7 +185,9 @@ fn guarded(change: Change, expected: Option<Sha256>) -> Change {
 
 fn new_path(server: &Shared, text: &str) -> Answer<MemoryPath> {
     match server.secrets.find(text).first() {
-        Some(secret) => Err(Refusal::invalid(format!("the path looks like a secret ({}); choose another", secret.kind))),
+        Some(secret) => {
+            Err(Refusal::invalid(format!("the path looks like a secret ({}); choose another", secret.kind)))
+        }
         None => exact(text),
     }
 }

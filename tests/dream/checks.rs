@@ -1,6 +1,10 @@
 //! The checks hold for any dream, such as a downstream one.
 
-use dreamstore::{Evidence, NamedStore, Source, StoreExt, dream::{Check, Context, Dream}, transcript::Event};
+use dreamstore::{
+    Evidence, NamedStore, Source, StoreExt,
+    dream::{Check, Context, Dream},
+    transcript::Event,
+};
 
 use crate::{Bed, Edits, delete, held, write};
 

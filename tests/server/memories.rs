@@ -175,5 +175,9 @@ async fn a_write_may_not_add_a_secret() {
     // One that the host stored does not lock the memory.
     api.store.write("a.md", key.as_str()).await.unwrap();
     api.post(&route, holding.clone()).await.ok();
-    Api::with(|server| server.with_secrets(dreamstore::secrets::Secrets::none())).await.post("memories", holding).await.ok();
+    Api::with(|server| server.with_secrets(dreamstore::secrets::Secrets::none()))
+        .await
+        .post("memories", holding)
+        .await
+        .ok();
 }

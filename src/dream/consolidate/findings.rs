@@ -87,4 +87,3 @@ pub(super) struct Reading {
     pub findings: Vec<Finding>,
     pub held: Vec<Held>,
 }
-

@@ -122,17 +122,14 @@ impl<'d> Reader<'d> {
         let (focus, mut seen, mut lines): (Words, _, _) = (said.iter().collect(), BTreeSet::new(), Vec::new());
         for path in paths.into_iter().filter(|path| seen.insert(path.clone())) {
             let Some(note) = self.context.draft().base().get(&path).await? else { continue };
-            for line in FrontMatter::of(&note.text).body.lines().filter(|line| !words::is_structure(line))
-            {
+            for line in FrontMatter::of(&note.text).body.lines().filter(|line| !words::is_structure(line)) {
                 let claim = words::claim(line);
                 let score = claim.covered_by(&focus) * claim.shared(&focus).min(6) as f32;
                 lines.push((score, format!("{}\n", serde_json::json!(one_line(clip(line.trim(), 400))))));
             }
         }
         lines.sort_by(|a, b| b.0.total_cmp(&a.0));
-        lines.retain(|(score, line)| {
-            *score > 0.0 && spend(&mut allowance, tokens(line))
-        });
+        lines.retain(|(score, line)| *score > 0.0 && spend(&mut allowance, tokens(line)));
         let known: String = lines.into_iter().map(|(_, line)| line).collect();
         Ok(if known.is_empty() {
             "(nothing related)\n".into()
@@ -141,4 +138,3 @@ impl<'d> Reader<'d> {
         })
     }
 }
-

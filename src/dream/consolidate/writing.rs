@@ -134,9 +134,7 @@ impl<'d> Writer<'d> {
             let bears_on_it = lines.iter().any(|line| line.covered_by(&said) >= 0.4);
             std::cmp::Reverse((bears_on_it, !finding.tool_output, finding.sessions.len(), finding.kind != "fact", at))
         });
-        chosen.retain(|&at| {
-            spend(&mut capacity, findings[at].tokens())
-        });
+        chosen.retain(|&at| spend(&mut capacity, findings[at].tokens()));
         chosen.sort_unstable();
         let written = self.context.draft().file_changes().await?.into_iter().filter(|file| file.text.is_some());
         let batch = Batch { findings: chosen, notes: written.map(|file| file.path).take(30).collect() };
@@ -149,9 +147,7 @@ impl<'d> Writer<'d> {
             return Ok(Vec::new());
         }
         let tasks = batches.iter().enumerate().map(|(number, batch)| {
-            async move {
-                    self.context.once_some(&format!("{key}/{number}"), self.ask(task, findings, batch)).await
-                }
+            async move { self.context.once_some(&format!("{key}/{number}"), self.ask(task, findings, batch)).await }
                 .boxed()
         });
         let written = self.context.in_parallel("Writing notes", tasks.collect()).await?;

@@ -5,7 +5,10 @@ mod lookup;
 
 use std::{
     collections::HashSet,
-    sync::{Arc, atomic::{AtomicUsize, Ordering}},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use futures_util::{StreamExt, future::BoxFuture, stream};
@@ -21,9 +24,7 @@ use super::{
     Draft, Dreams, Held, Job, Limits, Progress, Proposal, Span,
     jobs::{Lease, Reading, ledger},
 };
-use crate::{
-    Error, Evidence, Result, Source, StoreExt, links::Graph, search::Search, transcript::Transcripts,
-};
+use crate::{Error, Evidence, Result, Source, StoreExt, links::Graph, search::Search, transcript::Transcripts};
 
 /// A running job's draft, inputs and allowance.
 pub struct Context {
@@ -48,20 +49,7 @@ impl Context {
         let (pass, meter, graph, verified, proposal, reading) = Default::default();
         let progress = Mutex::new(job.progress.clone());
         let search = dreams.search.clone().unwrap_or_else(|| Search::new(Arc::new(draft.base().clone())));
-        Self {
-            dreams,
-            job,
-            lease,
-            draft,
-            pass,
-            meter,
-            progress,
-            search,
-            graph,
-            verified,
-            proposal,
-            reading,
-        }
+        Self { dreams, job, lease, draft, pass, meter, progress, search, graph, verified, proposal, reading }
     }
 
     /// The store to read and edit. Give each change a message, which becomes its reason, and cite

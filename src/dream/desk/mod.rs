@@ -21,9 +21,7 @@ use super::{
     index_path, is_pinned,
     words::Words,
 };
-use crate::{
-    Evidence, Memory, MemoryPath, Result, Source, StoreExt, history, model::Model, session::Budget,
-};
+use crate::{Evidence, Memory, MemoryPath, Result, Source, StoreExt, history, model::Model, session::Budget};
 
 /// How a model edits; part of each prompt that asks for edits.
 pub(super) const EDITING: &str = include_str!("editing.md");
@@ -163,13 +161,7 @@ impl Desk {
     }
 
     /// Asks `model` for edits to what is shown. `None` if its answers could not be read.
-    pub async fn ask(
-        &self,
-        context: &Context,
-        model: &dyn Model,
-        system: &str,
-        task: &str,
-    ) -> Result<Option<Outcome>> {
+    pub async fn ask(&self, context: &Context, model: &dyn Model, system: &str, task: &str) -> Result<Option<Outcome>> {
         let notes: Vec<_> = self.sheets.iter().map(|sheet| format!("{}={}", sheet.id, sheet.note.path)).collect();
         let question =
             Question { model, about: format!("{task} {}", notes.join(" ")), system, material: self.material(context) };

@@ -21,8 +21,8 @@ pub use self::{
 pub(super) use self::{lease::Lease, reading::Reading};
 use super::{Exchange, Options, checks::Checker};
 use crate::{
-    Actor, Change, Commit, Error, Result, Store, StoreExt, search::Search, secrets::Secrets, session::Budget, task::retry_stale,
-    transcript::Transcripts,
+    Actor, Change, Commit, Error, Result, Store, StoreExt, search::Search, secrets::Secrets, session::Budget,
+    task::retry_stale, transcript::Transcripts,
 };
 
 type Watcher = Arc<dyn Fn(&Progress) + Send + Sync>;
@@ -41,13 +41,7 @@ impl Dreams {
     /// The dreams of any store. A workspace's has [`dreams`](crate::NamedStore::dreams), which
     /// comes with its transcripts and search index.
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self {
-            store,
-            transcripts: None,
-            search: None,
-            checker: Checker::default(),
-            watcher: None,
-        }
+        Self { store, transcripts: None, search: None, checker: Checker::default(), watcher: None }
     }
 
     /// Gives dreams these transcripts to read.

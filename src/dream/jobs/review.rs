@@ -62,7 +62,13 @@ impl Dreams {
         draft.commit(commit).await.map(|_| draft)
     }
 
-    async fn whole(&self, id: &str, proposal: &Proposal, onto: Arc<dyn Store>, search: Option<&Search>) -> Result<Commit> {
+    async fn whole(
+        &self,
+        id: &str,
+        proposal: &Proposal,
+        onto: Arc<dyn Store>,
+        search: Option<&Search>,
+    ) -> Result<Commit> {
         let landing = Landing::prepare(proposal, &Selection::all(), &[], onto, search, &self.checker).await?;
         Ok(Commit::by(Actor::Dream(id.into())).with_all(landing.changes().await?))
     }

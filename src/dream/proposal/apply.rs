@@ -66,7 +66,8 @@ impl Landing {
             let merged = landing.merge(file).await?;
             landing.files.extend(merged);
         }
-        let links = search.into_iter().fold(Links::new(&landing.now, Prefix::root()), |links, index| links.using(index));
+        let links =
+            search.into_iter().fold(Links::new(&landing.now, Prefix::root()), |links, index| links.using(index));
         if let Some(held) = checker.recheck(&landing.now, &links, &mut landing.files).await?.first() {
             let path = held.path.as_ref().map_or("", MemoryPath::as_str);
             let advice = "choose other files, or discard the proposal and dream again";
@@ -89,7 +90,8 @@ impl Landing {
         let (base, current) = match file.base {
             None => (String::new(), self.now.get(&file.path).await?),
             Some(id) => {
-                let gone = "was redacted, erased from or pruned since the dream, and its change could bring that text back";
+                let gone =
+                    "was redacted, erased from or pruned since the dream, and its change could bring that text back";
                 let base = file.read_base(&self.now, id).await?.ok_or_else(|| conflict(gone))?;
                 (base.text, absent_as_none(self.now.read_memory(base.record.memory_id).await)?)
             }

@@ -26,7 +26,8 @@ impl FileChange {
 /// The version that follows `base`, if an erasure made it and it can still be read.
 async fn replacement(store: &dyn Store, base: VersionId) -> Result<Option<Memory>> {
     let memory = store.version(base).await?.memory_id;
-    let mut next = store.versions(&Query { after: Some(base), oldest_first: true, limit: 1, ..Query::of(memory) }).await?;
+    let mut next =
+        store.versions(&Query { after: Some(base), oldest_first: true, limit: 1, ..Query::of(memory) }).await?;
     next.retain(|record| record.previous == Some(base) && record.message.as_deref() == Some(ERASED));
     Ok(store.load(next).await?.pop())
 }

@@ -19,11 +19,7 @@ pub(in crate::dream) async fn list_new_in_index(context: &Context, pages: Vec<&M
 }
 
 /// Adds a line to the end of the index for each of `pages` that it does not lead to, while they fit.
-pub(super) async fn list_in_index(
-    context: &Context,
-    graph: &Graph,
-    mut pages: Vec<&MemoryPath>,
-) -> Result<()> {
+pub(super) async fn list_in_index(context: &Context, graph: &Graph, mut pages: Vec<&MemoryPath>) -> Result<()> {
     let (draft, path) = (context.draft(), index_path());
     let mut index = draft.get(&path).await?.map(|index| index.text).unwrap_or_default();
     let mut listed = HashSet::from([&path]);

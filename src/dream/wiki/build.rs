@@ -43,7 +43,12 @@ pub(super) struct Build<'d> {
 
 impl Build<'_> {
     /// Returns whether there was anything to do.
-    pub async fn round(&mut self, round: usize, reads: &BTreeMap<MemoryPath, u64>, rechecked: &mut bool) -> Result<bool> {
+    pub async fn round(
+        &mut self,
+        round: usize,
+        reads: &BTreeMap<MemoryPath, u64>,
+        rechecked: &mut bool,
+    ) -> Result<bool> {
         let left = self.budget.saturating_sub(used(self.context).await?);
         let (context, graph) = (self.context, self.context.whole_graph().await?);
         let unseen = self.sources.unseen(&self.log.seen, OFFERED).await?;
@@ -116,11 +121,7 @@ impl Build<'_> {
         let (draft, mut names, mut versions) = (self.context.draft(), BTreeSet::new(), BTreeSet::new());
         if let Some(page) = draft.get(path).await?.filter(|page| !is_pinned(&page.text)) {
             let lines = history::blame_version(draft, &page).await?;
-            for source in lines
-                .iter()
-                .flat_map(|line| &line.evidence)
-                .map(|each| &each.source)
-                .collect::<HashSet<_>>()
+            for source in lines.iter().flat_map(|line| &line.evidence).map(|each| &each.source).collect::<HashSet<_>>()
             {
                 match (source, self.source_now(source).await?) {
                     (Source::Event { session, .. }, _) => drop(names.insert(format!("session {session}"))),
@@ -130,8 +131,7 @@ impl Build<'_> {
             }
             let body: String = page.text.split_inclusive('\n').filter(|line| !line.starts_with(FOOTER)).collect();
             let more = names.len().checked_sub(9).map_or(String::new(), |more| format!(" and {} more", more + 1));
-            let listed: Vec<_> =
-                names.iter().take(8).map(|name| one_line(name).replace('[', "(")).collect();
+            let listed: Vec<_> = names.iter().take(8).map(|name| one_line(name).replace('[', "(")).collect();
             let footer = format!("{FOOTER}{}{more}", listed.join(", "));
             let text = if listed.is_empty() { body } else { with_lines_added(body.trim_end(), ["", &footer]) };
             draft.change(Change::write(path.clone(), text).because("List the sources")).await?;

@@ -109,7 +109,8 @@ impl Dream for Wiki {
         let bytes = sources::size(context.draft(), Prefix::root(), u64::MAX).await?;
         let (ratio, share) = (bytes as f64 / source_bytes.max(1) as f64, self.share);
         let bound = if source_bytes < enough { "" } else { "at most " };
-        context.remark(format!("The wiki is {bytes} bytes, {bound}{ratio:.2} times its sources; its budget is {share}"));
+        context
+            .remark(format!("The wiki is {bytes} bytes, {bound}{ratio:.2} times its sources; its budget is {share}"));
         context.keep(LOG, &build.log)
     }
 
@@ -143,4 +144,3 @@ impl Dreams {
         self.store.modify(ledger::kept(READS)?, Actor::Host, add).await.map(drop)
     }
 }
-
