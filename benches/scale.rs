@@ -1,23 +1,28 @@
 //! Every command on a small store and on a large one, to show what grows.
 //!
-//! The large store has 14,000 files. `cargo bench --bench scale --features cli -- full` gives it
+//! The large store has 14,000 files. `cargo bench --bench scale -- full` gives it
 //! 350,000 files and a million versions, which takes about 25 GB of disk while it runs.
 
 mod common;
+#[path = "../tests/dream/script.rs"]
+mod script;
 
 use std::{
     fs,
     io::Write,
     path::Path,
     process::{Command, Stdio},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use common::{median, note, scratch, word};
 use dreamstore::{
     Actor, Change, Commit, Listing, Store, StoreExt, Workspace,
-    dream::{Context, Dream},
+    dream::{Consolidate, Context, Dream, JobStatus, Wiki},
     session::{Access, Session},
+    testing::ScriptedModel,
+    transcript::Event,
 };
 
 const SMALL: usize = 3500;
@@ -52,6 +57,7 @@ const COMMANDS: &[&str] = &[
     "grep s nowhere",
     r#"tool s < {"name":"memory_search","input":{"query":"bakax"}}"#,
     r#"tool s < {"name":"memory_backlinks","input":{"path":"/memories/0/1/100.md"}}"#,
+    "links s --to 0/1/100.md",
     "links s",
     "scan s",
     "erase s < zq7leakedvalue9x",
@@ -142,6 +148,11 @@ async fn measure(files: usize, show: impl Fn(usize, &Figure)) -> Vec<Figure> {
     }
     for command in COMMANDS {
         record(run(dir.path(), command));
+        if *command == "search s bakax" {
+            for (work, time) in dreams(&root).await {
+                record(Figure { work: format!("library: {work}"), time, megabytes: None });
+            }
+        }
     }
     figures
 }
@@ -176,6 +187,28 @@ async fn library_calls(root: &Path, corpus: &str, files: usize) -> Vec<(&'static
         ("context", median(RUNS, context).await),
         ("write", median(RUNS, async |run| store.write(any(run), text(corpus, run + 8, 9)).await.unwrap()).await),
         ("start and finish an idle dream", median(11, dream).await),
+    ]
+}
+
+/// With a scripted model, once the search index is built.
+async fn dreams(root: &Path) -> [(&'static str, Duration); 2] {
+    let workspace = Workspace::open(root).await.unwrap();
+    let (store, wiki) = (workspace.store("s").await.unwrap(), workspace.create("wiki").await.unwrap());
+    let consolidate = async |run| {
+        let said = Event::user(format!("tea => Ada{run} drinks {}.", word(5000 + run)));
+        store.transcripts().await.unwrap().append(&format!("s{run}"), [said]).await.unwrap();
+        let job = store.dreams().await.unwrap().run(&Consolidate::new(script::faithful()), Default::default()).await;
+        assert_eq!(job.unwrap().summary.unwrap().created, 1);
+    };
+    let plan = async |_| {
+        let idle = Arc::new(ScriptedModel::replies([r#"{"tasks": []}"#]));
+        let dream = Wiki::new(idle, Arc::new(store.clone())).with_search(store.search().await.unwrap());
+        let job = wiki.dreams().await.unwrap().run(&dream, Default::default()).await;
+        assert_eq!(job.unwrap().status, JobStatus::Completed);
+    };
+    [
+        ("consolidate one transcript", median(11, consolidate).await),
+        ("plan a wiki's first round", median(11, plan).await),
     ]
 }
 

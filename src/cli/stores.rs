@@ -109,10 +109,17 @@ impl Command {
 }
 
 async fn list(app: &App, all: bool) -> Outcome {
-    let mut stores = match dreamstore::Workspace::open_as(&app.root, Open::ReadOnly).await {
-        Err(dreamstore::Error::NotFound(_)) => Vec::new(),
-        workspace => workspace?.stores().await?,
+    let (mut stores, unfinished) = match dreamstore::Workspace::open_as(&app.root, Open::ReadOnly).await {
+        Ok(workspace) => (workspace.stores().await?, workspace.unfinished().await?),
+        Err(dreamstore::Error::NotFound(_)) => Default::default(),
+        Err(error) => return Err(error.into()),
     };
+    for StoreInfo { id, name, .. } in unfinished {
+        let name = clean_line(name);
+        crate::output::tell(format_args!(
+            "note: {name} is unfinished; if its fork or copy has stopped, run `store delete {id}`"
+        ));
+    }
     stores.retain(|info| all || info.archived_at.is_none());
     app.show(&stores, |out| {
         stores.iter().try_for_each(|info| {

@@ -61,6 +61,11 @@ impl Options {
 }
 
 impl Limits {
+    /// The window's share for a reply, up to what every model allows without streaming.
+    pub(super) fn output_tokens(&self) -> u32 {
+        (self.window / 4).min(16_000)
+    }
+
     /// Fails if no dream could run within these limits.
     pub fn check(&self) -> Result<()> {
         if self.window < SMALLEST_WINDOW {

@@ -7,7 +7,8 @@ use futures_util::TryStreamExt;
 
 use super::Search;
 use crate::{
-    Error, MemoryPath, Prefix, Query, Result, Space, Store, StoreExt, VersionId,
+    MemoryPath, Prefix, Query, Result, Space, Store, StoreExt, VersionId,
+    error::if_found,
     links::{Directory, Focus, Links},
 };
 
@@ -40,7 +41,7 @@ impl Search {
             }
             Ok(versions)
         };
-        crate::task::blocking(|| Ok(super::ranked::guard(tagged).ok())).await
+        crate::task::blocking(|| Ok(super::index::guard(tagged).ok())).await
     }
 
     #[cfg(not(feature = "search"))]
@@ -57,10 +58,7 @@ impl Directory for Search {
         let Some(versions) = self.versions_in(focus).await? else { return Ok(None) };
         let mut paths = BTreeSet::new();
         for version in versions {
-            match self.notes.version(version).await {
-                Err(Error::NotFound(_)) => {}
-                record => paths.extend(record?.path),
-            }
+            paths.extend(if_found(self.notes.version(version).await)?.and_then(|record| record.path));
         }
         // The index no longer knows what a note was before it changed.
         let mut later = self.notes.pages(Query { space: Some(Space::Notes), ..Query::since(position) });

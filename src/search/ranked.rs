@@ -2,18 +2,17 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
 };
 
 use super::{
     Filter, Hit, Scope, Search,
     hit::line_breaks,
-    index::Index,
+    index::{Index, guard},
     rank::{self, Ranking},
     snippet::Snippets,
 };
-use crate::{Error, Memory, Result, StoreExt, VersionId, store::batches, task::blocking, transcript::chunk};
+use crate::{Memory, Result, StoreExt, VersionId, error::if_found, store::batches, task::blocking, transcript::chunk};
 
 /// Work within these bounds takes about a millisecond at most, and a hop to another thread and back
 /// would be a good part of that.
@@ -117,11 +116,6 @@ async fn rank(indexes: &[&Index], query: &str, filter: &Filter, limit: usize) ->
     Ok(run(is_quick, move || guard(|| rank::best(&views, &query, &filter, limit))).await)
 }
 
-/// tantivy trusts its files, and panics on some kinds of damage.
-pub(super) fn guard<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Error::storage("the search index", "it is damaged")))
-}
-
 async fn run<T: Send + 'static>(is_quick: bool, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     if is_quick { work() } else { blocking(work).await }
 }
@@ -135,11 +129,7 @@ async fn read_hits(index: &Index, ranking: &Arc<Ranking>) -> Result<Vec<(usize, 
     }
     let mut records = Vec::new();
     for &version in places.keys() {
-        match index.store.version(version).await {
-            Ok(record) => records.push(record),
-            Err(Error::NotFound(_)) => {}
-            Err(error) => return Err(error),
-        }
+        records.extend(if_found(index.store.version(version).await)?);
     }
     let mut hits = Vec::new();
     for batch in batches(records) {

@@ -91,6 +91,23 @@ fn a_write_that_the_disk_refuses_changes_nothing() {
     cli.run(&["verify", "team"]).ok();
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn erasing_reaches_what_a_refused_write_left_in_the_log() {
+    let cli = Cli::new();
+    let _keeps_the_log = dreamstore::Workspace::open(cli.root()).await.unwrap().store("team").await.unwrap();
+    std::fs::write(cli.dir.path().join("big"), "LEAKED ".repeat(14_000)).unwrap();
+    let script = r#"trap '' XFSZ; ulimit -f 100; "$0" --root workspace write team a < big"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_dreamstore")]).current_dir(&cli.dir).output().unwrap();
+    // Another process looks, since closing these files here would drop this one's locks.
+    let holds =
+        || std::process::Command::new("grep").args(["-rq", "LEAKED"]).arg(cli.root()).status().unwrap().success();
+    assert!(holds());
+    cli.feed(&["erase", "team"], "LEAKED").ok();
+    assert!(!holds());
+}
+
 #[test]
 fn arguments_that_could_never_work_are_wrong_usage() {
     let cli = Cli::new();

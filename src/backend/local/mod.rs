@@ -7,7 +7,6 @@ mod write;
 mod writer;
 
 use std::{
-    io::ErrorKind,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -26,6 +25,8 @@ use crate::{
 /// An indexed read of up to this many rows is quicker than a hop to another thread.
 const QUICK_ROWS: usize = 128;
 const QUICK_BYTES: usize = 512 << 10;
+/// Each connection holds two file descriptors and a cache.
+const MOST_IDLE: usize = 32;
 
 /// A [`Store`] in one directory. Any number of processes on one machine can use it at once.
 pub struct LocalStore {
@@ -44,7 +45,10 @@ impl Readers {
         let idle = self.idle.lock().pop();
         let database = idle.map_or_else(|| Database::open(&self.dir), Ok)?;
         let result = read(&database);
-        self.idle.lock().push(database);
+        let mut idle = self.idle.lock();
+        if idle.len() < MOST_IDLE {
+            idle.push(database);
+        }
         result
     }
 }
@@ -158,11 +162,7 @@ impl Backend for LocalBackend {
 
     async fn destroy(&self, name: &str) -> Result<()> {
         let (root, dir) = (self.root.clone(), self.root.join(name));
-        blocking(move || match std::fs::remove_dir_all(&dir) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io(dir, error)),
-            _ => private::sync_dir(&root),
-        })
-        .await
+        blocking(move || private::remove_dir(&dir).and_then(|()| private::sync_dir(&root))).await
     }
 
     fn cache_dir(&self, name: &str) -> Option<PathBuf> {

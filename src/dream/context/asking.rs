@@ -106,13 +106,9 @@ impl Context {
         Ok(needed as u64)
     }
 
-    fn output_tokens(&self) -> u32 {
-        (self.limits().window / 4).min(16_000)
-    }
-
     /// The tokens of material that fit beside `system`, the answer and a repair turn.
     pub(in crate::dream) fn room(&self, system: &str) -> Result<usize> {
-        let taken = self.output_tokens() as usize + REPAIR_TOKENS + tokens(system);
+        let taken = self.limits().output_tokens() as usize + REPAIR_TOKENS + tokens(system);
         let room = (self.limits().window as usize).saturating_sub(taken);
         if room < 1500 {
             return Err(Error::Invalid(
@@ -143,7 +139,7 @@ impl Context {
         F: Future<Output = Result<(T, Vec<String>)>>,
     {
         let Question { model, mut about, system, material } = question;
-        let mut request = Request::new(system, &material, self.output_tokens());
+        let mut request = Request::new(system, &material, self.limits().output_tokens());
         let mut best = None;
         for _ in 0..=MOST_REPAIRS {
             let reply = self.ask(model, &about, &request).await?;

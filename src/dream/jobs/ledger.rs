@@ -19,6 +19,7 @@ use super::Job;
 use crate::{
     Change, Content, Error, MemoryPath, Prefix, Result, Store, StoreExt, VersionId,
     dream::{FileChange, Proposal},
+    error::if_kept,
 };
 
 fn folder(name: &str) -> Result<Prefix> {

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use super::{Check, FileChange, Held, Proposal};
 use crate::{
     Absent, Change, Error, Memory, MemoryPath, Prefix, Result, Snapshot, Store, StoreExt,
-    dream::{checks::Checker, line_ending, with_lines_added},
+    dream::{checks::Checker, with_lines_added},
+    error::if_found,
     links::Links,
     merge,
     search::Search,
+    text::line_ending,
 };
 
 /// Which parts of a proposal to apply.
@@ -93,7 +95,7 @@ impl Landing {
                 let gone =
                     "was redacted, erased from or pruned since the dream, and its change could bring that text back";
                 let base = file.read_base(&self.now, id).await?.ok_or_else(|| conflict(gone))?;
-                (base.text, absent_as_none(self.now.read_memory(base.record.memory_id).await)?)
+                (base.text, if_found(self.now.read_memory(base.record.memory_id).await)?)
             }
         };
         let Some(current) = current else {
@@ -178,12 +180,5 @@ fn on(current: Option<Memory>, file: FileChange) -> FileChange {
         base: Some(record.id),
         before: Some(text),
         ..file
-    }
-}
-
-fn absent_as_none(read: Result<Memory>) -> Result<Option<Memory>> {
-    match read {
-        Err(Error::NotFound(_)) => Ok(None),
-        read => read.map(Some),
     }
 }

@@ -17,6 +17,7 @@ use crate::{
         desk::{Outcome, one_line},
         index_path, is_pinned, tidy, with_lines_added,
     },
+    error::if_found,
     history,
     model::Model,
 };
@@ -105,15 +106,8 @@ impl Build<'_> {
     /// What a cited source note is now: `None` if `source` is no such note, `Some(None)` if it is gone.
     pub async fn source_now(&self, source: &Source) -> Result<Option<Option<Memory>>> {
         let Source::Memory { version, .. } = source else { return Ok(None) };
-        let now = match self.sources.notes.version(*version).await {
-            Ok(cited) => self.sources.notes.read_memory(cited.memory_id).await,
-            Err(Error::NotFound(_)) => return Ok(None),
-            Err(error) => return Err(error),
-        };
-        match now {
-            Err(Error::NotFound(_)) => Ok(Some(None)),
-            now => Ok(Some(Some(now?))),
-        }
+        let Some(cited) = if_found(self.sources.notes.version(*version).await)? else { return Ok(None) };
+        if_found(self.sources.notes.read_memory(cited.memory_id).await).map(Some)
     }
 
     /// Lists at the foot of a page, and in the log, the sources that its lines quote.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{build::Build, planner::Task, sources::Passage};
 use crate::{
-    Evidence, MemoryPath, Result, Source, StoreExt,
+    Error, Evidence, MemoryPath, Result, Source, StoreExt,
     dream::{
         context::{Question, tokens},
         desk::{self, Desk, EDITING, Outcome, Support, one_line},
@@ -74,8 +74,12 @@ impl Build<'_> {
                 let (outcome, faults) = desk.check(context, desk::Answer { edits }).await?;
                 Ok(((outcome, wants), faults))
             };
-            let answer = context.once_some(&format!("{key}/{turn}"), context.ask_checked(question, check)).await?;
-            let Some((outcome, wants)) = answer else { return Ok(report) };
+            let answer = context.once_some(&format!("{key}/{turn}"), context.ask_checked(question, check)).await;
+            if let Err(Error::ContextWindow(cause)) = &answer {
+                context.remark(format!("{} was left unfinished: {cause}", task.page));
+                return Ok(report);
+            }
+            let Some((outcome, wants)) = answer? else { return Ok(report) };
             report.read.extend(read);
             report.leads.extend(wants.leads.iter().take(3).map(|lead| one_line(clip(lead, 200))));
             if outcome.deletes() {

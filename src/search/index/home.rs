@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tantivy::directory::{Directory, MmapDirectory, RamDirectory};
 
-use super::{document::schema, failed, segment::Segment, view::settings};
+use super::{document::schema, failed, guard, segment::Segment, view::settings};
 use crate::{Cursor, Error, Result, private};
 
 /// Changes whenever documents or terms do, so that an older index is built again.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 1;
 const LOCK: &str = "lock";
 const META: &str = "meta.json";
 /// Opening checks every file up to this size, and any larger one that was touched after its commit.
@@ -118,8 +118,7 @@ impl Home {
                 meta.schema == schema() && meta.list_segment_files().iter().all(|file| self.is_sound(&index, file));
             Some(Saved { segments: sound.then(|| Segment::all(&index))?.ok()?, index, cursor })
         };
-        // tantivy trusts its files, and panics on some kinds of damage.
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(open)).ok()?
+        guard(|| Ok(open())).ok()?
     }
 
     fn is_sound(&self, index: &tantivy::Index, file: &Path) -> bool {

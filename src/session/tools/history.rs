@@ -2,7 +2,8 @@
 
 use super::{MOST_CHARACTERS, Turn, list::size, no_such_path, one_line, view::number};
 use crate::{
-    Error, MemoryId, MemoryPath, Query, Record, Result, StoreExt, VersionId,
+    MemoryId, MemoryPath, Query, Record, Result, StoreExt, VersionId,
+    error::if_found,
     links::Backlink,
     session::{
         command::Lines,
@@ -77,10 +78,10 @@ impl<'s> Turn<'s> {
 
     async fn memory_at(&self, path: &str) -> Result<(&'s Attached, MemoryId)> {
         let (attached, stored) = self.file(path).await?;
-        match attached.store().memory_at(stored).await {
-            Err(Error::NotFound(_)) => refuse(no_such_path(path)),
-            memory => Ok((attached, memory?)),
-        }
+        let Some(memory) = if_found(attached.store().memory_at(stored).await)? else {
+            return refuse(no_such_path(path));
+        };
+        Ok((attached, memory))
     }
 }
 

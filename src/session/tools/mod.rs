@@ -1,5 +1,6 @@
 //! Runs the calls of one turn.
 
+mod file;
 mod history;
 mod list;
 mod search;
@@ -15,7 +16,7 @@ use super::{
     place::Attached,
     seen::{Before, Seen},
 };
-use crate::{Error, MemoryId, Result};
+use crate::{Actor, Error, MemoryId, Record, Result, text::abridge};
 
 /// About the most characters in a reply, which is what models expect of the memory tool.
 const MOST_CHARACTERS: usize = 16_000;
@@ -72,11 +73,15 @@ impl<'s> Turn<'s> {
     fn seen(&self, attached: &Attached, memory: MemoryId) -> Option<Seen> {
         attached.ledger.as_of(&self.before[attached.number], memory)
     }
+
+    fn is_own(&self, version: &Record) -> bool {
+        matches!(&version.created_by, Actor::Session(id) if *id == self.session.id)
+    }
 }
 
 /// Stored text as part of one line of a reply.
 fn one_line(text: &str) -> String {
-    super::clip(text, 300).replace(char::is_control, " ")
+    abridge(text, 300).replace(char::is_control, " ")
 }
 
 fn no_such_path(path: &str) -> String {
