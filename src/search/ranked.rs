@@ -12,7 +12,7 @@ use super::{
     rank::{self, Ranking},
     snippet::Snippets,
 };
-use crate::{Error, Memory, Result, StoreExt, VersionId, store::batches, task::blocking, transcript::chunk};
+use crate::{Memory, Result, StoreExt, VersionId, error::if_found, store::batches, task::blocking, transcript::chunk};
 
 /// Work within these bounds takes about a millisecond at most, and a hop to another thread and back
 /// would be a good part of that.
@@ -93,7 +93,7 @@ impl Search {
         Ok(terms.into_iter().collect())
     }
 
-    fn indexes(&self) -> &[Index] {
+    pub(super) fn indexes(&self) -> &[Index] {
         self.indexes.get_or_init(|| {
             let folder = |name| self.cache.as_ref().map(|cache| cache.join(name));
             let notes = Index::new(Scope::Notes, self.notes.clone(), folder("notes"));
@@ -129,11 +129,7 @@ async fn read_hits(index: &Index, ranking: &Arc<Ranking>) -> Result<Vec<(usize, 
     }
     let mut records = Vec::new();
     for &version in places.keys() {
-        match index.store.version(version).await {
-            Ok(record) => records.push(record),
-            Err(Error::NotFound(_)) => {}
-            Err(error) => return Err(error),
-        }
+        records.extend(if_found(index.store.version(version).await)?);
     }
     let mut hits = Vec::new();
     for batch in batches(records) {

@@ -139,6 +139,19 @@ async fn a_worker_explores_by_search_and_absorbs_a_duplicate() {
 }
 
 #[tokio::test]
+async fn a_page_whose_answer_is_too_long_holds_up_no_other() {
+    let bed = Bed::with(&[]).await;
+    let model = ScriptedModel::new(|request| match plan(request) {
+        Some(plan) => Ok(plan.to_string()),
+        None if page(request) == "/acme.md" => Err(dreamstore::Error::ContextWindow("cut short".into())),
+        None => Ok(copy(request, &["Term"]).to_string()),
+    });
+    let proposal = bed.apply(&Wiki::new(Arc::new(model), Arc::new(contracts(&bed).await)).rounds(1)).await;
+    assert!(proposal.remarks.iter().any(|remark| remark.contains("/acme.md was left unfinished")), "{proposal:?}");
+    assert!(bed.text("birch.md").await.contains("45 days"));
+}
+
+#[tokio::test]
 async fn a_capped_build_proposes_what_it_has() {
     let bed = Bed::with(&[]).await;
     let wiki = Wiki::new(model(|request| copy(request, &["Term"])), Arc::new(contracts(&bed).await));

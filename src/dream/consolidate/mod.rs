@@ -4,8 +4,10 @@
 //! The findings are then taken to the notes that they bear on.
 
 mod chunks;
+mod claims;
 mod findings;
 mod plan;
+mod reading;
 mod writing;
 
 use std::{collections::HashSet, sync::Arc};
@@ -13,8 +15,8 @@ use std::{collections::HashSet, sync::Arc};
 use async_trait::async_trait;
 use futures_util::FutureExt;
 
-use self::{findings::Reader, writing::Writer};
-use super::{Context, Dream, Estimate, context::tokens, desk::EDITING, tidy::list_in_index};
+use self::{reading::Reader, writing::Writer};
+use super::{Context, Dream, Estimate, context::tokens, desk::EDITING, tidy::list_new_in_index};
 use crate::{Error, Result, model::Model};
 
 const READ: &str = include_str!("read.md");
@@ -77,7 +79,7 @@ impl Dream for Consolidate {
         let files = context.draft().file_changes().await?;
         let created: Vec<_> = files.iter().filter(|file| file.base.is_none()).map(|file| &file.path).collect();
         if !created.is_empty() {
-            list_in_index(context, &context.graph().await?, created).await?;
+            list_new_in_index(context, created).await?;
         }
         let finished = chunks.into_iter().enumerate().filter(|(number, _)| !unread.contains(number));
         context.mark_read(finished.flat_map(|(_, chunk)| chunk.spans));

@@ -13,12 +13,11 @@ use crate::{
     Error, Listing, MemoryPath, Result, Store, StoreExt,
     dream::{
         Context,
-        context::tokens,
+        context::spend,
         desk::{Desk, Outcome},
         index_path,
         words::Words,
     },
-    links::Graph,
     model::Model,
 };
 
@@ -76,7 +75,7 @@ impl<'d> Writer<'d> {
         // The answer has to restate the findings, so they take less than the room for it.
         let capacity = (self.room / 3).min(context.limits().window as usize / 7).min(8000);
         let all: Vec<_> = (0..findings.len()).collect();
-        let few = findings.iter().map(|finding| tokens(&finding.label()) + 4).sum::<usize>() <= capacity;
+        let few = findings.iter().map(Finding::tokens).sum::<usize>() <= capacity;
         if let Some(notes) = self.small_store().await?.filter(|_| few) {
             let batch = [Batch { findings: all.clone(), notes }];
             match self.run("all", Task::Everything, findings, &batch).await?[..] {
@@ -135,9 +134,7 @@ impl<'d> Writer<'d> {
             let bears_on_it = lines.iter().any(|line| line.covered_by(&said) >= 0.4);
             std::cmp::Reverse((bears_on_it, !finding.tool_output, finding.sessions.len(), finding.kind != "fact", at))
         });
-        chosen.retain(|&at| {
-            capacity.checked_sub(tokens(&findings[at].label()) + 4).map(|left| capacity = left).is_some()
-        });
+        chosen.retain(|&at| spend(&mut capacity, findings[at].tokens()));
         chosen.sort_unstable();
         let written = self.context.draft().file_changes().await?.into_iter().filter(|file| file.text.is_some());
         let batch = Batch { findings: chosen, notes: written.map(|file| file.path).take(30).collect() };
@@ -149,11 +146,8 @@ impl<'d> Writer<'d> {
         if batches.is_empty() {
             return Ok(Vec::new());
         }
-        let graph = &self.context.graph().await?;
         let tasks = batches.iter().enumerate().map(|(number, batch)| {
-            async move {
-                    self.context.once_some(&format!("{key}/{number}"), self.ask(graph, task, findings, batch)).await
-                }
+            async move { self.context.once_some(&format!("{key}/{number}"), self.ask(task, findings, batch)).await }
                 .boxed()
         });
         let written = self.context.in_parallel("Writing notes", tasks.collect()).await?;
@@ -164,7 +158,7 @@ impl<'d> Writer<'d> {
         Outcome::land(self.context, &outcomes.collect::<Vec<_>>()).await.map(|()| results)
     }
 
-    async fn ask(&self, graph: &Graph, task: Task, findings: &[Finding], batch: &Batch) -> Result<Option<Written>> {
+    async fn ask(&self, task: Task, findings: &[Finding], batch: &Batch) -> Result<Option<Written>> {
         let (context, mut desk) = (self.context, Desk::new(self.context, self.room));
         desk.say(&format!("TASK\n{}\n\nFINDINGS", task.text()));
         for finding in batch.findings.iter().map(|&at| &findings[at]) {
@@ -185,7 +179,7 @@ impl<'d> Writer<'d> {
             };
             desk.show_note(context, note, &focus, allowance, task != Task::Index).await?;
         }
-        match desk.ask(context, graph, self.model, &self.system, task.text()).await {
+        match desk.ask(context, self.model, &self.system, task.text()).await {
             Err(Error::ContextWindow(_)) => Ok(Some(Written::TooLong)),
             outcome => Ok(outcome?.map(Written::Done)),
         }

@@ -28,6 +28,11 @@ pub(in crate::dream) fn tokens(text: &str) -> usize {
     text.bytes().map(cost).sum::<usize>().div_ceil(12)
 }
 
+/// Takes `cost` out of what is `left`, if that much is.
+pub(in crate::dream) fn spend(left: &mut usize, cost: usize) -> bool {
+    left.checked_sub(cost).map(|rest| *left = rest).is_some()
+}
+
 /// One model call, as a job's log keeps it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -101,13 +106,9 @@ impl Context {
         Ok(needed as u64)
     }
 
-    fn output_tokens(&self) -> u32 {
-        (self.limits().window / 4).min(16_000)
-    }
-
     /// The tokens of material that fit beside `system`, the answer and a repair turn.
     pub(in crate::dream) fn room(&self, system: &str) -> Result<usize> {
-        let taken = self.output_tokens() as usize + REPAIR_TOKENS + tokens(system);
+        let taken = self.limits().output_tokens() as usize + REPAIR_TOKENS + tokens(system);
         let room = (self.limits().window as usize).saturating_sub(taken);
         if room < 1500 {
             return Err(Error::Invalid(
@@ -129,13 +130,16 @@ impl Context {
     /// last answer that could be read; `None` if none could.
     ///
     /// Fails with [`Error::ContextWindow`] if the material or its answer is too long: split it.
-    pub(in crate::dream) async fn ask_checked<A: DeserializeOwned, T>(
+    pub(in crate::dream) async fn ask_checked<A: DeserializeOwned, T, F>(
         &self,
         question: Question<'_>,
-        check: impl Fn(A) -> (T, Vec<String>),
-    ) -> Result<Option<T>> {
+        check: impl Fn(A) -> F,
+    ) -> Result<Option<T>>
+    where
+        F: Future<Output = Result<(T, Vec<String>)>>,
+    {
         let Question { model, mut about, system, material } = question;
-        let mut request = Request::new(system, &material, self.output_tokens());
+        let mut request = Request::new(system, &material, self.limits().output_tokens());
         let mut best = None;
         for _ in 0..=MOST_REPAIRS {
             let reply = self.ask(model, &about, &request).await?;
@@ -147,7 +151,7 @@ impl Context {
                 }
                 (_, Err(error)) => vec![format!("The answer is not the JSON object that was asked for: {error}")],
                 (_, Ok(answer)) => {
-                    let (checked, faults) = check(answer);
+                    let (checked, faults) = check(answer).await?;
                     best = Some(checked);
                     faults
                 }

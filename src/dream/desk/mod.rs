@@ -17,13 +17,11 @@ pub(super) use self::{
 };
 use super::{
     Context, TOOL_OUTPUT_MARK,
-    context::{Question, tokens},
+    context::{Question, spend, tokens},
     index_path, is_pinned,
     words::Words,
 };
-use crate::{
-    Evidence, Memory, MemoryPath, Result, Source, StoreExt, history, links::Graph, model::Model, session::Budget,
-};
+use crate::{Evidence, Memory, MemoryPath, Result, Source, StoreExt, history, model::Model, session::Budget};
 
 /// How a model edits; part of each prompt that asks for edits.
 pub(super) const EDITING: &str = include_str!("editing.md");
@@ -163,18 +161,11 @@ impl Desk {
     }
 
     /// Asks `model` for edits to what is shown. `None` if its answers could not be read.
-    pub async fn ask(
-        &self,
-        context: &Context,
-        graph: &Graph,
-        model: &dyn Model,
-        system: &str,
-        task: &str,
-    ) -> Result<Option<Outcome>> {
+    pub async fn ask(&self, context: &Context, model: &dyn Model, system: &str, task: &str) -> Result<Option<Outcome>> {
         let notes: Vec<_> = self.sheets.iter().map(|sheet| format!("{}={}", sheet.id, sheet.note.path)).collect();
         let question =
             Question { model, about: format!("{task} {}", notes.join(" ")), system, material: self.material(context) };
-        context.ask_checked(question, |answer| self.check(context, graph, answer)).await
+        context.ask_checked(question, |answer| self.check(context, answer)).await
     }
 
     /// Shows a document that can only be cited. `cite` turns a passage into its evidence. Returns
@@ -218,7 +209,7 @@ impl Desk {
         let mut shown: Vec<_> = (0..lines.len()).filter(|&at| !lines[at].text.trim().is_empty()).collect();
         let all = shown.len();
         shown.sort_by_cached_key(|&at| std::cmp::Reverse(Words::of(&lines[at].text).shared(focus)));
-        shown.retain(|&at| left.checked_sub(tokens(&render(at)) + 1).map(|rest| left = rest).is_some());
+        shown.retain(|&at| spend(&mut left, tokens(&render(at)) + 1));
         shown.sort_unstable();
         self.say(&heading);
         for &at in &shown {

@@ -113,7 +113,7 @@ pub async fn read_proposal(store: &dyn Store, id: &str) -> Result<Proposal> {
     proposal.files = read_files(store, id).await?;
     for file in &mut proposal.files {
         let Some(base) = file.base else { continue };
-        file.before = if_kept(store.read_version(base).await)?.map(|memory| memory.text);
+        file.before = file.read_base(store, base).await?.map(|base| base.text);
     }
     Ok(proposal)
 }

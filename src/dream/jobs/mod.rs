@@ -21,8 +21,8 @@ pub use self::{
 pub(super) use self::{lease::Lease, reading::Reading};
 use super::{Exchange, Options, checks::Checker};
 use crate::{
-    Actor, Change, Commit, Error, Result, Store, StoreExt, secrets::Secrets, session::Budget, task::retry_stale,
-    transcript::Transcripts,
+    Actor, Change, Commit, Error, Result, Store, StoreExt, search::Search, secrets::Secrets, session::Budget,
+    task::retry_stale, transcript::Transcripts,
 };
 
 type Watcher = Arc<dyn Fn(&Progress) + Send + Sync>;
@@ -32,8 +32,7 @@ type Watcher = Arc<dyn Fn(&Progress) + Send + Sync>;
 pub struct Dreams {
     pub(super) store: Arc<dyn Store>,
     pub(super) transcripts: Option<Transcripts>,
-    #[cfg(feature = "search")]
-    pub(super) search: Option<crate::search::Search>,
+    pub(super) search: Option<Search>,
     pub(super) checker: Checker,
     pub(super) watcher: Option<Watcher>,
 }
@@ -42,14 +41,7 @@ impl Dreams {
     /// The dreams of any store. A workspace's has [`dreams`](crate::NamedStore::dreams), which
     /// comes with its transcripts and search index.
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self {
-            store,
-            transcripts: None,
-            #[cfg(feature = "search")]
-            search: None,
-            checker: Checker::default(),
-            watcher: None,
-        }
+        Self { store, transcripts: None, search: None, checker: Checker::default(), watcher: None }
     }
 
     /// Gives dreams these transcripts to read.
@@ -57,9 +49,8 @@ impl Dreams {
         Self { transcripts: Some(transcripts), ..self }
     }
 
-    /// Finds related notes with this index of the store, in place of one built for each job.
-    #[cfg(feature = "search")]
-    pub fn with_search(self, search: crate::search::Search) -> Self {
+    /// Finds related notes and links with this index of the store, in place of one built for each job.
+    pub fn with_search(self, search: Search) -> Self {
         Self { search: Some(search), ..self }
     }
 
@@ -184,8 +175,7 @@ impl Dreams {
 }
 
 fn refusal(job: &Job, verb: &str) -> Error {
-    let state = job.review.map_or_else(|| job.status.to_string(), |review| review.to_string());
-    Error::Invalid(format!("dream {} is {state}, so it cannot be {verb}", job.id))
+    Error::Invalid(format!("dream {} is {}, so it cannot be {verb}", job.id, job.state()))
 }
 
 impl std::fmt::Debug for Dreams {

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::{Check, FileChange, Held, Proposal};
 use crate::{
-    Absent, Change, Error, Memory, MemoryPath, Result, Snapshot, Store, StoreExt,
+    Absent, Change, Error, Memory, MemoryPath, Prefix, Result, Snapshot, Store, StoreExt,
     dream::{checks::Checker, with_lines_added},
     error::if_found,
+    links::Links,
     merge,
+    search::Search,
     text::line_ending,
 };
 
@@ -45,11 +47,13 @@ pub(in crate::dream) struct Landing {
 }
 
 impl Landing {
+    /// `search` is an index of `store`, if it has one.
     pub async fn prepare(
         proposal: &Proposal,
         selection: &Selection,
         applied: &[MemoryPath],
         store: Arc<dyn Store>,
+        search: Option<&Search>,
         checker: &Checker,
     ) -> Result<Self> {
         let proposed = |path: &&MemoryPath| proposal.files.iter().any(|file| file.path == **path);
@@ -64,7 +68,9 @@ impl Landing {
             let merged = landing.merge(file).await?;
             landing.files.extend(merged);
         }
-        if let Some(held) = checker.recheck(&landing.now, &mut landing.files).await?.first() {
+        let links =
+            search.into_iter().fold(Links::new(&landing.now, Prefix::root()), |links, index| links.using(index));
+        if let Some(held) = checker.recheck(&landing.now, &links, &mut landing.files).await?.first() {
             let path = held.path.as_ref().map_or("", MemoryPath::as_str);
             let advice = "choose other files, or discard the proposal and dream again";
             return Err(Error::Conflict(format!("{path} cannot be applied: {}; {advice}", held.reason)));
@@ -85,13 +91,12 @@ impl Landing {
         };
         let (base, current) = match file.base {
             None => (String::new(), self.now.get(&file.path).await?),
-            Some(id) => match self.now.read_version(id).await {
-                Ok(base) => (base.text, if_found(self.now.read_memory(base.record.memory_id).await)?),
-                Err(Error::Redacted(_) | Error::NotFound(_)) => {
-                    return Err(conflict("was redacted or pruned since the dream"));
-                }
-                Err(error) => return Err(error),
-            },
+            Some(id) => {
+                let gone =
+                    "was redacted, erased from or pruned since the dream, and its change could bring that text back";
+                let base = file.read_base(&self.now, id).await?.ok_or_else(|| conflict(gone))?;
+                (base.text, if_found(self.now.read_memory(base.record.memory_id).await)?)
+            }
         };
         let Some(current) = current else {
             return match (file.base, &file.text) {

@@ -122,7 +122,8 @@ impl Dreams {
         let misses = best.score.misses.join("\n");
         let material =
             json!({ "best": shown(best), "latest": latest, "missed_by_best": clip(&misses, share) }).to_string();
-        let request = Request::new(include_str!("reflect.md"), self.checker.secrets.mask(&material), limits.window / 4);
+        let request =
+            Request::new(include_str!("reflect.md"), self.checker.secrets.mask(&material), limits.output_tokens());
         let reply = model.complete(&request).await?;
         record.calls += 1;
         record.usage += reply.usage;

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Build, planner::Task, sources::Passage};
+use super::{build::Build, planner::Task, sources::Passage};
 use crate::{
-    Evidence, MemoryPath, Result, Source, StoreExt,
+    Error, Evidence, MemoryPath, Result, Source, StoreExt,
     dream::{
         context::{Question, tokens},
         desk::{self, Desk, EDITING, Outcome, Support, one_line},
@@ -69,12 +69,17 @@ impl Build<'_> {
             let read = self.fill(&mut desk, &mut waiting).await?;
             let about = format!("Write {}: {}", task.page, task.brief);
             let question = Question { model: self.model, about, system: &system, material: desk.material(context) };
-            let check = |Answer { edits, wants }| {
-                let (outcome, faults) = desk.check(context, graph, desk::Answer { edits });
-                ((outcome, wants), faults)
+            let desk = &desk;
+            let check = move |Answer { edits, wants }| async move {
+                let (outcome, faults) = desk.check(context, desk::Answer { edits }).await?;
+                Ok(((outcome, wants), faults))
             };
-            let answer = context.once_some(&format!("{key}/{turn}"), context.ask_checked(question, check)).await?;
-            let Some((outcome, wants)) = answer else { return Ok(report) };
+            let answer = context.once_some(&format!("{key}/{turn}"), context.ask_checked(question, check)).await;
+            if let Err(Error::ContextWindow(cause)) = &answer {
+                context.remark(format!("{} was left unfinished: {cause}", task.page));
+                return Ok(report);
+            }
+            let Some((outcome, wants)) = answer? else { return Ok(report) };
             report.read.extend(read);
             report.leads.extend(wants.leads.iter().take(3).map(|lead| one_line(clip(lead, 200))));
             if outcome.deletes() {
