@@ -19,7 +19,6 @@ use super::Job;
 use crate::{
     Change, Content, Error, MemoryPath, Prefix, Result, Store, StoreExt, VersionId,
     dream::{FileChange, Proposal},
-    error::if_kept,
 };
 
 fn folder(name: &str) -> Result<Prefix> {

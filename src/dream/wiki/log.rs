@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::sources::Sources;
-use crate::{Error, MemoryPath, Query, Result, Store, StoreExt, VersionId};
+use crate::{MemoryPath, Query, Result, Store, StoreExt, VersionId, error::if_found};
 
 const MOST_ENTRIES: usize = 30;
 
@@ -52,18 +52,12 @@ impl Log {
         for Citations { page, versions } in &self.pages {
             let (mut changed, mut edits) = (Vec::new(), 0);
             for &id in versions {
-                let later = match sources.notes.version(id).await {
-                    Ok(cited) => {
-                        let positions = id.position() + 1..=u64::MAX;
-                        Some(
-                            sources
-                                .notes
-                                .versions(&Query { positions, limit: 20, ..Query::of(cited.memory_id) })
-                                .await?,
-                        )
+                let later = match if_found(sources.notes.version(id).await)? {
+                    Some(cited) => {
+                        let since = Query { positions: id.position() + 1..=u64::MAX, ..Query::of(cited.memory_id) };
+                        Some(sources.notes.versions(&Query { limit: 20, ..since }).await?)
                     }
-                    Err(Error::NotFound(_)) => None,
-                    Err(error) => return Err(error),
+                    None => None,
                 };
                 edits += later.as_ref().map_or(1, Vec::len) as u64;
                 changed.extend(later.map_or(Some(None), |later| later.first().map(|now| now.live_path().cloned())));
