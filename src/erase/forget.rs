@@ -9,14 +9,14 @@ use futures_util::TryStreamExt;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::log;
+use super::copies;
 use crate::{
     Absent, Actor, Change, Commit, Error, IntoPath, Listing, MemoryId, MemoryPath, Query, Record, Result, Source,
-    Space, Store, StoreExt, VersionId,
+    Store, StoreExt, VersionId,
     error::if_found,
     store::{Action, PAGE, Redact},
     task::retry_stale,
-    transcript::{self, Transcripts, chunk},
+    transcript::{Transcripts, chunk},
 };
 
 /// What was forgotten.
@@ -29,7 +29,7 @@ pub struct Forgotten {
     pub events: u64,
     /// Versions of other notes that quoted it, and so lost their message and evidence.
     pub evidence: u64,
-    /// Dreams' findings, model calls and proposed changes that drew on it.
+    /// Dreams' findings, model calls and proposed changes that may have drawn on it.
     pub records: u64,
     /// The notes with lines whose only evidence it was. They are unchanged: review them.
     pub unsupported: Vec<Unsupported>,
@@ -130,39 +130,44 @@ pub(crate) async fn forget_subject(
     }
     forgotten.evidence += quoting.len() as u64;
 
-    let records = Query { space: Some(Space::System), ..Query::default() };
-    let copies = log::examine(store, records, move |record, json| {
-        traces.copied_in(record.path.as_ref()?, json).then_some(record.memory_id)
-    });
-    for record in BTreeSet::from_iter(copies.try_concat().await?) {
-        remove_memory(store, record, actor).await?;
-        forgotten.records += 1;
-    }
+    let copies = copies::in_dreams(store, traces).await?;
+    remove_memories(store, &copies, actor).await?;
+    forgotten.records += copies.len() as u64;
     if let Subject::Memories(memories) = subject {
-        for &memory in memories {
-            forgotten.versions += remove_memory(store, memory, actor).await?;
-        }
+        forgotten.versions += remove_memories(store, memories, actor).await?;
     }
     store.purge().await
 }
 
-/// Deletes a memory, if it is there, and redacts every version. Gives how many had been live.
-pub(crate) async fn remove_memory(store: &dyn Store, memory: MemoryId, actor: &Actor) -> Result<u64> {
+/// Deletes the memories that are there, and redacts every version. Gives how many had been live.
+/// All are redacted in one commit, so an interrupted call can still find each by way of the others.
+pub(crate) async fn remove_memories(store: &dyn Store, memories: &BTreeSet<MemoryId>, actor: &Actor) -> Result<u64> {
+    if memories.is_empty() {
+        return Ok(0);
+    }
     retry_stale(|| async {
-        if let Some(head) = store.latest(memory).await?.filter(Record::is_live) {
-            store.commit(Commit::by(actor.clone()).with(Change::delete(memory).when(head.id))).await?;
+        let (mut deletions, mut redactions, mut live) = (Vec::new(), Vec::new(), 0);
+        for &memory in memories {
+            let head = store.latest(memory).await?.filter(Record::is_live);
+            deletions.extend(head.map(|head| Change::delete(memory).when(head.id)));
         }
-        let versions = store.pages(Query::of(memory)).try_concat().await?;
-        let redactions = versions.iter().map(|version| Change::redact(version.id));
-        store.commit(Commit::by(actor.clone()).with(Change::require(memory, Absent)).with_all(redactions)).await?;
-        Ok(versions.iter().filter(|version| version.is_live()).count() as u64)
+        if !deletions.is_empty() {
+            store.commit(Commit::by(actor.clone()).with_all(deletions)).await?;
+        }
+        for &memory in memories {
+            let versions = store.pages(Query::of(memory)).try_concat().await?;
+            redactions.push(Change::require(memory, Absent));
+            redactions.extend(versions.iter().map(|version| Change::redact(version.id)));
+            live += versions.iter().filter(|version| version.is_live()).count() as u64;
+        }
+        store.commit(Commit::by(actor.clone()).with_all(redactions)).await.map(|_| live)
     })
     .await
 }
 
 /// How other versions and records refer to a subject.
 #[derive(Clone, Default)]
-struct Traces {
+pub(super) struct Traces {
     transcript: Option<String>,
     versions: Arc<HashSet<VersionId>>,
     /// A transcript's id or a memory's paths, as JSON strings.
@@ -198,20 +203,15 @@ impl Traces {
         }
     }
 
-    /// Whether a record is a dream's proposed change that quotes or rewrites the subject, or its
-    /// working material that so much as mentions it.
-    fn copied_in(&self, path: &MemoryPath, json: &str) -> bool {
+    /// Whether a record quotes, rewrites or has read the subject.
+    pub fn named_in(&self, json: &str) -> bool {
         let field = if self.transcript.is_some() { "session" } else { "path" };
-        match path.as_str().split('/').collect::<Vec<_>>()[..] {
-            [_, "dreams", dream, part, ..] if transcript::is_dream_log(dream) => {
-                self.names.iter().any(|name| match part {
-                    "files" | "held" => json.contains(&format!("\"{field}\":{name}")),
-                    "log" | "work" => json.contains(name[1..name.len() - 1].trim_start_matches('/')),
-                    _ => false,
-                })
-            }
-            _ => false,
-        }
+        self.names.iter().any(|name| json.contains(&format!("\"{field}\":{name}")))
+    }
+
+    /// Whether the subject's name is anywhere in a record.
+    pub fn mentioned_in(&self, json: &str) -> bool {
+        self.names.iter().any(|name| json.contains(name[1..name.len() - 1].trim_start_matches('/')))
     }
 }
 

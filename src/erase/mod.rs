@@ -2,6 +2,7 @@
 //! or old history. [`Workspace`](crate::Workspace) has the same calls for a store with its
 //! transcripts, forks, index and synced folders. No agent's tool leads here.
 
+mod copies;
 mod escapes;
 mod finding;
 mod forget;
@@ -13,7 +14,7 @@ mod receipt;
 mod scan;
 mod sweep;
 
-pub(crate) use self::forget::{Subject, forget_subject, remove_memory};
+pub(crate) use self::forget::{Subject, forget_subject, remove_memories};
 use self::sweep::Sweep;
 pub use self::{
     forget::{Forgotten, Unsupported, forget_memory, forget_transcript},

@@ -26,11 +26,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use futures_util::{TryStreamExt, stream::BoxStream};
 use serde::Serialize;
 
-#[cfg(feature = "search")]
-pub(crate) use self::focus::linked_names;
 pub use self::lookup::{Backlink, Links};
 pub(crate) use self::{
-    focus::{Focus, names},
+    focus::{Focus, linked_names, names},
     front_matter::FrontMatter,
     lookup::Directory,
     parse::Link,

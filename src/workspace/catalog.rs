@@ -12,7 +12,7 @@ use super::StoreInfo;
 use crate::{
     Actor, Change, Commit, Content, Error, MemoryPath, Position, Prefix, Query, Result, Sha256, Store, StoreExt,
     VersionId,
-    erase::{Erasure, remove_memory},
+    erase::{Erasure, remove_memories},
     task::retry_stale,
 };
 
@@ -140,7 +140,7 @@ impl Catalog {
                 .with_all(past.iter().map(|version| Change::redact(version.record().id)));
             let names = self.0.memory_at(pointer(&info)?).await?;
             self.0.commit(commit).await?;
-            remove_memory(&self.0, names, &Actor::Host).await.map(drop)
+            remove_memories(&self.0, &[names].into(), &Actor::Host).await.map(drop)
         })
         .await?;
         self.0.purge().await

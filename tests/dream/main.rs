@@ -7,6 +7,7 @@ mod command;
 mod common;
 mod consolidate;
 mod eval;
+mod forgetting;
 mod jobs;
 mod proposals;
 mod scale;

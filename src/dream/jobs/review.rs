@@ -1,6 +1,6 @@
 //! What can be done with a proposal.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use super::{Dreams, Job, JobStatus, Review, ledger, refusal};
 use crate::{
@@ -36,7 +36,9 @@ impl Dreams {
             let landing = Landing::prepare(proposal, selection, &job.applied, store, search, &self.checker).await?;
             let mut changes = landing.changes().await?;
             job.applied.extend(landing.paths);
-            if job.review == Some(Review::Open) && job.applied.len() == proposal.files.len() {
+            // Not by counting, since forgetting can take an applied file out of the proposal.
+            let applied: HashSet<_> = job.applied.iter().collect();
+            if job.review == Some(Review::Open) && proposal.files.iter().all(|file| applied.contains(&file.path)) {
                 job.review = Some(Review::Applied);
                 changes.extend(keep(proposal)?);
             }
