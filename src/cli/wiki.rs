@@ -33,9 +33,9 @@ pub enum Command {
         /// The most rounds of planning and writing
         #[arg(long, value_name = "N", default_value_t = 3)]
         rounds: usize,
-        /// The size budget, as a share of the sources
-        #[arg(long, default_value_t = 0.25, value_parser = share)]
-        share: f64,
+        /// The size budget, as a share of the sources [default: 0.25, or 8000 bytes if that is more]
+        #[arg(long, value_parser = share)]
+        share: Option<f64>,
         /// Rewrite the instructions and build again until the wiki holds these facts: a JSON file
         /// such as [["Acme", "45 days"]]
         #[arg(long, value_name = "FILE", conflicts_with_all = ["auto_apply", "estimate"])]
@@ -56,8 +56,8 @@ impl Command {
         if target.id() == from {
             return Err(Failure::usage("a wiki needs a store of its own; give another name before --from"));
         }
-        let saved = [("from", from), ("rounds", rounds.to_string()), ("share", share.to_string())];
-        options.labels.extend(saved.map(|(key, value)| (key.into(), value)));
+        options.labels.extend([("from".into(), from), ("rounds".into(), rounds.to_string())]);
+        options.labels.extend(share.map(|share| ("share".into(), share.to_string())));
         let dreams = target.dreams().await?;
         let Some(file) = refine else { return job.start(options, None).run(app, &store, dreams, &wiki).await };
         let facts = std::fs::read_to_string(&file).map_err(|e| Error::io(&file, e))?;
@@ -103,8 +103,8 @@ async fn open(app: &App, from: &str, model: Arc<dyn Model>) -> Outcome<Wiki> {
 /// The wiki that `job` was building.
 pub async fn as_saved(app: &App, job: &Job, models: &ModelFlags) -> Outcome<Wiki> {
     let label = |key| job.options.labels.get(key).map_or("", String::as_str);
-    let (Ok(rounds), Ok(share)) = (label("rounds").parse(), label("share").parse()) else {
+    let Ok(rounds) = label("rounds").parse() else {
         return Err(Error::Invalid(format!("a program began dream {}; resume it from that program", job.id)).into());
     };
-    Ok(open(app, label("from"), models.required()?).await?.rounds(rounds).share(share))
+    Ok(open(app, label("from"), models.required()?).await?.rounds(rounds).share(share(label("share")).ok()))
 }

@@ -103,7 +103,7 @@ async fn workers_keep_to_their_own_page_their_sources_and_the_budget() {
     ];
     for (work, check) in workers {
         let bed = Bed::with(&[]).await;
-        let proposal = bed.apply(&Wiki::new(model(work), Arc::new(contracts(&bed).await))).await;
+        let proposal = bed.apply(&Wiki::new(model(work), Arc::new(contracts(&bed).await)).share(0.25)).await;
         assert_eq!(held(&proposal), [check; 3]);
         assert!(bed.notes().await.into_values().collect::<String>().len() <= 3 * contract(30).len() / 4);
     }
@@ -180,4 +180,41 @@ async fn refining_keeps_the_best_instructions_and_their_proposal() {
     let reviews: Vec<_> = bed.dreams.jobs().await.unwrap().iter().flat_map(|job| job.review).collect();
     assert_eq!(reviews, [Review::Discarded, Review::Open, Review::Discarded]);
     assert_eq!((bed.dreams.refinements().await.unwrap(), bed.notes().await.len()), (vec![record], 0));
+}
+
+/// Five notes of 360 bytes.
+async fn short_notes(bed: &Bed) -> Arc<NamedStore> {
+    let source = bed.workspace.create("short").await.unwrap();
+    for days in 31..36 {
+        let text = format!("Term: notice is {days} days.\nLong: {}\n", "usual things ".repeat(25));
+        source.write(format!("v{days}.md"), text).await.unwrap();
+    }
+    Arc::new(source)
+}
+
+#[tokio::test]
+async fn a_few_short_notes_get_a_whole_wiki_by_default() {
+    let bed = Bed::with(&[]).await;
+    let wiki = Wiki::new(model(|request| copy(request, &[""])), short_notes(&bed).await);
+    assert!(bed.apply(&wiki).await.passed());
+    assert_eq!(bed.notes().await.values().filter(|page| page.contains("Long:")).count(), 5);
+}
+
+#[tokio::test]
+async fn sources_that_there_was_no_room_for_stay_unread() {
+    let insists = || model(|request| copy(request, &["Long"]));
+    let gives_up = model(|r| if r.messages.len() > 1 { json!({ "edits": [] }) } else { copy(r, &["Long"]) });
+    let plans_nothing = Arc::new(ScriptedModel::new(|_| Ok(json!({ "tasks": [] }).to_string())));
+    for (first, share, calls) in
+        [(insists(), 0.1, 0), (insists(), 0.25, 4), (gives_up, 0.25, 3), (plans_nothing, 0.25, 1)]
+    {
+        let bed = Bed::with(&[]).await;
+        let source = short_notes(&bed).await;
+        let proposal = bed.apply(&Wiki::new(first.clone(), source.clone()).share(share)).await;
+        assert!(proposal.files.is_empty() && proposal.remarks[1].contains("larger share"), "{proposal:?}");
+        assert_eq!(first.requests().len(), calls);
+        assert!(first.requests().iter().all(|request| !material(request).contains("grow by 0 bytes")));
+        bed.apply(&Wiki::new(model(|request| copy(request, &["Term"])), source).share(2.0)).await;
+        assert_eq!(bed.notes().await.values().filter(|page| page.contains("Term:")).count(), 5);
+    }
 }

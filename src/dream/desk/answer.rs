@@ -74,13 +74,13 @@ impl Desk {
         let mut faults: Vec<_> = refused.iter().map(|(at, held)| format!("Edit {}: {}", at + 1, held.reason)).collect();
         let mut held: Vec<_> = refused.into_values().collect();
         let (passed, growth) = self.ration(passed, &mut held);
-        if held.iter().any(|held| held.check == Check::Budget) {
+        let outcome = Outcome::of(self, &passed, held, growth);
+        if outcome.overran() {
             faults.push(format!(
                 "The edits add more than the {} bytes allowed; say the same in fewer words",
                 self.allowance
             ));
         }
-        let outcome = Outcome::of(self, &passed, held, growth);
         faults.extend(outcome.overflow(self, context));
         Ok((outcome, faults))
     }

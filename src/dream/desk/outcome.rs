@@ -63,6 +63,19 @@ impl Outcome {
         self.pages.iter().any(|page| page.emptied)
     }
 
+    /// Whether something was held out for lack of room.
+    pub fn overran(&self) -> bool {
+        self.held.iter().any(|held| held.check == Check::Budget)
+    }
+
+    /// Whether it does more than add headings and the like.
+    pub fn says_anything(&self) -> bool {
+        let states = |page: &Page| {
+            page.evidence.iter().any(|each| !words::is_structure(&each.line) && page.text.contains(&each.line))
+        };
+        self.growth < 0 || self.pages.iter().any(states)
+    }
+
     /// What to tell the model if it has overfilled the index.
     pub(super) fn overflow(&self, desk: &Desk, context: &Context) -> Option<String> {
         let index = self.pages.iter().find(|page| page.path == index_path())?;

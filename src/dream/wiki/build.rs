@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use futures_util::{FutureExt, TryStreamExt};
 
 use super::{
-    MOST_GROWTH, OFFERED,
+    LEAST_GROWTH, MOST_GROWTH, OFFERED,
     log::{self, Log},
-    planner::Task,
+    planner::{MOST_TASKS, Task},
     sources::{self, Sources},
 };
 use crate::{
@@ -23,15 +23,17 @@ use crate::{
 };
 
 const FOOTER: &str = "Sources: ";
+/// What is set aside for a page's footer and its line in the index, which are not the workers' to count.
+const PAGE_OVERHEAD: u64 = 100;
 
 pub(super) fn index_page() -> MemoryPath {
     "/index.md".parse().expect("a valid path")
 }
 
-/// What the wiki takes of its budget. A page's footer and its line in the index are not the workers' to count.
+/// What the wiki takes of its budget.
 pub(super) async fn used(context: &Context) -> Result<u64> {
     let pages = context.whole_graph().await?.pages().len() as u64;
-    Ok(sources::size(context.draft(), Prefix::root(), u64::MAX).await? + 100 * (pages + 1))
+    Ok(sources::size(context.draft(), Prefix::root(), u64::MAX).await? + PAGE_OVERHEAD * (pages + 1))
 }
 
 pub(super) struct Build<'d> {
@@ -40,10 +42,12 @@ pub(super) struct Build<'d> {
     pub sources: &'d Sources,
     pub log: Log,
     pub budget: u64,
+    /// The budget has kept a source from being read.
+    pub cramped: bool,
 }
 
 impl Build<'_> {
-    /// Returns whether there was anything to do.
+    /// Returns whether another round could get further.
     pub async fn round(
         &mut self,
         round: usize,
@@ -55,28 +59,39 @@ impl Build<'_> {
         let unseen = self.sources.unseen(&self.log.seen, OFFERED).await?;
         let mut tasks = context.once(&format!("{round}/stale"), self.rechecks(reads)).await?;
         *rechecked |= !tasks.is_empty();
+        let mut passed_over = false;
         if tasks.is_empty() {
-            if unseen.is_empty() && (self.log.settled || *rechecked) {
+            let affordable = (left / (LEAST_GROWTH + PAGE_OVERHEAD)).min(MOST_TASKS as u64) as usize;
+            let cramped = affordable < unseen.len().min(MOST_TASKS);
+            self.cramped |= cramped;
+            if affordable == 0 || unseen.is_empty() && (self.log.settled || *rechecked) {
                 return Ok(false);
             }
-            let plan = context.once_some(&format!("{round}/plan"), self.plan(&graph, &unseen, left)).await?;
+            let plan =
+                context.once_some(&format!("{round}/plan"), self.plan(&graph, &unseen, left, affordable)).await?;
             tasks = plan.ok_or_else(|| Error::Model("its plan could not be used; try a more capable model".into()))?;
+            let chosen = tasks.iter().flat_map(|task| &task.read).any(|name| unseen.contains(name));
+            tasks.truncate(affordable);
             (self.log.settled, self.log.leads) = (tasks.is_empty(), Vec::new());
-            if !tasks.iter().flat_map(|task| &task.read).any(|name| unseen.contains(name)) {
+            // A planner that is short of room may leave out sources that it would want.
+            passed_over = !unseen.is_empty() && !chosen && !cramped;
+            if passed_over {
                 self.log.seen.extend(unseen.iter().cloned());
             }
         }
         // Later rounds need room too, the more so while sources are unread.
-        let claimants = tasks.len().max(unseen.len().min(OFFERED)).max(1) as u64;
-        let allowance = (left * 3 / 4 / claimants).saturating_sub(100).min(MOST_GROWTH);
+        let claimants = tasks.len().max(unseen.len()).max(1) as u64;
+        let per_source = (left / 4 * 3 / claimants).saturating_sub(PAGE_OVERHEAD).clamp(LEAST_GROWTH, MOST_GROWTH);
+        let most = (left / tasks.len().max(1) as u64).saturating_sub(PAGE_OVERHEAD).min(MOST_GROWTH);
         let work = tasks.iter().enumerate().map(|(number, task)| {
             let unread = task.read.iter().filter(|name| unseen.contains(name)).count().max(1) as u64;
-            let allowance = (allowance * unread).min(left / tasks.len() as u64).min(MOST_GROWTH);
-            self.work(format!("{round}/{number}"), &graph, task, allowance as usize).boxed()
+            self.work(format!("{round}/{number}"), &graph, task, (per_source * unread).min(most) as usize).boxed()
         });
         let reports = context.in_parallel(&format!("Round {}", round + 1), work.collect()).await?;
+        let advanced = reports.iter().any(|report| report.finished || !report.crowded_out);
         for (task, report) in tasks.iter().zip(reports) {
             Outcome::land(context, &[report.last]).await?;
+            self.cramped |= report.crowded_out;
             self.log.seen.extend(report.read);
             self.log.leads.extend(report.leads);
             if report.finished {
@@ -86,7 +101,7 @@ impl Build<'_> {
                 }
             }
         }
-        Ok(!tasks.is_empty() || !unseen.is_empty())
+        Ok(advanced || passed_over)
     }
 
     async fn rechecks(&self, reads: &BTreeMap<MemoryPath, u64>) -> Result<Vec<Task>> {

@@ -29,6 +29,11 @@ const READS: &str = "reads";
 const OFFERED: usize = 48;
 /// What one task may add to a page, however large the budget.
 const MOST_GROWTH: u64 = 12_000;
+/// With less room than this, a task is not worth a call.
+const LEAST_GROWTH: u64 = 200;
+const USUAL_SHARE: f64 = 0.25;
+/// The usual share of a few short notes would hold next to nothing.
+const LEAST_USUAL_BUDGET: u64 = 8000;
 
 /// Builds and maintains a wiki, in the dream's own store, about the sources in another. The
 /// [instructions](super::Options::instructions) state its purpose.
@@ -41,14 +46,15 @@ pub struct Wiki {
     model: Arc<dyn Model>,
     sources: Sources,
     rounds: usize,
-    share: f64,
+    share: Option<f64>,
 }
 
 impl Wiki {
-    /// A wiki about the notes of `source`, built in 3 rounds to a quarter of their size at most.
+    /// A wiki about the notes of `source`, built in 3 rounds to a quarter of their size, or to 8,000
+    /// bytes if that is more.
     pub fn new(model: Arc<dyn Model>, source: Arc<dyn Store>) -> Self {
         let sources = Sources { search: Search::new(source.clone()), notes: source, transcripts: None };
-        Self { model, sources, rounds: 3, share: 0.25 }
+        Self { model, sources, rounds: 3, share: None }
     }
 
     /// Draws on these transcripts too.
@@ -69,9 +75,10 @@ impl Wiki {
         Self { rounds, ..self }
     }
 
-    /// The wiki's size budget, as a share of the size of its sources.
-    pub fn share(self, share: f64) -> Self {
-        Self { share, ..self }
+    /// The wiki's size budget, as a share of the size of its sources however small they are. `None`
+    /// is the default.
+    pub fn share(self, share: impl Into<Option<f64>>) -> Self {
+        Self { share: share.into(), ..self }
     }
 }
 
@@ -82,12 +89,14 @@ impl Dream for Wiki {
     }
 
     async fn dream(&self, context: &Context) -> Result<()> {
+        let (share, least) = self.share.map_or((USUAL_SHARE, LEAST_USUAL_BUDGET), |share| (share, 0));
         // A budget beyond what this build can spend changes nothing, so the sources are counted no further.
         let spendable = (self.rounds as u64).saturating_add(1).saturating_mul(OFFERED as u64 * MOST_GROWTH);
-        let enough = (spendable.saturating_add(used(context).await?) as f64 / self.share) as u64;
+        let enough = (spendable.saturating_add(used(context).await?) as f64 / share) as u64;
         let source_bytes = context.once("size", self.sources.bytes(enough)).await?;
-        let (log, budget) = (context.recall(LOG).await?.unwrap_or_default(), (source_bytes as f64 * self.share) as u64);
-        let mut build = Build { context, model: &*self.model, sources: &self.sources, log, budget };
+        let (log, budget) =
+            (context.recall(LOG).await?.unwrap_or_default(), least.max((source_bytes as f64 * share) as u64));
+        let mut build = Build { context, model: &*self.model, sources: &self.sources, log, budget, cramped: false };
         let reads = context.recall::<Vec<(MemoryPath, u64)>>(READS).await?.into_iter().flatten().collect();
         let mut rechecked = false;
         for round in 0..self.rounds {
@@ -107,10 +116,14 @@ impl Dream for Wiki {
         }
         build.finish().await?;
         let bytes = sources::size(context.draft(), Prefix::root(), u64::MAX).await?;
-        let (ratio, share) = (bytes as f64 / source_bytes.max(1) as f64, self.share);
+        let ratio = bytes as f64 / source_bytes.max(1) as f64;
+        let allowed = if budget == least { format!("{least} bytes") } else { share.to_string() };
         let bound = if source_bytes < enough { "" } else { "at most " };
         context
-            .remark(format!("The wiki is {bytes} bytes, {bound}{ratio:.2} times its sources; its budget is {share}"));
+            .remark(format!("The wiki is {bytes} bytes, {bound}{ratio:.2} times its sources; its budget is {allowed}"));
+        if build.cramped && !self.sources.unseen(&build.log.seen, 1).await?.is_empty() {
+            context.remark("Some sources stay unread for lack of room; build again with a larger share");
+        }
         context.keep(LOG, &build.log)
     }
 

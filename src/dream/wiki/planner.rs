@@ -17,7 +17,7 @@ use crate::{
 };
 
 const PLAN: &str = include_str!("plan.md");
-const MOST_TASKS: usize = 24;
+pub(super) const MOST_TASKS: usize = 24;
 
 /// One worker's job. It alone may write `page` and `absorbs` in its round.
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,7 +46,13 @@ struct Asked {
 
 impl Build<'_> {
     /// `None` if the model's answers could not be used.
-    pub(super) async fn plan(&self, graph: &Graph, unseen: &[String], room_left: u64) -> Result<Option<Vec<Task>>> {
+    pub(super) async fn plan(
+        &self,
+        graph: &Graph,
+        unseen: &[String],
+        room_left: u64,
+        most_tasks: usize,
+    ) -> Result<Option<Vec<Task>>> {
         let (context, system) = (self.context, self.context.system(PLAN));
         let room = context.room(&system)?;
         let mut previews = Vec::new();
@@ -66,7 +72,7 @@ impl Build<'_> {
             ("FOLDERS OF SOURCES", 16, folders.collect()),
             ("NEXT UNREAD SOURCES", 3, previews),
         ];
-        let mut material = format!("Plan up to {MOST_TASKS} tasks. The wiki may grow by {room_left} bytes.\n");
+        let mut material = format!("Plan up to {most_tasks} tasks. The wiki may grow by {room_left} bytes.\n");
         for (heading, part, lines) in sections.into_iter().filter(|(.., lines)| !lines.is_empty()) {
             let mut left = room / part - 20;
             let lines = lines.iter().map(|line| format!("- {}\n", one_line(line)));

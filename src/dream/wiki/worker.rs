@@ -1,6 +1,9 @@
 //! Writing one page: read, write, ask for more, and again.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +52,8 @@ pub(super) struct Report {
     /// Edits that delete a page. They mend links in others' pages, so they wait for the round's end.
     pub last: Outcome,
     pub finished: bool,
+    /// It stopped because nothing that it had to say would fit.
+    pub crowded_out: bool,
 }
 
 enum Material {
@@ -69,29 +74,37 @@ impl Build<'_> {
             let read = self.fill(&mut desk, &mut waiting).await?;
             let about = format!("Write {}: {}", task.page, task.brief);
             let question = Question { model: self.model, about, system: &system, material: desk.material(context) };
-            let desk = &desk;
+            // A model that is told to be shorter may give up, so every attempt counts.
+            let (desk, overran) = (&desk, &AtomicBool::new(false));
             let check = move |Answer { edits, wants }| async move {
                 let (outcome, faults) = desk.check(context, desk::Answer { edits }).await?;
-                Ok(((outcome, wants), faults))
+                overran.fetch_or(outcome.overran(), Ordering::Relaxed);
+                let crowded_out = overran.load(Ordering::Relaxed) && !outcome.says_anything();
+                Ok(((outcome, wants, crowded_out), faults))
             };
             let answer = context.once_some(&format!("{key}/{turn}"), context.ask_checked(question, check)).await;
             if let Err(Error::ContextWindow(cause)) = &answer {
                 context.remark(format!("{} was left unfinished: {cause}", task.page));
                 return Ok(report);
             }
-            let Some((outcome, wants)) = answer? else { return Ok(report) };
+            let Some((outcome, wants, crowded_out)) = answer? else { return Ok(report) };
+            if crowded_out {
+                context.hold(outcome.held);
+                return Ok(Report { finished: turn > 0, crowded_out, ..report });
+            }
             report.read.extend(read);
             report.leads.extend(wants.leads.iter().take(3).map(|lead| one_line(clip(lead, 200))));
             if outcome.deletes() {
                 return Ok(Report { last: outcome, finished: true, ..report });
             }
             allowance = allowance.saturating_add_signed(-outcome.growth);
+            let full = outcome.overran();
             Outcome::land(context, &[outcome]).await?;
             if asks < MOST_ASKS && !(wants.read.is_empty() && wants.search.is_empty()) {
                 asks += 1;
                 waiting.extend(self.fetch(graph, &wants.read, &wants.search, room).await?);
             }
-            if waiting.is_empty() {
+            if full || waiting.is_empty() {
                 break;
             }
         }
