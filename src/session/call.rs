@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::transcript::messages;
+
 pub(super) const MEMORY: &str = "memory";
 
 /// The standard memory tool, then the named tools.
@@ -48,6 +50,15 @@ impl Tool {
         let function = json!({ "name": self.name, "description": self.description, "parameters": self.input_schema });
         json!({ "type": "function", "function": function })
     }
+
+    /// An entry of `tools` in OpenAI's Responses API.
+    pub fn openai_responses(&self) -> Value {
+        let Self { name, description, input_schema, .. } = self;
+        // That API is strict unless told otherwise, which would make every parameter required.
+        json!({
+            "type": "function", "name": name, "description": description, "parameters": input_schema, "strict": false
+        })
+    }
 }
 
 /// A model's call of a tool.
@@ -72,19 +83,26 @@ impl Call {
         Self { id: Some(id.into()), ..self }
     }
 
-    /// The calls in an assistant message of Anthropic's or OpenAI's API, whichever tools they name.
-    pub fn all_in(message: &Value) -> Vec<Self> {
-        let items = |field: &str| message[field].as_array().into_iter().flatten();
-        let uses = items("content").filter(|block| block["type"] == "tool_use");
-        let anthropic = uses.map(|block| (&block["id"], &block["name"], &block["input"]));
-        let openai =
-            items("tool_calls").map(|call| (&call["id"], &call["function"]["name"], &call["function"]["arguments"]));
-        let call = |(id, name, input): (&Value, &Value, &Value)| Self {
-            id: id.as_str().map(Into::into),
-            name: name.as_str().unwrap_or_default().into(),
-            input: input.clone(),
+    /// The calls, whichever tools they name, in a message of the Anthropic Messages, OpenAI Chat
+    /// Completions or OpenAI Responses API. It also takes an array of messages, or a whole response.
+    pub fn all_in(json: &Value) -> Vec<Self> {
+        let mut calls = Vec::new();
+        for message in messages(json) {
+            let parts = ["content", "tool_calls"].into_iter().filter_map(|field| message[field].as_array()).flatten();
+            calls.extend(parts.chain([message]).filter_map(Self::of));
+        }
+        calls
+    }
+
+    fn of(part: &Value) -> Option<Self> {
+        let (id, tool, input) = match part["type"].as_str() {
+            Some("tool_use") => ("id", part, "input"),
+            Some("function_call") => ("call_id", part, "arguments"),
+            Some("custom") => ("id", &part["custom"], "input"),
+            _ => ("id", part.get("function")?, "arguments"),
         };
-        anthropic.chain(openai).map(call).collect()
+        let name = tool["name"].as_str().unwrap_or_default().into();
+        Some(Self { id: part[id].as_str().map(Into::into), name, input: tool[input].clone() })
     }
 }
 
@@ -111,8 +129,13 @@ impl Reply {
         json!({ "type": "tool_result", "tool_use_id": call.id, "content": self.text, "is_error": self.is_error })
     }
 
-    /// The message that answers `call` in OpenAI's API.
+    /// The message that answers `call` in OpenAI's Chat Completions API.
     pub fn openai(&self, call: &Call) -> Value {
         json!({ "role": "tool", "tool_call_id": call.id, "content": self.text })
+    }
+
+    /// The input item that answers `call` in OpenAI's Responses API.
+    pub fn openai_responses(&self, call: &Call) -> Value {
+        json!({ "type": "function_call_output", "call_id": call.id, "output": self.text })
     }
 }

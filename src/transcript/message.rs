@@ -28,14 +28,8 @@ impl Event {
     /// # Ok::<(), dreamstore::Error>(())
     /// ```
     pub fn from_message(json: &Value) -> Result<Vec<Self>> {
-        let messages = match (json, &json["choices"][0]["message"], &json["output"]) {
-            (Value::Array(messages), ..) => &messages[..],
-            (_, message @ Value::Object(_), _) => std::slice::from_ref(message),
-            (.., Value::Array(items)) if json.get("call_id").is_none() => items,
-            _ => std::slice::from_ref(json),
-        };
         let (mut all, now) = (Vec::new(), Timestamp::now());
-        for message in messages {
+        for message in messages(json) {
             let unknown = || {
                 Error::Invalid("this is not an Anthropic or OpenAI message: it has no known `role` or `type`".into())
             };
@@ -45,6 +39,16 @@ impl Event {
             all.extend(events.into_iter().map(|event| event.at(now)));
         }
         Ok(all)
+    }
+}
+
+/// The messages or Responses items in one of them, an array of them or a whole response.
+pub(crate) fn messages(json: &Value) -> &[Value] {
+    match (json, &json["choices"][0]["message"], &json["output"]) {
+        (Value::Array(messages), ..) => messages,
+        (_, message @ Value::Object(_), _) => std::slice::from_ref(message),
+        (.., Value::Array(items)) if json.get("call_id").is_none() => items,
+        _ => std::slice::from_ref(json),
     }
 }
 

@@ -14,6 +14,7 @@ use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use parking_lot::Mutex;
 
+pub(crate) use self::message::messages;
 use self::tail::{Prepared, Tail};
 pub use self::{
     event::{Event, Role},

@@ -123,3 +123,27 @@ async fn backlinks_follow_later_changes_and_a_rename_can_keep_them() {
     assert_eq!((text(&store, "d.md").await.as_str(), store.status().await.unwrap().position()), ("[A](x/z.md)", 6));
     assert_eq!(backlinks("x/z.md").await, "Links to /memories/x/z.md:\n/memories/d.md:1");
 }
+
+#[tokio::test]
+async fn calls_are_found_in_whole_responses_and_in_responses_items() {
+    let arguments = r#"{"path": "a.md"}"#;
+    let function = json!({"id": "c1", "type": "function", "function": {"name": "memory_read", "arguments": arguments}});
+    let item =
+        json!({"type": "function_call", "id": "fc_1", "call_id": "c1", "name": "memory_read", "arguments": arguments});
+    let call = Call::new("memory_read", json!(arguments)).with_id("c1");
+    for json in [
+        json!({"choices": [{"message": {"role": "assistant", "tool_calls": [function]}}]}),
+        json!({"object": "response", "output": [{"type": "reasoning"}, {"type": "web_search_call"}, item]}),
+        json!([item]),
+        item,
+    ] {
+        assert_eq!(Call::all_in(&json), std::slice::from_ref(&call), "{json}");
+    }
+    let reply = open(&store_with(&[("a.md", "a")]).await).call(&call).await;
+    assert_eq!(
+        reply.openai_responses(&call),
+        json!({"type": "function_call_output", "call_id": "c1", "output": reply.text})
+    );
+    let tool = Tool::memory().openai_responses();
+    assert_eq!((&tool["name"], &tool["parameters"]), (&json!("memory"), &Tool::memory().input_schema));
+}
