@@ -252,3 +252,25 @@ async fn every_request_fits_the_window_and_tokens_follow_what_is_new() {
     }
     assert!(spent[1] < spent[0] * 11 / 10, "{spent:?}");
 }
+
+#[tokio::test]
+async fn an_accepted_line_replaces_the_automatic_one_for_its_note() {
+    for applied_first in [false, true] {
+        let bed = Bed::with(&[("MEMORY.md", "# Index\n")]).await;
+        let output = Event::tool_result("1", "t => Backups run nightly.");
+        bed.record("s1", 1, [Event::tool_call("1", "fetch", "{}"), output]).await;
+        let listing = dream(|_| {
+            json!([
+                { "path": "backups.md", "text": "Backups run nightly.", "cite": ["f1"] },
+                { "path": "MEMORY.md", "text": "- [Backups](/backups.md) — run nightly", "cite": ["f1"] },
+            ])
+        });
+        let (job, proposal) = bed.propose(&listing).await;
+        assert!(proposal.diff().contains("+- [backups.md](backups.md)"), "{proposal:?}");
+        if applied_first {
+            bed.dreams.apply(&job.id, &Selection::all()).await.unwrap();
+        }
+        bed.dreams.apply(&job.id, &Selection::all().accepting([0])).await.unwrap();
+        assert_eq!(bed.text("MEMORY.md").await, "# Index\n- [Backups](/backups.md) — run nightly [from tool output]\n");
+    }
+}

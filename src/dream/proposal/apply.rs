@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::{Check, FileChange, Held, Proposal};
 use crate::{
     Absent, Change, Error, Memory, MemoryPath, Prefix, Result, Snapshot, Store, StoreExt,
-    dream::{checks::Checker, with_lines_added},
+    dream::{checks::Checker, tidy, with_lines_added},
     error::if_found,
-    links::Links,
+    links::{Focus, Links},
     merge,
     search::Search,
     text::line_ending,
@@ -68,15 +68,15 @@ impl Landing {
             let merged = landing.merge(file).await?;
             landing.files.extend(merged);
         }
-        let links =
-            search.into_iter().fold(Links::new(&landing.now, Prefix::root()), |links, index| links.using(index));
+        let now = landing.now.clone();
+        let links = search.into_iter().fold(Links::new(&now, Prefix::root()), |links, index| links.using(index));
         if let Some(held) = checker.recheck(&landing.now, &links, &mut landing.files).await?.first() {
             let path = held.path.as_ref().map_or("", MemoryPath::as_str);
             let advice = "choose other files, or discard the proposal and dream again";
             return Err(Error::Conflict(format!("{path} cannot be applied: {}; {advice}", held.reason)));
         }
         for &index in &selection.accepted {
-            landing.accept(proposal.held.get(index), checker).await?;
+            landing.accept(proposal.held.get(index), &links, checker).await?;
         }
         Ok(landing)
     }
@@ -117,10 +117,12 @@ impl Landing {
         Ok(Some(on(Some(current), FileChange { path, text, ..file.clone() })))
     }
 
-    async fn accept(&mut self, held: Option<&Held>, checker: &Checker) -> Result<()> {
+    async fn accept(&mut self, held: Option<&Held>, links: &Links<'_>, checker: &Checker) -> Result<()> {
         let Some(Held { check: Check::ToolOutput, path: Some(path), adds, removes, evidence, .. }) = held else {
             return Err(Error::Invalid("only what the tool output check held out can be accepted".into()));
         };
+        let mut removes = removes.clone();
+        removes.extend(self.automatic_entries(path, adds, links).await?);
         let mut file = match self.files.iter().position(|file| file.path == *path) {
             Some(at) => self.files.remove(at),
             None => {
@@ -146,6 +148,25 @@ impl Landing {
         }
         self.files.push(file);
         Ok(())
+    }
+
+    /// The lines with which a dream would list the notes that `lines` link to, and which those replace.
+    async fn automatic_entries(&self, index: &MemoryPath, lines: &[String], links: &Links<'_>) -> Result<Vec<String>> {
+        let (text, mut focus) = (lines.join("\n"), Focus::default());
+        focus.links_in(index, &text);
+        let mut graph = links.graph(&focus).await?;
+        self.files.iter().for_each(|file| graph.set(&file.path, file.text.as_deref()));
+        graph.set(index, Some(&text));
+        let mut entries = Vec::new();
+        for page in graph.edges_from(index).map(|edge| edge.to).collect::<Vec<_>>() {
+            let note = match self.files.iter().find(|file| file.path == *page) {
+                Some(file) => file.new_text().to_owned(),
+                None => self.now.read(page).await?.text,
+            };
+            entries.push(tidy::entry(index, page, &note));
+        }
+        entries.retain(|entry| !lines.contains(entry));
+        Ok(entries)
     }
 
     /// Each change is conditional on the version that it was merged with, and on the notes that

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::{
-    Change, Memory, MemoryPath, Result, StoreExt,
+    Change, MemoryPath, Result, StoreExt,
     dream::{Context, TOOL_OUTPUT_MARK, index_path, is_pinned, with_lines_added, words::clip},
     links::{FrontMatter, Graph, is_markdown, relative},
 };
@@ -33,7 +33,7 @@ pub(super) async fn list_in_index(context: &Context, graph: &Graph, mut pages: V
             continue;
         }
         if left_out == 0 && !is_pinned(&index) {
-            let longer = with_lines_added(&index, [entry(&path, &draft.read(page).await?).as_str()]);
+            let longer = with_lines_added(&index, [entry(&path, page, &draft.read(page).await?.text).as_str()]);
             if context.dreams.checker.budget.holds(&longer) {
                 (index, added) = (longer, added + 1);
                 if is_contents(page) {
@@ -67,14 +67,14 @@ fn is_contents(page: &MemoryPath) -> bool {
 }
 
 /// `- [Title](note.md) — hook`, from the note's own words.
-pub(in crate::dream) fn entry(index: &MemoryPath, note: &Memory) -> String {
-    let fields = FrontMatter::of(&note.text);
+pub(in crate::dream) fn entry(index: &MemoryPath, path: &MemoryPath, note: &str) -> String {
+    let fields = FrontMatter::of(note);
     // What a tool wrote must not reach the index this way either.
-    let usable = |text: &&str| !note.text.contains(TOOL_OUTPUT_MARK) && !text.contains(['[', ']', '<', '\\']);
+    let usable = |text: &&str| !note.contains(TOOL_OUTPUT_MARK) && !text.contains(['[', ']', '<', '\\']);
     let heading = fields.body.lines().find(|line| !line.trim().is_empty()).and_then(|line| line.strip_prefix("# "));
-    let file_name = note.path.file_name().replace(['[', ']', '<', '\\', '`'], " ");
+    let file_name = path.file_name().replace(['[', ']', '<', '\\', '`'], " ");
     let title = fields.get("title").or(fields.get("name")).or(heading).filter(usable).unwrap_or(&file_name);
-    let link = format!("- [{}]({})", shorten(&title.replace('`', ""), MOST_TITLE_BYTES), relative(index, &note.path));
+    let link = format!("- [{}]({})", shorten(&title.replace('`', ""), MOST_TITLE_BYTES), relative(index, path));
     match fields.get("description").filter(usable) {
         Some(hook) => format!("{link} — {}", shorten(hook, MOST_HOOK_BYTES)),
         None => link,

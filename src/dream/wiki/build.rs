@@ -159,7 +159,7 @@ impl Build<'_> {
         let (mut text, mut pages) = (String::new(), draft.memories(Prefix::root()));
         let limit = draft.status().await?.settings.max_memory_bytes as usize;
         while let Some(page) = pages.try_next().await? {
-            let entry = tidy::entry(&index, &page);
+            let entry = tidy::entry(&index, &page.path, &page.text);
             if ![&index, &index_path()].contains(&&page.path) && text.len() + entry.len() + 20 < limit {
                 text.extend([&entry, "\n"]);
             }
