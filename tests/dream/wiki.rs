@@ -218,3 +218,17 @@ async fn sources_that_there_was_no_room_for_stay_unread() {
         assert_eq!(bed.notes().await.values().filter(|page| page.contains("Term:")).count(), 5);
     }
 }
+
+#[tokio::test]
+async fn blame_gives_the_brief_and_a_quote_for_each_part_of_a_line() {
+    let bed = Bed::with(&[]).await;
+    let source = bed.workspace.create("contracts").await.unwrap();
+    let passages = ["Either party may end it with 45 days notice.", "Delaware law governs.", "The code is kiwi45zed."];
+    source.write("acme.md", format!("{}\nNothing else matters.", passages.join("\n"))).await.unwrap();
+    let line = "- 45 days notice, Delaware, kiwi45zed";
+    let model = model(move |r| json!({ "edits": [{ "path": page(r), "text": line, "cite": ["s1"] }] }));
+    bed.apply(&Wiki::new(model, Arc::new(source))).await;
+    let blamed = history::blame(&bed.store, "acme.md").await.unwrap().remove(0);
+    assert_eq!(blamed.reason.as_deref(), Some("Terms"));
+    assert_eq!(Vec::from_iter(blamed.evidence.iter().map(|each| each.quote.as_str())), passages);
+}

@@ -63,6 +63,11 @@ impl Outcome {
         self.pages.iter().any(|page| page.emptied)
     }
 
+    /// Gives `reason` to the pages for which the model gave none.
+    pub fn explain(&mut self, reason: &str) {
+        self.pages.iter_mut().filter(|page| page.reason.is_empty()).for_each(|page| page.reason = reason.into());
+    }
+
     /// Whether something was held out for lack of room.
     pub fn overran(&self) -> bool {
         self.held.iter().any(|held| held.check == Check::Budget)

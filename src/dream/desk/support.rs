@@ -93,13 +93,22 @@ impl<'d> Grounds<'d> {
         uncited || said.owed_to(&doubted, &self.trusted) >= WORDS_FROM_TOOL || words::invented(line, &trusted).is_some()
     }
 
-    /// The quotes that share most with `line`.
+    /// The quotes that each bear out a further part of `line`, then the others that share much with it.
     pub fn evidence_for(&self, line: &str, tool_output: bool) -> Vec<Evidence> {
         let said = words::claim(line);
-        let mut related: Vec<_> = self.supports.iter().map(|(s, words, _)| (said.shared(words), *s)).collect();
-        related.sort_by_key(|(shared, _)| std::cmp::Reverse(*shared));
-        let best = related.first().map_or(0, |(shared, _)| *shared);
-        let quotes = related.iter().filter(|(shared, _)| best > 0 && shared * 2 >= best).flat_map(|(_, s)| &s.evidence);
+        let mut related: Vec<_> = self.supports.iter().map(|(s, words, _)| (said.shared(words), words, *s)).collect();
+        related.sort_by_key(|(shared, ..)| std::cmp::Reverse(*shared));
+        let best = related.first().map_or(0, |(shared, ..)| *shared);
+        let (mut covered, mut needed, mut echoing) = (Words::default(), Vec::new(), Vec::new());
+        for (shared, words, support) in related {
+            if said.owed_to(words, &covered) > 0.0 {
+                support.texts().for_each(|text| covered.add(text));
+                needed.push(support);
+            } else if best > 0 && shared * 2 >= best {
+                echoing.push(support);
+            }
+        }
+        let quotes = needed.into_iter().chain(echoing).flat_map(|support| &support.evidence);
         let mut evidence = Vec::new();
         for quote in quotes {
             let quote = Evidence { line: line.trim().into(), tool_output, ..quote.clone() };

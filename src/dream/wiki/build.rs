@@ -143,7 +143,10 @@ impl Build<'_> {
             let listed: Vec<_> = names.iter().take(8).map(|name| one_line(name).replace('[', "(")).collect();
             let footer = format!("{FOOTER}{}{more}", listed.join(", "));
             let text = if listed.is_empty() { body } else { with_lines_added(body.trim_end(), ["", &footer]) };
-            draft.change(Change::write(path.clone(), text).because("List the sources")).await?;
+            // A page's reasons are joined and stand for all its new lines, so this one is given only alone.
+            let unedited = page.record.position() <= draft.base().cursor().position;
+            let change = Change::write(path.clone(), text);
+            draft.change(if unedited { change.because("List the sources") } else { change }).await?;
         }
         self.log.cite(path, versions);
         Ok(())

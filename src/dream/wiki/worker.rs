@@ -77,7 +77,8 @@ impl Build<'_> {
             // A model that is told to be shorter may give up, so every attempt counts.
             let (desk, overran) = (&desk, &AtomicBool::new(false));
             let check = move |Answer { edits, wants }| async move {
-                let (outcome, faults) = desk.check(context, desk::Answer { edits }).await?;
+                let (mut outcome, faults) = desk.check(context, desk::Answer { edits }).await?;
+                outcome.explain(&task.brief);
                 overran.fetch_or(outcome.overran(), Ordering::Relaxed);
                 let crowded_out = overran.load(Ordering::Relaxed) && !outcome.says_anything();
                 Ok(((outcome, wants, crowded_out), faults))
