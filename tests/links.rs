@@ -92,6 +92,18 @@ async fn moving_a_folder_mends_links_in_and_out_in_one_commit() {
 }
 
 #[tokio::test]
+async fn a_moved_page_keeps_its_images_and_folders() {
+    let kept = "![](/top.png) ![[x.png]] ![](https://e.com/x.png) [b]";
+    let text = format!("![i](img/x%20y.png \"t\") [dir](a/) [p](f.pdf#page=2) {kept}\n\n[b]: a/b.md");
+    let store = store(&[("page.md", &text), ("a/b.md", "![](in.png) ![](../out.png) [up](..)")]).await;
+    rename(&store, "page.md", "a/page.md").await;
+    let moved = format!("![i](../img/x%20y.png \"t\") [dir](./) [p](../f.pdf#page=2) {kept}\n\n[b]: b.md");
+    assert_eq!(store.read("a/page.md").await.unwrap().text, moved);
+    rename(&store, "a", "c/d").await;
+    assert_eq!(store.read("c/d/b.md").await.unwrap().text, "![](in.png) ![](../../out.png) [up](../../)");
+}
+
+#[tokio::test]
 async fn a_rename_does_not_capture_links_to_a_page_of_the_same_name() {
     let store = store(&[("from.md", "[[plan]]"), ("deep/plan.md", ""), ("other.md", "")]).await;
     rename(&store, "other.md", "plan.md").await;

@@ -22,7 +22,17 @@ pub(crate) struct Link {
 
 impl Link {
     /// The link that a renderer found, if it can lead to a page.
+    #[cfg(feature = "report")]
     pub fn new(destination: &str, wiki: bool) -> Option<Self> {
+        Self::local(destination, wiki).filter(|link| !link.is_media())
+    }
+
+    pub(super) fn is_media(&self) -> bool {
+        self.target.rsplit_once('.').is_some_and(|(_, end)| MEDIA.iter().any(|media| media.eq_ignore_ascii_case(end)))
+    }
+
+    /// `None` for a URL, or a place in the same page.
+    fn local(destination: &str, wiki: bool) -> Option<Self> {
         let target = destination.split(if wiki { &['#', '^'][..] } else { &['#', '?'] }).next()?;
         // In a table, the bar before a label is escaped.
         let target = target.trim_end_matches('\\').trim();
@@ -30,8 +40,7 @@ impl Link {
             let is_scheme = scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
             is_scheme && (!wiki || rest.starts_with("//"))
         });
-        let media = target.rsplit_once('.').is_some_and(|(_, end)| MEDIA.iter().any(|m| m.eq_ignore_ascii_case(end)));
-        if target.is_empty() || scheme || media || target.starts_with("//") {
+        if target.is_empty() || scheme || target.starts_with("//") {
             return None;
         }
         let decoded = if wiki { target.into() } else { percent_decode_str(target).decode_utf8_lossy() };
@@ -42,6 +51,13 @@ impl Link {
 
 /// The links of a markdown page, outside code, in order.
 pub(crate) fn links(page: &str) -> Vec<Link> {
+    let mut links = links_and_media(page);
+    links.retain(|link| !link.is_media());
+    links
+}
+
+/// Like [`links`], with those to images and other files that no store holds.
+pub(super) fn links_and_media(page: &str) -> Vec<Link> {
     let text = page.trim_start_matches('\u{feff}');
     if memchr::memchr(b'[', text.as_bytes()).is_none() {
         return Vec::new();
@@ -69,7 +85,7 @@ pub(crate) fn links(page: &str) -> Vec<Link> {
                         .and_then(|d| destination_after("]:", text, d.span.clone())),
                 };
                 label_end = range.end;
-                if let (Some(link), Some(span)) = (Link::new(&destination, wiki), span) {
+                if let (Some(link), Some(span)) = (Link::local(&destination, wiki), span) {
                     let start = range.start.max(counted);
                     line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..start]).count() as u32;
                     counted = start;

@@ -33,7 +33,13 @@ impl Links<'_> {
         let mut changes = Vec::new();
         for path in before.disturbed_by(&after, &moves).into_iter().chain(moves.keys()).collect::<BTreeSet<_>>() {
             let page = store.read(path).await?;
-            let text = before.follow_moves(&after, &moves, path, &page.text);
+            let moved = moves.get(path).unwrap_or(path);
+            let text = respell(moved, &page.text, |link| match before.destination(path, link) {
+                Destination::Page(_) if !link.is_media() => {
+                    Some(after.spell(moved, link, &before.astray(&after, &moves, path, link)?))
+                }
+                _ => before.rebased(link, (path, moved), (from, to)),
+            });
             let astray = |link: &Link| link.wiki.then(|| before.astray(&after, &moves, path, link)).flatten();
             if before
                 .links_in(path)
@@ -107,24 +113,32 @@ impl Graph {
         text: &str,
         choose: impl Fn(&Link) -> Option<MemoryPath>,
     ) -> String {
-        let mut edits = BTreeMap::new();
-        for link in parse::links(text).into_iter().filter(|_| is_markdown(from)) {
-            let Some(page) = choose(&link) else { continue };
-            let (old, new) = (&text[link.span.clone()], self.spell(from, &link, &page));
-            // A label that only repeats the target would go on naming the old page.
-            if let Some(before) = text[..link.span.start].strip_suffix(&format!("[{old}](")) {
-                edits.insert(before.len() + 1, (old.len(), new.clone()));
-            }
-            edits.insert(link.span.start, (old.len(), new));
+        respell(from, text, |link| Some(self.spell(from, link, &choose(link).filter(|_| !link.is_media())?)))
+    }
+
+    /// A new target for a relative link to what is not a page, such as an image or a folder, if it needs one
+    /// once its page has gone from `old` to `new`. What is inside a moved folder is taken to move with it.
+    fn rebased(
+        &self,
+        link: &Link,
+        (old, new): (&MemoryPath, &MemoryPath),
+        (from, to): (&MemoryPath, &MemoryPath),
+    ) -> Option<String> {
+        if old == new || link.wiki || link.target.starts_with('/') {
+            return None;
         }
-        let (mut rewritten, mut done) = (String::new(), 0);
-        for (start, (length, new)) in edits {
-            if let Some(kept) = text.get(done..start) {
-                rewritten.extend([kept, &new]);
-                done = start + length;
-            }
+        let mut place = self.place(old, link)?;
+        if let Some(rest) = place.strip_prefix(from.as_str()).filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+            place = format!("{to}{rest}");
         }
-        rewritten + &text[done..]
+        if self.place(new, link).as_ref() == Some(&place) {
+            return None;
+        }
+        if place.is_empty() || link.target.ends_with('/') {
+            place.push('/');
+        }
+        let target = route(new, &place);
+        Some(if target.is_empty() { "./".into() } else { target })
     }
 
     fn leads(&self, from: &MemoryPath, link: &Link, page: &MemoryPath) -> bool {
@@ -147,16 +161,42 @@ impl Graph {
     }
 }
 
+/// The page at `from`, with the new target that `target` gives for any link.
+fn respell(from: &MemoryPath, text: &str, target: impl Fn(&Link) -> Option<String>) -> String {
+    let mut edits = BTreeMap::new();
+    for link in parse::links_and_media(text).into_iter().filter(|_| is_markdown(from)) {
+        let Some(new) = target(&link) else { continue };
+        let old = &text[link.span.clone()];
+        // A label that only repeats the target would go on naming the old page.
+        if let Some(before) = text[..link.span.start].strip_suffix(&format!("[{old}](")) {
+            edits.insert(before.len() + 1, (old.len(), new.clone()));
+        }
+        edits.insert(link.span.start, (old.len(), new));
+    }
+    let (mut rewritten, mut done) = (String::new(), 0);
+    for (start, (length, new)) in edits {
+        if let Some(kept) = text.get(done..start) {
+            rewritten.extend([kept, &new]);
+            done = start + length;
+        }
+    }
+    rewritten + &text[done..]
+}
+
 /// The markdown destination that leads from one page to another.
 pub(crate) fn relative(from: &MemoryPath, to: &MemoryPath) -> String {
+    route(from, to.as_str())
+}
+
+fn route(from: &MemoryPath, to: &str) -> String {
     let folder = from.parent();
     let mut shared = folder.as_str();
     let mut climb = String::new();
-    while !to.as_str().starts_with(shared) {
+    while !to.starts_with(shared) {
         shared = &shared[..shared[..shared.len() - 1].rfind('/').map_or(0, |end| end + 1)];
         climb.push_str("../");
     }
-    climb + &encode(&to.as_str()[shared.len()..])
+    climb + &encode(&to[shared.len()..])
 }
 
 /// Escapes only what would end or alter a destination, so that other scripts stay readable.
