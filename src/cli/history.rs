@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use dreamstore::{
-    Actor, CommitId, Error, MemoryPath, Position, Query, Store, StoreExt, VersionId,
+    Actor, Commit, CommitId, Error, MemoryPath, NamedStore, Position, Query, Store, StoreExt, VersionId,
     history::{self, FileDiff, Line, Undone, Work},
 };
 
@@ -128,11 +128,24 @@ impl Command {
             }
             Self::Revert { store, work, message } => {
                 let store = app.writer(&store).await?;
-                let commit = dreamstore::Commit::by(user()).message(message.unwrap_or_default());
-                show_undone(app, &history::revert(&store, work.resolve(&store).await?, commit).await?)
+                let commit = Commit::by(user()).message(message.unwrap_or_default());
+                show_undone(app, &revert(&store, work.resolve(&store).await?, commit).await?)
             }
         }
     }
+}
+
+/// A dream's job has to learn of it. A store that was saved from a dream has its work and no such job.
+async fn revert(store: &NamedStore, work: Work, commit: Commit) -> dreamstore::Result<Undone> {
+    if let Work::Actor(Actor::Dream(id)) = &work {
+        let dreams = store.dreams().await?;
+        match dreams.job(id).await {
+            Ok(job) if job.review.is_some() => return dreams.revert(id, commit).await,
+            Ok(_) | Err(Error::NotFound(_)) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    history::revert(store, work, commit).await
 }
 
 async fn diff(

@@ -80,6 +80,12 @@ impl Commit {
     }
 }
 
+impl From<Actor> for Commit {
+    fn from(actor: Actor) -> Self {
+        Self::by(actor)
+    }
+}
+
 impl From<Change> for Commit {
     /// The one change, made by [`Actor::Host`].
     fn from(change: Change) -> Self {

@@ -28,6 +28,19 @@ fn a_tidy_dream_is_run_shown_applied_and_reverted() {
     cli.run(&["dream", "show", "team", "../x"]).fails(1, "does not exist");
 }
 
+#[test]
+fn reverting_a_dream_as_a_writer_marks_its_job() {
+    let cli = Cli::new();
+    cli.feed(&["write", "team", "a.md"], "# Title").ok();
+    let job = cli.json(&["dream", "run", "team", "--auto-apply"]);
+    let id = job["id"].as_str().unwrap();
+    cli.run(&["dream", "apply", "team", id, "--as", "copy"]).ok();
+    for store in ["team", "copy"] {
+        assert_eq!(cli.json(&["revert", store, "--dream", id, "-m", "Why"])["versions"][0]["message"], "Why");
+    }
+    assert_eq!(cli.json(&["dream", "list", "team"])[0]["review"], "reverted");
+}
+
 /// An OpenAI-compatible endpoint that answers faithfully, but never to its call number `hang_at`.
 async fn endpoint(calls: Arc<AtomicUsize>, hang_at: usize) -> String {
     let answer = move |axum::Json(body): axum::Json<Value>| async move {

@@ -89,14 +89,14 @@ impl Dreams {
         .await
     }
 
-    /// Undoes what was applied in a new commit, keeping what others have written since.
-    pub async fn revert(&self, id: &str, by: Actor) -> Result<Undone> {
+    /// Undoes what was applied in a new commit, keeping what others have written since. `by` is an
+    /// [`Actor`], or a [`Commit`] that also says why.
+    pub async fn revert(&self, id: &str, by: impl Into<Commit>) -> Result<Undone> {
         let job = self.job(id).await?;
         if job.applied.is_empty() && job.summary.is_none_or(|summary| summary.held == 0) {
             return Err(refusal(&job, "reverted: it has changed nothing"));
         }
-        let commit = Commit::by(by).message(format!("Revert dream {id}"));
-        let undone = history::revert(&self.store, Actor::Dream(id.into()), commit).await?;
+        let undone = history::revert(&self.store, Actor::Dream(id.into()), by.into()).await?;
         self.transition(id, async |job| Ok((Job { review: Some(Review::Reverted), ..job }, Vec::new()))).await?;
         Ok(undone)
     }
