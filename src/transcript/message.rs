@@ -15,7 +15,7 @@ impl Event {
     /// OpenAI Responses API. It also takes an array of messages, or a whole response.
     ///
     /// System messages and reminders inside user messages become [`Role::Context`]. Images become
-    /// `[image]`, and the model's reasoning is left out.
+    /// `[image]`, and the model's reasoning is left out. A message in another API's shape is refused.
     ///
     /// ```
     /// # use dreamstore::transcript::{Event, Role};
@@ -33,6 +33,7 @@ impl Event {
             let unknown = || {
                 Error::Invalid("this is not an Anthropic or OpenAI message: it has no known `role` or `type`".into())
             };
+            check_content(message)?;
             // Providers keep adding kinds of item, such as a list of tools, that nobody said.
             let is_item = message["type"].is_string() && !std::ptr::eq(message, json);
             let events = events(message).or(is_item.then(Vec::new)).ok_or_else(unknown)?;
@@ -40,6 +41,24 @@ impl Event {
         }
         Ok(all)
     }
+}
+
+/// Refuses a message with words where [`events`] would not find them.
+fn check_content(message: &Value) -> Result<()> {
+    let (role, content) = (&message["role"], &message["content"]);
+    let elsewhere = ["text", "parts"].into_iter().find(|field| content.is_null() && !message[field].is_null());
+    let unreadable = |block: &Value| !block["type"].is_string() && block_text(block).is_none();
+    let cause = match (role.as_str(), elsewhere) {
+        (Some(_), Some(field)) => format!("it has `{field}` and no `content`"),
+        (Some("user"), _) if content.is_null() => "it has no `content`".into(),
+        (Some("user" | "assistant" | "system" | "developer"), _) if blocks(content).iter().any(unreadable) => {
+            "part of its `content` has no `type` or `text`".into()
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::Invalid(format!(
+        "this is not an Anthropic or OpenAI message: {cause}; put its text in `content`, or use `Event::new`"
+    )))
 }
 
 /// The messages or Responses items in one of them, an array of them or a whole response.

@@ -254,3 +254,19 @@ fn hosted_tools_keep_their_results_and_no_binary_data() {
     let found = json!({"role": "user", "content": [{"type": "search_result", "content": [{"type": "text", "text": "Found."}]}]});
     assert_eq!(lines(&Event::from_message(&found).unwrap()), ["context document: Found."]);
 }
+
+#[test]
+fn a_message_whose_text_would_be_dropped_is_refused() {
+    for (message, cause) in [
+        (json!({"role": "user", "text": "hello"}), "`text` and no `content`"),
+        (json!([{"role": "assistant", "parts": [{"text": "hello"}]}]), "`parts` and no `content`"),
+        (json!({"role": "user", "body": "hello"}), "no `content`"),
+        (json!({"role": "user", "content": {"parts": ["hello"]}}), "no `type` or `text`"),
+    ] {
+        let error = Event::from_message(&message).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    for silent in [json!({"role": "assistant", "content": null}), json!({"role": "user", "content": ""})] {
+        assert_eq!(Event::from_message(&silent).unwrap(), []);
+    }
+}
