@@ -4,7 +4,10 @@ use std::str::FromStr;
 
 use jiff::Timestamp;
 
-use crate::{Error, Prefix, Result, transcript::Role};
+use crate::{
+    Error, Prefix, Result,
+    transcript::{Event, Role},
+};
 
 /// One of the two things that can be searched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,8 +32,9 @@ impl FromStr for Scope {
 
 /// What a hit must be. Every field that is set narrows the search, before its limit is applied.
 ///
-/// The default allows every note and event but injected context and dreams' own transcripts, which
-/// only repeat what is stored elsewhere. Ask for those by `role` and by `session`.
+/// The default allows every note and event but context and dreams' own transcripts, which only repeat
+/// what is stored elsewhere. Ask for those by `role` and by `session`. The calls and results of memory
+/// tools count as [`Role::Context`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Filter {
     /// Only notes, or only events.
@@ -74,4 +78,9 @@ impl Filter {
     pub(super) fn allows_event(&self, role: Role, of_dream: bool) -> bool {
         self.role.map_or(role != Role::Context, |only| only == role) && (!of_dream || self.session.is_some())
     }
+}
+
+/// The role under which filters know an event.
+pub(super) fn filed_role(event: &Event) -> Role {
+    if event.is_of_memory_tool() { Role::Context } else { event.role }
 }

@@ -5,6 +5,7 @@ use regex::{Regex, RegexBuilder};
 
 use super::{
     Filter, Hit, Scope, Search,
+    filter::filed_role,
     hit::{line_breaks, widen},
 };
 use crate::{
@@ -57,9 +58,9 @@ impl Pattern {
     /// One hit for each event that holds a match.
     fn in_chunk(&self, chunk: &Memory, filter: &Filter) -> Result<Vec<Hit>> {
         let (session, _) = chunk::locate(&chunk.path).unwrap_or_default();
-        let allowed = chunk::events(chunk)?
-            .into_iter()
-            .filter(|event| filter.allows_event(event.role, is_dream_log(&session)) && filter.allows_time(event.time));
+        let allowed = chunk::events(chunk)?.into_iter().filter(|event| {
+            filter.allows_event(filed_role(event), is_dream_log(&session)) && filter.allows_time(event.time)
+        });
         let hit = |event: crate::transcript::Event| {
             Some(Hit::in_event(&session, &event, widen(&event.text, self.0.find(&event.text)?.range())))
         };

@@ -150,6 +150,14 @@ impl Event {
         Self { is_error, ..self }
     }
 
+    /// Whether this is a call of one of memory's own tools, or its result, by the tool's name.
+    pub(crate) fn is_of_memory_tool(&self) -> bool {
+        let is_memory =
+            |part: &str| ["memory", "memories", "dreamstore"].iter().any(|own| own.eq_ignore_ascii_case(part));
+        matches!(self.role, Role::ToolCall | Role::ToolResult)
+            && self.name.as_deref().is_some_and(|tool| tool.split(['_', '-', '.']).any(is_memory))
+    }
+
     /// Whether this is a result for the tool call `other`. Some models reuse ids, and some logs
     /// have none, so a result belongs to the nearest such call before it.
     pub fn answers(&self, other: &Self) -> bool {

@@ -147,3 +147,19 @@ async fn calls_are_found_in_whole_responses_and_in_responses_items() {
     let tool = Tool::memory().openai_responses();
     assert_eq!((&tool["name"], &tool["parameters"]), (&json!("memory"), &Tool::memory().input_schema));
 }
+
+#[tokio::test]
+async fn search_leaves_out_the_echoes_of_memory_tools() {
+    let store = store_with(&[]).await;
+    let session = open(&store);
+    for tool in ["memory", "memory_search", "mcp__dreamstore__memory_read", "bash"] {
+        session.record([Event::tool_call(tool, tool, "kiwi"), Event::tool_result(tool, "kiwi")]).await.unwrap();
+    }
+    for mode in ["ranked", "exact"] {
+        let found = call(&session, "memory_search", json!({"query": "kiwi", "mode": mode})).await.ok();
+        assert_eq!((found.matches("kiwi").count(), found.matches("bash").count()), (2, 2), "{found}");
+        let asked =
+            call(&session, "memory_search", json!({"query": "kiwi", "mode": mode, "role": "context"})).await.ok();
+        assert_eq!(asked.matches("kiwi").count(), 6, "{asked}");
+    }
+}

@@ -32,13 +32,11 @@ pub(in crate::dream) fn weigh(event: &Event, call: Option<&Event>) -> Weight {
 /// Whether a tool is one of memory's, or is pointed at a folder where harnesses keep it.
 fn touches_memory(event: &Event) -> bool {
     const PLACES: [&str; 6] = ["/memories", "/mnt/memory", "/agent-memory", "MEMORY.md", "dreamstore ", ".dreamstore"];
-    let tool = event.name.as_deref().unwrap_or_default().to_ascii_lowercase();
-    let own_tool = tool.split(['_', '-', '.']).any(|part| matches!(part, "memory" | "memories" | "dreamstore"));
     let input = || words::clip(&event.text, 600).replace("\\\\", "/");
     let names_place = |input: String| {
         PLACES.iter().any(|place| input.contains(place)) || input.contains(".claude/") && input.contains("/memory")
     };
-    own_tool || event.role == Role::ToolCall && names_place(input())
+    event.is_of_memory_tool() || event.role == Role::ToolCall && names_place(input())
 }
 
 /// The files with a quote that is not where it is said to be.

@@ -10,7 +10,10 @@ use tantivy::{
 
 use crate::{
     Memory, Result, Sha256, links,
-    search::words::{self, Purpose},
+    search::{
+        filter::filed_role,
+        words::{self, Purpose},
+    },
     transcript::{Event, Role, chunk, is_dream_log},
 };
 
@@ -162,7 +165,7 @@ impl Documents {
             document.add_text(TAGS, Tag::Date.text(term));
         }
         let asks = event.text.trim_end().ends_with(['?', '？']);
-        let traits = Traits { role: event.role, of_dream: is_dream_log(session), asks };
+        let traits = Traits { role: filed_role(event), of_dream: is_dream_log(session), asks };
         document.add_u64(Column::Number.field(), event.number);
         document.add_u64(Column::Place.field(), origin + event.number);
         document.add_u64(Column::Traits.field(), traits.pack());
