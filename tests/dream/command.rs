@@ -80,6 +80,7 @@ async fn a_killed_dream_resumes_without_paying_for_finished_chunks() {
     child.wait().unwrap();
     let id = cli.json(&["dream", "list", "team"])[0]["id"].as_str().unwrap().to_owned();
     cli.run(&["dream", "resume", "team", &id, "--max-calls", "1"]).fails(1, "limit of 1 model calls");
+    cli.run(&["dream", "apply", "team", &id]).fails(1, "cannot be reviewed: the dream reached its limit");
     assert_eq!(cli.json(&["dream", "resume", "team", &id])["status"], "completed");
     // Four chunks, the call that hung, and one to write.
     assert_eq!(calls.load(Ordering::SeqCst), 6);

@@ -175,7 +175,8 @@ impl Dreams {
 }
 
 fn refusal(job: &Job, verb: &str) -> Error {
-    Error::Invalid(format!("dream {} is {}, so it cannot be {verb}", job.id, job.state()))
+    let cause = job.error.as_ref().map_or(String::new(), |failure| format!(": {}", failure.message));
+    Error::Invalid(format!("dream {} is {}, so it cannot be {verb}{cause}", job.id, job.state()))
 }
 
 impl std::fmt::Debug for Dreams {
