@@ -27,6 +27,11 @@ pub struct ModelFlags {
 
 impl ModelFlags {
     pub fn model(&self) -> Outcome<Option<Arc<dyn Model>>> {
+        if self.model.is_none() && self.base_url.is_some() {
+            return Err(Failure::usage(
+                "--base-url needs a model; name one with --model openai:NAME or anthropic:NAME",
+            ));
+        }
         self.connect(self.model.as_deref())
     }
 

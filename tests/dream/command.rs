@@ -41,6 +41,13 @@ fn reverting_a_dream_as_a_writer_marks_its_job() {
     assert_eq!(cli.json(&["dream", "list", "team"])[0]["review"], "reverted");
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn an_endpoint_without_a_model_is_refused() {
+    let (cli, url) = (Cli::new(), endpoint(Arc::default(), 0).await);
+    cli.run(&["dream", "run", "team", "--base-url", &url]).fails(2, "--model");
+    assert_eq!(cli.json(&["dream", "list", "team"]), json!([]));
+}
+
 /// An OpenAI-compatible endpoint that answers faithfully, but never to its call number `hang_at`.
 async fn endpoint(calls: Arc<AtomicUsize>, hang_at: usize) -> String {
     let answer = move |axum::Json(body): axum::Json<Value>| async move {
