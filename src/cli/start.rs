@@ -26,7 +26,7 @@ pub struct JobFlags {
     auto_apply: bool,
     /// Only print what it would cost
     #[arg(long)]
-    estimate: bool,
+    pub estimate: bool,
 }
 
 impl JobFlags {

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use dreamstore::{
-    Error,
+    Error, NamedStore, Workspace,
     backend::Open,
     dream::{Job, RequiredFacts, Wiki},
     model::Model,
@@ -52,7 +52,10 @@ impl Command {
         let (model, mut options) = (job.models.required()?, job.options()?);
         let from = app.reader(&from).await?.id().to_owned();
         let wiki = open(app, &from, model.clone()).await?.rounds(rounds).share(share);
-        let target = app.workspace(Open::Existing).await?.open_or_create(store.as_str()).await?;
+        let target = match job.estimate {
+            true => existing_or_empty(app, &store).await?,
+            false => app.workspace(Open::Existing).await?.open_or_create(store.as_str()).await?,
+        };
         if target.id() == from {
             return Err(Failure::usage("a wiki needs a store of its own; give another name before --from"));
         }
@@ -84,6 +87,14 @@ impl Command {
                 )
             })
         })
+    }
+}
+
+/// The store with this name, or else one in RAM that stands in for it.
+async fn existing_or_empty(app: &App, name: &str) -> Outcome<NamedStore> {
+    match app.workspace(Open::ReadOnly).await?.store(name).await {
+        Err(Error::NotFound(_)) => Ok(Workspace::open("memory://").await?.create(name).await?),
+        found => Ok(found?),
     }
 }
 

@@ -48,6 +48,17 @@ async fn an_endpoint_without_a_model_is_refused() {
     assert_eq!(cli.json(&["dream", "list", "team"]), json!([]));
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn estimating_a_wiki_makes_no_store() {
+    let (cli, url) = (Cli::new(), endpoint(Arc::default(), 0).await);
+    cli.feed(&["write", "team", "a.md"], "# Title").ok();
+    let estimate = ["wiki", "build", "map", "--from", "team", "--model", "openai:m", "--base-url", &url, "--estimate"];
+    let cost = cli.json(&estimate);
+    assert_eq!(cli.json(&["store", "list"]).as_array().unwrap().len(), 1);
+    cli.run(&["store", "create", "map"]).ok();
+    assert_eq!(cli.json(&estimate), cost);
+}
+
 /// An OpenAI-compatible endpoint that answers faithfully, but never to its call number `hang_at`.
 async fn endpoint(calls: Arc<AtomicUsize>, hang_at: usize) -> String {
     let answer = move |axum::Json(body): axum::Json<Value>| async move {
