@@ -112,7 +112,8 @@ impl Command {
                 drop(progress);
                 let verb = if dry_run { "Would drop" } else { "Dropped" };
                 app.show(&pruned, |out| {
-                    writeln!(out, "{GOOD}{verb}{GOOD:#} {} versions, {} bytes", pruned.versions, pruned.bytes)
+                    let versions = output::version_count(pruned.versions, pruned.records);
+                    writeln!(out, "{GOOD}{verb}{GOOD:#} {versions}, {} bytes", pruned.bytes)
                 })
             }
             Self::Scan { store } => {

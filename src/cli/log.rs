@@ -67,8 +67,12 @@ impl Command {
                 let found = app.reader(&store).await?.verify().await?;
                 drop(progress);
                 app.show(&found, |out| {
-                    let dreamstore::Verification { memories, versions, bytes, position } = found;
-                    writeln!(out, "{GOOD}Sound{GOOD:#} at position {position}: {memories} memories, {versions} versions, {bytes} bytes")
+                    let dreamstore::Verification { memories, versions, records, bytes, position } = found;
+                    let versions = output::version_count(versions, records);
+                    writeln!(
+                        out,
+                        "{GOOD}Sound{GOOD:#} at position {position}: {memories} memories, {versions}, {bytes} bytes"
+                    )
                 })
             }
         }

@@ -96,3 +96,11 @@ pub fn progress(doing: &'static str) -> indicatif::ProgressBar {
     }
     bar
 }
+
+/// A count of versions, with those that `log` does not show set apart.
+pub fn version_count(all: u64, records: u64) -> String {
+    match records {
+        0 => format!("{all} versions of notes"),
+        _ => format!("{} versions of notes and {records} of dreamstore's own records", all - records),
+    }
+}

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    Actor, Change, Commit, Error, Operation, Position, Query, Result, Store, StoreExt, VersionId, store::PAGE,
+    Actor, Change, Commit, Error, Operation, Position, Query, Result, Space, Store, StoreExt, VersionId, store::PAGE,
 };
 
 /// Which history to keep. A version stays if either rule keeps it, and a current one always does.
@@ -27,6 +27,8 @@ pub struct Retention {
 pub struct Pruned {
     /// Versions, of notes and of the library's own records.
     pub versions: u64,
+    /// How many of those were of the library's own records.
+    pub records: u64,
     /// The size of their content.
     pub bytes: u64,
     /// The oldest position that can still be read. A follower from before it has to start again.
@@ -84,6 +86,7 @@ pub async fn prune(store: &dyn Store, retention: Retention, actor: Actor) -> Res
             };
             if matches!(fate, Fate::Cut) {
                 pruned.versions += 1;
+                pruned.records += u64::from(record.space == Space::System);
                 pruned.bytes += u64::from(record.content_size_bytes.unwrap_or(0));
             }
         }

@@ -16,6 +16,8 @@ pub struct Verification {
     pub memories: u64,
     /// Versions, including the library's own.
     pub versions: u64,
+    /// How many of those are of the library's own records.
+    pub records: u64,
     /// Bytes of content hashed.
     pub bytes: u64,
 }
@@ -28,6 +30,7 @@ pub(super) async fn verify<S: Store + ?Sized>(store: &S) -> Result<Verification>
     let mut pages = store.pages(Query { positions: 0..=position, ..Query::since(0) });
     while let Some(page) = pages.try_next().await? {
         found.versions += page.len() as u64;
+        found.records += page.iter().filter(|record| record.space == Space::System).count() as u64;
         page.iter().for_each(|record| log.follow(record));
         for batch in batches(page) {
             found.bytes += store.load(batch).await?.iter().map(|memory| memory.text.len() as u64).sum::<u64>();

@@ -127,3 +127,14 @@ fn arguments_that_could_never_work_are_wrong_usage() {
         cli.run(&Vec::from_iter(line.split(' '))).fails(2, cause);
     }
 }
+
+#[test]
+fn versions_of_notes_are_counted_apart_from_records() {
+    let cli = Cli::new();
+    for size in ["10", "20"] {
+        cli.feed(&["write", "team", "a.md"], size).ok();
+        cli.run(&["store", "update", "team", "--max-memory-bytes", size]).ok();
+    }
+    assert!(cli.run(&["verify", "team"]).ok().contains(" 2 versions of notes and 2 of dreamstore's own records"));
+    assert!(cli.run(&["prune", "team", "--keep", "1"]).ok().contains(" 1 versions of notes and 1 of"));
+}
