@@ -53,6 +53,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  dreamstore mv team deploy.md ops/deploy.md")]
     Mv {
         store: String,
+        #[arg(value_parser = note_or_folder)]
         from: MemoryPath,
         to: MemoryPath,
         /// Rewrite the links to it in the same commit; FROM may then be a folder
@@ -65,6 +66,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  dreamstore rm team deploy.md -m 'We no longer deploy by hand'")]
     Rm {
         store: String,
+        #[arg(value_parser = note_or_folder)]
         path: MemoryPath,
         #[command(flatten)]
         edit: Edit,
@@ -106,9 +108,15 @@ impl Command {
                 app.show(&records, |out| records.iter().try_for_each(|record| output::version(out, record)))
             }
             Self::Mv { store, from, to, edit, relink: false } => {
-                edit.commit(app, &app.writer(&store).await?, Change::rename(from, to)).await
+                let store = app.writer(&store).await?;
+                refuse_folder(&store, &from, "add --relink to move all of it").await?;
+                edit.commit(app, &store, Change::rename(from, to)).await
             }
-            Self::Rm { store, path, edit } => edit.commit(app, &app.writer(&store).await?, Change::delete(path)).await,
+            Self::Rm { store, path, edit } => {
+                let store = app.writer(&store).await?;
+                refuse_folder(&store, &path, "list its notes with `dreamstore ls` and remove each").await?;
+                edit.commit(app, &store, Change::delete(path)).await
+            }
             Self::Cat { store, path, version, at } => {
                 let store = app.reader(&store).await?;
                 let memory = match (version, at) {
@@ -126,6 +134,17 @@ impl Command {
             }
         }
     }
+}
+
+fn note_or_folder(text: &str) -> dreamstore::Result<MemoryPath> {
+    text.strip_suffix('/').unwrap_or(text).parse()
+}
+
+async fn refuse_folder(store: &dyn Store, path: &MemoryPath, advice: &str) -> Outcome {
+    if store.list(&Listing { limit: 1, ..Listing::of(path.as_folder()) }).await?.is_empty() {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("{path} is a folder; {advice}")).into())
 }
 
 /// A version of the memory that is, or at that time was, at `path`.

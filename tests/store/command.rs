@@ -138,3 +138,14 @@ fn versions_of_notes_are_counted_apart_from_records() {
     assert!(cli.run(&["verify", "team"]).ok().contains(" 2 versions of notes and 2 of dreamstore's own records"));
     assert!(cli.run(&["prune", "team", "--keep", "1"]).ok().contains(" 1 versions of notes and 1 of"));
 }
+
+#[test]
+fn a_folder_is_refused_with_what_to_do() {
+    let cli = Cli::new();
+    cli.feed(&["write", "team", "dir/a.md"], "").ok();
+    for folder in ["dir", "dir/"] {
+        cli.run(&["mv", "team", folder, "new"]).fails(1, "is a folder; add --relink");
+        cli.run(&["rm", "team", folder]).fails(1, "is a folder; list its notes");
+    }
+    cli.run(&["mv", "team", "dir/", "new", "--relink"]).ok();
+}
