@@ -21,6 +21,10 @@ pub(super) fn backend(location: &Path) -> Result<Arc<dyn Backend>> {
 
 #[cfg(feature = "local")]
 fn local(root: &Path) -> Result<Arc<dyn Backend>> {
+    if root.starts_with("~") {
+        let advice = "write the home folder in full, or ./~ for a folder with that name";
+        return Err(Error::Invalid(format!("only a shell expands the ~ in {}; {advice}", root.display())));
+    }
     Ok(Arc::new(crate::backend::LocalBackend::new(std::path::absolute(root).map_err(|e| Error::io(root, e))?)))
 }
 

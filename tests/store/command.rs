@@ -149,3 +149,10 @@ fn a_folder_is_refused_with_what_to_do() {
     }
     cli.run(&["mv", "team", "dir/", "new", "--relink"]).ok();
 }
+
+#[test]
+fn an_unexpanded_home_folder_is_refused() {
+    let cli = Cli::new();
+    cli.run(&["--root", "~/memory", "store", "create", "team"]).fails(1, "home folder in full");
+    assert!(!cli.dir.path().join("~").exists());
+}
