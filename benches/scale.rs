@@ -19,7 +19,7 @@ use std::{
 use common::{median, note, scratch, word};
 use dreamstore::{
     Actor, Change, Commit, Listing, Store, StoreExt, Workspace,
-    dream::{Consolidate, Context, Dream, JobStatus, Wiki},
+    dream::{Consolidate, Context, Dream, Wiki},
     session::{Access, Session},
     testing::ScriptedModel,
     transcript::Event,
@@ -201,10 +201,10 @@ async fn dreams(root: &Path) -> [(&'static str, Duration); 2] {
         assert_eq!(job.unwrap().summary.unwrap().created, 1);
     };
     let plan = async |_| {
-        let idle = Arc::new(ScriptedModel::replies([r#"{"tasks": []}"#]));
-        let dream = Wiki::new(idle, Arc::new(store.clone())).with_search(store.search().await.unwrap());
+        let idle = Arc::new(ScriptedModel::new(|_| Ok(r#"{"tasks": []}"#.to_owned())));
+        let dream = Wiki::new(idle, Arc::new(store.clone())).rounds(1).with_search(store.search().await.unwrap());
         let job = wiki.dreams().await.unwrap().run(&dream, Default::default()).await;
-        assert_eq!(job.unwrap().status, JobStatus::Completed);
+        assert!(job.unwrap().error.is_none());
     };
     [
         ("consolidate one transcript", median(11, consolidate).await),

@@ -58,10 +58,10 @@ async fn main() {
 
 /// The parts of a write that tuning cannot remove.
 async fn limits(file: &Path, bare: Duration) {
-    let (mut log, pages) = (File::create(file).unwrap(), [1; 7 * 4120]);
+    let (mut log, pages) = (File::create(file).unwrap(), [1; 5 * 4120]);
     log.write_all(&pages.repeat(500)).and_then(|()| log.sync_all()).and_then(|()| log.rewind()).unwrap();
     let sync = median(500, async |_| log.write_all(&pages).and_then(|()| log.sync_all()).unwrap()).await;
-    compare("  part of it: sync 7 pages of SQLite's log", sync, "append and fdatasync", bare);
+    compare("  part of it: sync 5 pages of SQLite's log", sync, "append and fdatasync", bare);
     let hop = median(500, async |_| tokio::task::spawn_blocking(|| ()).await.unwrap()).await;
     compare("  part of it: to another thread and back", hop, "append and fdatasync", bare);
 }

@@ -219,7 +219,6 @@ async fn reverting_a_session_removes_its_lines_and_no_others() {
     }
 }
 
-#[cfg(feature = "cli")]
 #[test]
 fn the_commands_find_and_cure_a_poisoned_note() {
     let cli = common::cli::Cli::new();

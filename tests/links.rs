@@ -160,7 +160,6 @@ async fn random_markup_can_be_read_and_rewritten() {
     }
 }
 
-#[cfg(feature = "search")]
 mod indexed {
     use std::sync::Arc;
 

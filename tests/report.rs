@@ -1,5 +1,4 @@
 //! What the report holds, and that stored text can do nothing in it.
-#![cfg(feature = "report")]
 
 mod common;
 
@@ -119,7 +118,6 @@ async fn every_view_draws_in_a_browser_and_no_note_runs() {
     }
 }
 
-#[cfg(feature = "cli")]
 #[test]
 fn the_command_writes_one_file() {
     let cli = common::cli::Cli::new();

@@ -1,5 +1,4 @@
 //! Dreams. Scripted models test the mechanics here, never the quality of a prompt.
-#![cfg(all(feature = "cli", feature = "testing"))]
 
 mod checks;
 mod command;

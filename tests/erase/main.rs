@@ -1,11 +1,8 @@
 //! Erasing, forgetting, pruning and scanning.
-#![cfg(feature = "local")]
 
-#[cfg(feature = "cli")]
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
-#[cfg(all(feature = "cli", feature = "testing"))]
 mod everywhere;
 mod forget;
 mod needle;

@@ -87,7 +87,6 @@ fn two_folders_converge_and_lose_no_line_however_syncs_are_interrupted() {
     }
 }
 
-#[cfg(feature = "cli")]
 #[test]
 fn two_folders_converge_and_lose_no_line_when_racing_syncs_are_killed() {
     for seed in seeds(2) {

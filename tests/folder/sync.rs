@@ -200,7 +200,6 @@ async fn real_revisions_replay_through_two_folders() {
     assert_eq!(store.verify().await.unwrap().versions as usize, log.lines().count() + 2);
 }
 
-#[cfg(feature = "cli")]
 #[test]
 fn a_folder_with_an_editors_backup_imports_and_then_syncs() {
     let cli = crate::common::cli::Cli::new();
@@ -216,7 +215,6 @@ fn a_folder_with_an_editors_backup_imports_and_then_syncs() {
     assert_eq!(cli.json(&["ls", "team"]).as_array().unwrap().len(), 1);
 }
 
-#[cfg(feature = "cli")]
 #[test]
 fn importing_again_brings_back_nothing_that_was_erased_or_forgotten() {
     let cli = crate::common::cli::Cli::new();

@@ -97,7 +97,6 @@ async fn export_stays_inside_its_folder_and_overwrites_only_when_told() {
     assert_eq!(files(outside.path()), tree(&[("target.md", "old")]));
 }
 
-#[cfg(feature = "cli")]
 #[test]
 fn the_commands_leave_the_workspace_itself_alone() {
     let cli = common::cli::Cli::new();

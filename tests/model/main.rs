@@ -1,5 +1,4 @@
 //! The built-in model clients, against loopback mocks and a real local server.
-#![cfg(all(feature = "anthropic", feature = "openai", feature = "testing"))]
 
 mod failures;
 mod mock;

@@ -1,5 +1,4 @@
 //! The object backend: on object_store's own stores, over a faulty network, and on MinIO.
-#![cfg(all(feature = "cli", feature = "testing"))]
 
 #[path = "../common/mod.rs"]
 mod common;

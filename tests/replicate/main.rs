@@ -1,5 +1,4 @@
 //! Copying, forking and watching stores.
-#![cfg(feature = "cli")]
 
 #[path = "../common/mod.rs"]
 mod common;

@@ -133,7 +133,6 @@ async fn a_purge_reaches_the_index_of_transcripts() {
     assert_eq!(found(&store, "harmless").await, ["s2/@0"]);
 }
 
-#[cfg(feature = "cli")]
 #[tokio::test]
 async fn a_redaction_that_is_killed_leaves_the_terms_only_if_it_never_landed() {
     let mut random = fastrand::Rng::with_seed(3);

@@ -1,7 +1,5 @@
 //! Ranked search, grep, and the index's life on disk.
-#![cfg(all(feature = "local", feature = "search"))]
 
-#[cfg(feature = "cli")]
 mod command;
 #[path = "../common/mod.rs"]
 mod common;

@@ -1,5 +1,4 @@
 //! The HTTP API, on real sockets.
-#![cfg(all(feature = "cli", feature = "testing"))]
 
 mod api;
 mod command;

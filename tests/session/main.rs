@@ -3,12 +3,10 @@
 #[path = "../common/mod.rs"]
 mod common;
 
-#[cfg(feature = "cli")]
 mod command;
 mod context;
 mod erasure;
 mod fuzz;
-#[cfg(feature = "cli")]
 mod mcp;
 mod merging;
 mod mounts;

@@ -1,11 +1,9 @@
 //! The core, the in-memory and local backends, workspaces, and their commands.
-#![cfg(all(feature = "cli", feature = "testing"))]
 
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
 mod local;
-#[cfg(feature = "local")]
 mod long_log;
 mod paths;
 mod processes;

@@ -89,7 +89,7 @@ async fn real_logs_import_once_with_no_machine_text_as_the_user_and_no_false_ala
     }
 }
 
-#[cfg(all(unix, feature = "local"))]
+#[cfg(unix)]
 #[tokio::test]
 async fn a_store_among_the_logs_is_never_opened() -> dreamstore::Result<()> {
     let dir = tempfile::tempdir().unwrap();

@@ -1,6 +1,5 @@
 //! Recording, reading, following and importing transcripts.
 
-#[cfg(feature = "cli")]
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
