@@ -50,6 +50,12 @@ CREATE VIEW recent_past AS
     SELECT path, versions.sequence, position AS until
     FROM tail CROSS JOIN versions ON versions.sequence = tail.vacates WHERE path IS NOT NULL;
 
--- One row. `unpurged` is 1 after a redaction and 2 after a prune, until the bytes are gone.
-CREATE TABLE store (horizon INTEGER NOT NULL, settings TEXT NOT NULL, unpurged INTEGER NOT NULL);
-INSERT INTO store VALUES (0, '{}', 0);
+-- One row. `unpurged` is 1 after a redaction and 2 after a prune, until the bytes are gone. `littered`
+-- is 1 once a SQLite has written here that leaves copies of rows in the unused parts of pages.
+CREATE TABLE store (
+    horizon  INTEGER NOT NULL,
+    settings TEXT NOT NULL,
+    unpurged INTEGER NOT NULL,
+    littered INTEGER NOT NULL
+);
+INSERT INTO store VALUES (0, '{}', 0, 0);

@@ -13,6 +13,8 @@ use crate::{
 
 const REDACTED: u8 = 1;
 const PRUNED: u8 = 2;
+/// The first release whose `secure_delete` also clears the gap in a page that it has rebuilt.
+const TIDY_SQLITE: i32 = 3_055_000;
 /// A span ends at about this many versions. The tail never holds much over twice as many.
 const SPAN: u64 = 128;
 /// A step may read the tail, so a large commit must not leave all of itself there.
@@ -40,6 +42,9 @@ impl Database {
 
     fn stage(&self, commits: &[Commit]) -> Result<Vec<Result<Receipt>>> {
         self.execute("BEGIN IMMEDIATE", [])?;
+        if rusqlite::version_number() < TIDY_SQLITE {
+            self.execute("UPDATE store SET littered = 1", [])?;
+        }
         let stage_one = |commit| match rules::plan(self, commit, Timestamp::now()) {
             Ok(plan) => self.store(&plan).map(|()| Ok(plan.receipt)),
             // SQLite may have ended the transaction, and the commits before this one with it.
@@ -160,10 +165,12 @@ impl Database {
     /// commit wrote, last until the write-ahead log is folded in and emptied.
     pub(super) fn purge(&self) -> Result<()> {
         let unpurged = self.unpurged()?;
-        // It needs room for a copy of the store, and without it the freed pages are still used again.
-        if unpurged == PRUNED
+        if unpurged > 0 && self.one("SELECT littered FROM store", [], |row| row.get(0))? != Some(false) {
+            self.vacuum()?;
+        } else if unpurged == PRUNED
             && let Err(error) = self.vacuum()
         {
+            // It needs room for a copy of the store, and without that the freed pages are still used again.
             tracing::warn!(%error, "could not shrink the database");
         }
         if self.one("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? != Some(false) {
