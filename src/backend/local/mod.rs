@@ -1,5 +1,6 @@
 //! Stores in a local directory, each a SQLite database that many processes can share.
 
+mod batch;
 mod database;
 mod read;
 mod rows;

@@ -3,7 +3,10 @@
 use std::{ops::RangeInclusive, sync::Arc};
 
 use jiff::Timestamp;
-use rusqlite::{Row, params, types::FromSqlError};
+use rusqlite::{
+    Row, params, params_from_iter,
+    types::{FromSqlError, ToSqlOutput},
+};
 
 use super::database::Database;
 use crate::{CommitId, Error, MemoryId, MemoryPath, Operation, Record, Result, Sha256, Space, VersionId};
@@ -19,12 +22,27 @@ pub(super) fn pieces_of(sequence: u64) -> RangeInclusive<i64> {
 }
 
 /// Cuts content into rows: at least one, and just one if it is large enough to fill pages itself.
-pub(super) fn cut(content: &[u8]) -> impl Iterator<Item = &[u8]> {
+fn cut(content: &[u8]) -> impl Iterator<Item = &[u8]> {
     let size = if content.len() > PIECE_BYTES * MOST_PIECES as usize { content.len() } else { PIECE_BYTES };
     content.chunks(size).chain(content.is_empty().then_some(content))
 }
 
 impl Database {
+    pub(super) fn put_content(&self, id: VersionId, content: &[u8]) -> Result<()> {
+        // Running a statement costs as much as storing a row. `OR FAIL` spares it a journal of its own.
+        const INSERTS: [&str; 4] = [
+            "INSERT OR FAIL INTO contents VALUES (?, ?)",
+            "INSERT OR FAIL INTO contents VALUES (?, ?), (?, ?)",
+            "INSERT OR FAIL INTO contents VALUES (?, ?), (?, ?), (?, ?)",
+            "INSERT OR FAIL INTO contents VALUES (?, ?), (?, ?), (?, ?), (?, ?)",
+        ];
+        let rows: Vec<_> = pieces_of(id.sequence()).zip(cut(content)).collect();
+        rows.chunks(INSERTS.len()).try_for_each(|rows| {
+            let values = rows.iter().flat_map(|&(key, piece)| [ToSqlOutput::from(key), piece.into()]);
+            self.execute(INSERTS[rows.len() - 1], params_from_iter(values))
+        })
+    }
+
     /// Adds a record, or redacts the one that is there.
     pub(super) fn put_record(&self, record: &Record, vacates: Option<VersionId>) -> Result<()> {
         let evidence = (!record.evidence.is_empty()).then(|| serde_json::to_string(&record.evidence));

@@ -1,14 +1,11 @@
 //! Storing commits, and purging what they removed.
 
-use std::sync::Arc;
-
-use jiff::Timestamp;
 use rusqlite::params;
 
 use super::{database::Database, rows};
 use crate::{
-    Commit, Error, MemoryId, MemoryPath, Query, Receipt, Record, Result, VersionId,
-    rules::{self, Body, Plan, Step},
+    Error, MemoryId, MemoryPath, Query, Record, Result, VersionId,
+    rules::{Body, Plan, Step},
 };
 
 const REDACTED: u8 = 1;
@@ -21,40 +18,16 @@ const SPAN: u64 = 128;
 const STEPS_AT_ONCE: usize = 1024;
 
 impl Database {
-    /// Applies `commits` in one transaction, so that they share one sync.
-    pub(super) fn commit_all(&self, commits: &[Commit]) -> Vec<Result<Receipt>> {
-        let outcomes = match self.stage(commits) {
-            Err(error) => vec![Err(error); commits.len()],
-            Ok(staged) => match self.execute("COMMIT", []) {
-                Ok(()) => staged,
-                // The commit record is written last, so a write that failed was not committed.
-                Err(error @ Error::StorageFull { .. }) => vec![Err(error); commits.len()],
-                Err(error) => {
-                    let source = Arc::new(error);
-                    let unknown = |commit: &Commit| Error::OutcomeUnknown { commit: commit.id, source: source.clone() };
-                    commits.iter().map(|commit| Err(unknown(commit))).collect()
-                }
-            },
-        };
-        self.roll_back();
-        outcomes
-    }
-
-    fn stage(&self, commits: &[Commit]) -> Result<Vec<Result<Receipt>>> {
+    pub(super) fn begin_writing(&self) -> Result<()> {
         self.execute("BEGIN IMMEDIATE", [])?;
         if rusqlite::version_number() < TIDY_SQLITE {
-            self.execute("UPDATE store SET littered = 1", [])?;
+            self.execute("UPDATE store SET littered = 1", [])
+        } else {
+            Ok(())
         }
-        let stage_one = |commit| match rules::plan(self, commit, Timestamp::now()) {
-            Ok(plan) => self.store(&plan).map(|()| Ok(plan.receipt)),
-            // SQLite may have ended the transaction, and the commits before this one with it.
-            Err(error @ (Error::Storage { .. } | Error::StorageFull { .. })) => Err(error),
-            Err(refusal) => Ok(Err(refusal)),
-        };
-        commits.iter().map(stage_one).collect()
     }
 
-    fn store(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn store(&self, plan: &Plan) -> Result<()> {
         if plan.steps.is_empty() {
             // The answer may rest on what a killed process wrote and never synced.
             return self.touch();
@@ -120,10 +93,7 @@ impl Database {
             Body::Bytes(bytes) => Some(bytes.clone()),
             Body::SameAs(earlier) => self.content(*earlier)?,
         };
-        for (key, piece) in rows::pieces_of(record.id.sequence()).zip(content.iter().flat_map(|bytes| rows::cut(bytes)))
-        {
-            self.execute("INSERT INTO contents VALUES (?, ?)", params![key, piece])?;
-        }
+        content.map_or(Ok(()), |bytes| self.put_content(record.id, &bytes))?;
         if let Some((_, path)) = vacates.filter(|(_, path)| record.live_path() != Some(path)) {
             self.execute("DELETE FROM heads WHERE path = ?", [path.as_str()])?;
         }

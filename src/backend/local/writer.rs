@@ -14,7 +14,10 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::database::Database;
+use super::{
+    batch::{self, Recent},
+    database::Database,
+};
 use crate::{Commit, Error, Receipt, Result, backend::Open};
 
 /// Bounds how long one process keeps the others waiting.
@@ -83,21 +86,24 @@ fn start(dir: &Path) -> Result<(mpsc::Sender<Job>, JoinHandle<()>)> {
 
 /// A failed send only means that the caller stopped waiting.
 fn serve(database: &Database, lock: &File, queue: &mpsc::Receiver<Job>) {
+    let mut recent = Recent::default();
     while let Some(first) = next_job(queue) {
         let turn = lock.lock().map_err(|e| Error::io(database.name(), e));
-        let (mut commits, mut replies, mut purges) = (Vec::new(), Vec::new(), Vec::new());
-        for job in std::iter::once(first).chain(queue.try_iter()).take(MOST_IN_BATCH) {
-            match job {
-                Job::Commit(commit, reply) => {
-                    commits.push(commit);
-                    replies.push(reply);
-                }
-                Job::Purge(reply) => purges.push(reply),
+        let (mut replies, mut purges) = (Vec::new(), Vec::new());
+        // Taken one by one, so that those which arrive while others are stored share their sync.
+        let commits = [first].into_iter().chain(queue.try_iter()).take(MOST_IN_BATCH).filter_map(|job| match job {
+            Job::Commit(commit, reply) => {
+                replies.push(reply);
+                Some(commit)
             }
-        }
+            Job::Purge(reply) => {
+                purges.push(reply);
+                None
+            }
+        });
         let outcomes = match &turn {
-            Ok(()) => database.commit_all(&commits),
-            Err(error) => vec![Err(error.clone()); commits.len()],
+            Ok(()) => batch::commit_all(database, &mut recent, commits),
+            Err(error) => commits.map(|_| Err(error.clone())).collect(),
         };
         for (reply, outcome) in replies.into_iter().zip(outcomes) {
             let _ = reply.send(outcome);
