@@ -20,6 +20,7 @@ mod error;
 pub mod eval;
 pub mod folder;
 pub mod history;
+pub mod json;
 pub mod links;
 #[cfg(feature = "mcp")]
 pub mod mcp;

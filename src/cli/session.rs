@@ -20,6 +20,7 @@ use crate::{
 };
 
 const MOST_LINE_BYTES: u64 = 64 << 20;
+const MOST_CALLS: usize = 1000;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -155,11 +156,15 @@ async fn answer_lines(session: &Session) -> Outcome {
         let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         // A blank line is answered too, since a caller may be waiting for one reply to each.
         let refuse = |fault: &str| json!(Reply { text: format!("Error: {fault}"), is_error: true });
-        let answer = match serde_json::from_slice(json) {
-            Ok(Value::Array(turn)) => json!(session.call_all(&Vec::from_iter(turn.into_iter().map(call))).await),
-            Ok(input) => json!(session.call(&call(input)).await),
-            Err(_) if json.is_empty() => refuse("The line is blank. Send one JSON input on each line"),
-            Err(error) => refuse(&format!("The input is not valid JSON: {error}")),
+        let answer = match dreamstore::json::check(json).map(|()| serde_json::from_slice(json)) {
+            Ok(Ok(Value::Array(turn))) if turn.len() > MOST_CALLS => {
+                refuse(&format!("The turn has more than {MOST_CALLS} calls. Send them in several turns"))
+            }
+            Ok(Ok(Value::Array(turn))) => json!(session.call_all(&Vec::from_iter(turn.into_iter().map(call))).await),
+            Ok(Ok(input)) => json!(session.call(&call(input)).await),
+            Ok(Err(_)) if json.is_empty() => refuse("The line is blank. Send one JSON input on each line"),
+            Ok(Err(error)) => refuse(&format!("The input is not valid JSON: {error}")),
+            Err(error) => refuse(&error.to_string()),
         };
         output::raw(format!("{answer}\n").as_bytes())?;
         line.clear();

@@ -51,6 +51,7 @@ impl Command {
         let input = match input {
             Value::String(json) => {
                 let json = if json.trim().is_empty() { "{}" } else { json };
+                crate::json::check(json.as_bytes())?;
                 decoded = serde_json::from_str(json)
                     .map_err(|e| Error::Invalid(format!("Error: The input is not valid JSON: {e}")))?;
                 &decoded
