@@ -97,3 +97,15 @@ fn eight_processes_keep_all_57_facts() {
 fn eight_processes_keep_all_57_facts_100_times() {
     (0..100).for_each(share_a_table);
 }
+
+#[test]
+fn a_line_past_a_limit_is_refused_and_the_next_is_answered() {
+    let wide = json!({"command": "view", "path": "/memories", "x": vec![0; 250_000]});
+    let input = format!("{wide}\n{}\n{}\n{}", json!(wide.to_string()), json!(vec![0; 1001]), create(A, "Tea."));
+    let output = Cli::new().feed(&["tool", "team", "--session", &"s".repeat(512)], input).ok();
+    let replies: Vec<Reply> = output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    for (reply, limit) in replies.iter().zip(["limit is 250000", "limit is 250000", "1000 calls"]) {
+        assert!(reply.is_error && reply.text.contains(limit), "{reply:?}");
+    }
+    assert!(!replies[3].is_error, "{:?}", replies[3]);
+}

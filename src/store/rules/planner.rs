@@ -33,7 +33,8 @@ pub(super) struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub fn new(state: Overlay<'a>, commit: &'a Commit, now: Timestamp) -> Result<Self> {
         Error::check_size("the number of changes in a commit", commit.changes.len(), MOST_CHANGES)?;
-        Error::check_size("the actor's id, in bytes,", commit.actor.to_string().len(), MOST_ACTOR_BYTES)?;
+        let id_bytes = commit.actor.to_string().split_once(':').map_or(0, |(_, id)| id.len());
+        Error::check_size("the actor's id, in bytes,", id_bytes, MOST_ACTOR_BYTES)?;
         for message in commit.changes.iter().map(|change| &change.reason).chain([&commit.message]).flatten() {
             Error::check_size("the message, in bytes,", message.len(), MOST_MESSAGE_BYTES)?;
         }
