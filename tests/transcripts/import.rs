@@ -101,3 +101,34 @@ async fn a_store_among_the_logs_is_never_opened() -> dreamstore::Result<()> {
     assert!(format!("{:?}", transcripts.import([database]).await?).contains("part of a store"));
     Ok(())
 }
+
+#[tokio::test]
+async fn a_line_of_too_many_values_is_skipped_but_commas_in_text_are_no_values() {
+    let [commas] = said([&"\",".repeat(250_001)]);
+    let report = import(&transcripts(), &[json!({"x": vec![0; 250_000]}), commas]).await;
+    assert_eq!((report.added, report.huge_lines), (1, 1));
+}
+
+#[tokio::test]
+async fn a_document_is_limited_event_by_event() {
+    let row = |values| json!({"session": "s", "role": "user", "text": "hi", "x": vec![0; values]});
+    let wide = json!([row(130_000), row(130_000)]).to_string();
+    assert_eq!(import_as(&transcripts(), "log.json", wide).await.added, 2);
+    let threads = json!({"threads": vec![json!({}); 130_000]}).to_string();
+    for past in
+        [json!([row(250_000)]).to_string(), threads, "[".repeat(251_000), format!("[\"{}", "a".repeat(32 << 20))]
+    {
+        let report = import_as(&transcripts(), "log.json", past).await;
+        assert!(report.skipped_files[0].reason.contains("over 32 MiB or 250,000 values"), "{report:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_gives_no_event_is_given_up_on() {
+    let blank = import_as(&transcripts(), "log.jsonl", "\n".repeat(1_000_001)).await;
+    assert!(blank.skipped_files[0].reason.contains("1,000,000 lines went by with no event"));
+    if cfg!(unix) {
+        let endless = transcripts().import(["/dev/zero"]).await.unwrap();
+        assert!(endless.skipped_files[0].reason.contains("256 MiB went by with no event"));
+    }
+}

@@ -1,41 +1,43 @@
 //! Logs that are one JSON document: a Managed Agents export, a page of its events, or an array of
 //! rows. One pass finds the threads, whose fields may follow their events; another streams the rows.
 
-use std::{fmt, io::Read};
-
-use serde::{
-    Deserialize,
-    de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor},
+use std::{
+    fmt,
+    io::{self, Read},
 };
+
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use super::{format::Format, managed::Managed};
+use super::{
+    format::Format,
+    managed::Managed,
+    meter::{Meter, Metered},
+};
 
 /// A document, without its rows.
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Default)]
 pub(super) struct Outline {
     session: Value,
-    threads: Option<Vec<Thread>>,
-    events: Option<Vec<IgnoredAny>>,
-    data: Option<Vec<IgnoredAny>>,
+    threads: Vec<Thread>,
+    /// Whether it has a list of rows or of threads.
+    has_list: bool,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Default)]
 struct Thread {
     id: String,
     parent_thread_id: Option<String>,
 }
 
 impl Outline {
-    /// The outline of `input`, if it is such a document.
-    pub fn read(mut input: impl std::io::BufRead) -> Option<Self> {
-        if input.fill_buf().ok()?.trim_ascii_start().starts_with(b"[") {
-            return serde_json::from_reader(input).ok().map(|IgnoredAny| Self::default());
+    /// The outline of `input`, if it is such a document. One that is past a limit is an error.
+    pub fn read(input: impl Read) -> io::Result<Option<Self>> {
+        let mut outline = Self::default();
+        match walk(input, &mut outline, None) {
+            Err(error) if outline.has_list && error.kind() == io::ErrorKind::FileTooLarge => Err(error),
+            walked => Ok((walked.is_ok() && outline.has_list).then_some(outline)),
         }
-        let outline: Self = serde_json::from_reader(input).ok()?;
-        (outline.threads.is_some() || outline.events.is_some() || outline.data.is_some()).then_some(outline)
     }
 
     pub fn session(&self) -> Option<&str> {
@@ -44,27 +46,51 @@ impl Outline {
 
     /// The reader of the thread at this place.
     pub fn format(&self, place: usize, session: &str) -> Option<Box<dyn Format>> {
-        let thread = self.threads.as_ref()?.get(place)?;
+        let thread = self.threads.get(place)?;
         let is_subagent = thread.parent_thread_id.is_some();
         let transcript = if is_subagent { format!("{session}.{}", thread.id) } else { session.into() };
         Some(Box::new(Managed::new(transcript, is_subagent)))
     }
 }
 
-/// Is given each row, with the place of its thread if it is in one. False stops the reading.
-type Each<'e> = &'e mut dyn FnMut(Option<usize>, Value) -> bool;
+/// Is given each row, with the place of its thread if it is in one. An error stops the reading.
+type Each<'e> = dyn FnMut(Option<usize>, Value) -> io::Result<()> + 'e;
 
-pub(super) fn rows(input: impl Read, each: Each) -> serde_json::Result<()> {
-    Walk { each, thread: None, in_threads: false }.deserialize(&mut serde_json::Deserializer::from_reader(input))
+pub(super) fn rows(input: impl Read, each: &mut Each) -> io::Result<()> {
+    walk(input, &mut Outline::default(), Some(each))
 }
 
-struct Walk<'e> {
-    each: Each<'e>,
+fn walk(input: impl Read, outline: &mut Outline, each: Option<&mut Each>) -> io::Result<()> {
+    let meter = &Meter::default();
+    let mut json = serde_json::Deserializer::from_reader(Metered(input, meter));
+    Walk { outline, each, meter, at: At::Top, thread: None }.deserialize(&mut json)?;
+    Ok(json.end()?)
+}
+
+struct Walk<'w, 'e> {
+    outline: &'w mut Outline,
+    /// With none, rows are passed over.
+    each: Option<&'w mut Each<'e>>,
+    meter: &'w Meter,
+    at: At,
     thread: Option<usize>,
-    in_threads: bool,
 }
 
-impl<'de> DeserializeSeed<'de> for Walk<'_> {
+#[derive(Clone, Copy, PartialEq)]
+enum At {
+    Top,
+    Threads,
+    Thread,
+    Rows,
+}
+
+impl<'e> Walk<'_, 'e> {
+    fn enter(&mut self, at: At, thread: Option<usize>) -> Walk<'_, 'e> {
+        Walk { outline: self.outline, each: self.each.as_deref_mut(), meter: self.meter, at, thread }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Walk<'_, '_> {
     type Value = ();
 
     fn deserialize<D: de::Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
@@ -72,7 +98,7 @@ impl<'de> DeserializeSeed<'de> for Walk<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Walk<'_> {
+impl<'de> Visitor<'de> for Walk<'_, '_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -83,29 +109,38 @@ impl<'de> Visitor<'de> for Walk<'_> {
         Ok(())
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
-        while let Some(key) = fields.next_key::<String>()? {
-            if matches!(key.as_str(), "threads" | "events" | "data") {
-                fields.next_value_seed(Walk { each: self.each, thread: self.thread, in_threads: key == "threads" })?;
-            } else {
-                fields.next_value::<IgnoredAny>()?;
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<(), A::Error> {
+        while let Some(key) = self.meter.apart(|| fields.next_key::<String>())? {
+            match (self.at, key.as_str(), self.outline.threads.last_mut()) {
+                (At::Top, "session", _) => self.outline.session = fields.next_value()?,
+                (At::Top, "threads", _) => fields.next_value_seed(self.enter(At::Threads, None))?,
+                (At::Thread, "id", Some(thread)) => thread.id = fields.next_value()?,
+                (At::Thread, "parent_thread_id", Some(thread)) => thread.parent_thread_id = fields.next_value()?,
+                (_, "events" | "data", _) => fields.next_value_seed(self.enter(At::Rows, self.thread))?,
+                _ => _ = self.meter.apart(|| fields.next_value::<IgnoredAny>())?,
             }
         }
         Ok(())
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        if self.in_threads {
-            let mut place = 0;
-            while items.next_element_seed(Walk { each: self.each, thread: Some(place), in_threads: false })?.is_some() {
-                place += 1;
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
+        self.outline.has_list = true;
+        if self.at == At::Threads {
+            loop {
+                let place = self.outline.threads.len();
+                self.outline.threads.push(Thread::default());
+                if items.next_element_seed(self.enter(At::Thread, Some(place)))?.is_none() {
+                    self.outline.threads.pop();
+                    return Ok(());
+                }
             }
-            return Ok(());
         }
-        while let Some(row) = items.next_element()? {
-            if !(self.each)(self.thread, row) {
-                return Err(de::Error::custom("the import stopped"));
-            }
+        let Some(each) = self.each else {
+            while let Some(IgnoredAny) = self.meter.apart(|| items.next_element())? {}
+            return Ok(());
+        };
+        while let Some(row) = self.meter.apart(|| items.next_element())? {
+            each(self.thread, row).map_err(de::Error::custom)?;
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ mod codex;
 mod document;
 mod format;
 mod managed;
+mod meter;
 mod plain;
 mod reader;
 mod source;

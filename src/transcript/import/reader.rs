@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    io,
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -17,15 +17,21 @@ use super::{
 };
 use crate::{
     secrets::Secrets,
-    transcript::{Event, Role, chunk, tail::Prepared},
+    transcript::{Event, Role, chunk, known::hash, tail::Prepared},
 };
 
 const BATCH_BYTES: usize = 4 << 20;
 /// A file is given up on after this many lines in no known format.
 const MOST_STRANGE_LINES: u64 = 1000;
+/// And after this many lines, or bytes, with no event: it may have no end.
+const MOST_IDLE_LINES: u64 = 1_000_000;
+const MOST_IDLE_BYTES: u64 = 256 << 20;
+/// Of one transcript. The writer keeps a few bytes of each, to tell repeats.
+const MOST_EVENTS: usize = 4_000_000;
 const MOST_PROBLEMS: usize = 100;
 const NO_FORMAT: &str = "it is in no known format; give UTF-8 JSON Lines of events, a Claude Code or Codex log, \
     or a whole Managed Agents export";
+const HUGE: &str = "it is over 32 MiB or 250,000 values, or holds an event of over 8 MB";
 
 /// For each transcript, its events in runs, each with the number of the file that it came from.
 pub(super) type Batch = BTreeMap<String, Vec<(u64, Vec<Prepared>)>>;
@@ -35,6 +41,8 @@ pub(super) struct Reader {
     batches: Sender<Batch>,
     batch: Batch,
     batch_bytes: usize,
+    /// How many events each transcript has had, by the hash of its id.
+    events: HashMap<u64, usize>,
     report: Imported,
 }
 
@@ -45,6 +53,8 @@ struct Log {
     /// The transcript of rows that name none.
     session: String,
     line: u64,
+    /// The last line that gave an event.
+    event_line: u64,
     format: Option<Box<dyn Format>>,
     /// The tools of the calls that await results.
     tools: HashMap<Option<String>, Option<String>>,
@@ -61,7 +71,14 @@ enum Skip {
 
 impl Reader {
     pub fn new(secrets: Secrets, batches: Sender<Batch>) -> Self {
-        Self { secrets, batches, batch: Batch::new(), batch_bytes: 0, report: Imported::default() }
+        Self {
+            secrets,
+            batches,
+            batch: Batch::new(),
+            batch_bytes: 0,
+            events: HashMap::new(),
+            report: Imported::default(),
+        }
     }
 
     pub fn read_all(mut self, paths: &[PathBuf]) -> Imported {
@@ -98,11 +115,11 @@ impl Reader {
         let session =
             [".zst", ".jsonl", ".json"].iter().fold(&*name, |name, end| name.strip_suffix(end).unwrap_or(name));
         let mut log = Log { path: path.into(), session: session.into(), ..Log::default() };
-        let outcome = self.read_rows(&mut log);
+        let mut outcome = self.read_rows(&mut log);
         if let Some(format) = &mut log.format {
             let mut found = Vec::new();
             format.finish(&mut found);
-            self.keep(&mut log, found);
+            outcome = outcome.and(self.keep(&mut log, found));
             self.report.files += 1;
         }
         match outcome {
@@ -114,48 +131,63 @@ impl Reader {
 
     fn read_rows(&mut self, log: &mut Log) -> io::Result<()> {
         // A pipe cannot be read twice, so it has to hold lines.
-        let outline = if log.path.is_file() { Outline::read(source::open(&log.path)?) } else { None };
-        let mut input = source::open(&log.path)?;
+        let outline = if log.path.is_file() { Outline::read(source::open(&log.path)?)? } else { None };
+        let input = source::open(&log.path)?;
         if let Some(outline) = outline {
             log.session = outline.session().map_or(log.session.clone(), Into::into);
             let mut thread = None;
-            return Ok(document::rows(input, &mut |place, row| {
+            return document::rows(input, &mut |place, row| {
                 if std::mem::replace(&mut thread, place) != place {
                     log.format = place.and_then(|place| outline.format(place, &log.session));
                 }
-                self.take(log, Line::Row(row));
-                !self.batches.is_closed()
-            })?);
+                self.take(log, Line::Row(row))
+            });
         }
-        let mut buffer = Vec::new();
+        let (mut input, mut buffer) = (input.take(MOST_IDLE_BYTES), Vec::new());
         while let Some(line) = source::line(&mut input, &mut buffer)? {
-            self.take(log, line);
-            if self.batches.is_closed() || log.strange.len() as u64 >= MOST_STRANGE_LINES {
-                break;
+            if input.limit() == 0 {
+                return Err(io::Error::other("256 MiB went by with no event; check that it is a log"));
+            }
+            self.take(log, line)?;
+            if log.event_line == log.line {
+                input.set_limit(MOST_IDLE_BYTES);
             }
         }
         Ok(())
     }
 
-    fn take(&mut self, log: &mut Log, line: Line) {
+    /// Fails if the rest of the file is not to be read.
+    fn take(&mut self, log: &mut Log, line: Line) -> io::Result<()> {
         log.line += 1;
-        let skip = match line {
-            Line::Blank => return,
-            Line::Torn => Skip::Unreadable("it is not whole JSON in UTF-8"),
-            Line::Huge => Skip::Huge,
-            Line::Row(row) => match self.take_row(log, &row) {
-                Ok(()) => return,
-                Err(Fault::Unknown) => Skip::Unknown,
-                Err(Fault::Malformed(reason)) => Skip::Unreadable(reason),
+        match line {
+            Line::Blank => {}
+            Line::Torn => self.leave_out(log, Skip::Unreadable("it is not whole JSON in UTF-8")),
+            Line::Huge => self.leave_out(log, Skip::Huge),
+            Line::Row(row) => match self.read_row(log, &row) {
+                Ok(found) => self.keep(log, found)?,
+                Err(Fault::Unknown) => self.leave_out(log, Skip::Unknown),
+                Err(Fault::Malformed(reason)) => self.leave_out(log, Skip::Unreadable(reason)),
             },
-        };
+        }
+        Err(io::Error::other(if self.batches.is_closed() {
+            "the import stopped"
+        } else if log.strange.len() as u64 >= MOST_STRANGE_LINES {
+            NO_FORMAT
+        } else if log.line - log.event_line > MOST_IDLE_LINES {
+            "1,000,000 lines went by with no event; check that it is a log"
+        } else {
+            return Ok(());
+        }))
+    }
+
+    fn leave_out(&mut self, log: &mut Log, skip: Skip) {
         match log.format {
             Some(_) => self.skip_line(log, log.line, skip),
             None => log.strange.push((log.line, skip)),
         }
     }
 
-    fn take_row(&mut self, log: &mut Log, row: &Value) -> Result<(), Fault> {
+    fn read_row(&mut self, log: &mut Log, row: &Value) -> Result<Vec<Found>, Fault> {
         if log.format.is_none() {
             log.format = Some(format::recognise(row, &log.session).ok_or(Fault::Unknown)?);
             for (line, skip) in std::mem::take(&mut log.strange) {
@@ -164,15 +196,20 @@ impl Reader {
         }
         let mut found = Vec::new();
         log.format.as_mut().map_or(Ok(()), |format| format.read(row, &mut found))?;
-        self.keep(log, found);
-        Ok(())
+        Ok(found)
     }
 
-    fn keep(&mut self, log: &mut Log, found: Vec<Found>) {
+    fn keep(&mut self, log: &mut Log, found: Vec<Found>) -> io::Result<()> {
         for (transcript, events) in found.into_iter().filter(|(_, events)| !events.is_empty()) {
             if chunk::check_id(&transcript).is_err() {
                 self.skip_line(log, log.line, Skip::Unreadable("its session id is empty or over 256 bytes"));
                 continue;
+            }
+            log.event_line = log.line;
+            let count = self.events.entry(hash(&transcript)).or_default();
+            *count += events.len();
+            if *count > MOST_EVENTS {
+                return Err(io::Error::other("a transcript has over 4,000,000 events; split it into several sessions"));
             }
             let mut prepared = Vec::with_capacity(events.len());
             for mut event in events {
@@ -192,6 +229,7 @@ impl Reader {
         if self.batch_bytes >= BATCH_BYTES {
             self.send();
         }
+        Ok(())
     }
 
     fn send(&mut self) {
@@ -203,7 +241,7 @@ impl Reader {
     fn skip_line(&mut self, log: &Log, line: u64, skip: Skip) {
         let (count, reason) = match skip {
             Skip::Unreadable(reason) => (&mut self.report.unreadable_lines, reason),
-            Skip::Huge => (&mut self.report.huge_lines, "it is over 32 MiB, or holds an event of over 8 MB"),
+            Skip::Huge => (&mut self.report.huge_lines, HUGE),
             Skip::Unknown => (&mut self.report.unknown_lines, "its type is unknown"),
         };
         *count += 1;
@@ -233,4 +271,21 @@ impl Log {
 
 fn leads_into_store(path: &Path) -> bool {
     path.canonicalize().is_ok_and(|path| path.ancestors().any(crate::private::is_store))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Starts near the limit, since reaching it takes minutes in a debug build.
+    #[test]
+    fn a_file_is_named_once_a_transcript_has_too_many_events() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "{\"session\": \"s\", \"role\": \"user\", \"text\": \"hi\"}\n".repeat(3)).unwrap();
+        let (sender, _batches) = tokio::sync::mpsc::channel(1);
+        let mut reader = Reader::new(Secrets::none(), sender);
+        reader.events.insert(hash("s"), MOST_EVENTS - 1);
+        let report = reader.read_all(&[file.path().into()]);
+        assert!(report.skipped_files[0].reason.contains("line 2: a transcript has over 4,000,000 events"));
+    }
 }

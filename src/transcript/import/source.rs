@@ -65,6 +65,7 @@ pub(super) fn line(input: &mut impl BufRead, buffer: &mut Vec<u8>) -> io::Result
             input.skip_until(b'\n').map(|_| Line::Huge)?
         }
         [] => Line::Blank,
+        json if crate::json::check(json).is_err() => Line::Huge,
         json => parse(json).or_else(|| parse(&mend_surrogates(json))).map_or(Line::Torn, Line::Row),
     }))
 }
