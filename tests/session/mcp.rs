@@ -43,6 +43,25 @@ fn mounts_come_from_the_flags_and_read_only_holds_on_every_tool() {
 }
 
 #[test]
+fn a_message_past_a_limit_is_told_so_and_the_next_is_answered() {
+    let client = json!({"name": "test", "version": "1"});
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    let ping = |id: u8, x: String| format!(r#"{{"jsonrpc":"2.0","method":"ping","params":{{"x":{x}}},"id":{id}}}"#);
+    let lines = [
+        json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello}).to_string(),
+        ping(1, json!(vec![0; 250_000]).to_string()),
+        ping(2, "[".repeat(200) + &"]".repeat(200)),
+        format!(r#"{{"id":3,{}"#, "x".repeat(64 << 20)),
+        ping(4, "0".into()),
+    ];
+    let output = Cli::new().feed(&["mcp", "--read-only", "team"], lines.join("\n") + "\n").ok();
+    let replies: Vec<Value> = output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    for (id, said) in [(1, "limit is 250000"), (2, "recursion limit"), (3, "over 64 MiB"), (4, "result")] {
+        assert!(replies.iter().any(|reply| reply["id"] == id && reply.to_string().contains(said)), "{said}: {output}");
+    }
+}
+
+#[test]
 fn bad_flags_are_named() {
     let cli = Cli::new();
     cli.run(&["mcp"]).fails(2, "--read-write");

@@ -8,6 +8,8 @@
 //! # }
 //! ```
 
+mod stdio;
+
 use std::sync::Arc;
 
 /// The version of the MCP SDK that [`Server`] is a handler for.
@@ -19,15 +21,13 @@ use rmcp::{
         PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
     service::{RequestContext, ServerInitializeError},
-    transport::async_rw::AsyncRwTransport,
 };
 
+use self::stdio::Stdio;
 use crate::{
     Error, Result,
     session::{Call, Reply, Session},
 };
-
-const MOST_MESSAGE_BYTES: usize = 64 << 20;
 
 /// An [`rmcp`] handler that offers a session's [named tools](Session::tools), with its context as the
 /// instructions. Make one for each client, since a session tracks what one model has seen.
@@ -47,8 +47,8 @@ impl Server {
 
     /// Answers one client on standard input and output, until it leaves.
     pub async fn serve_stdio(self) -> Result<()> {
-        let transport = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
-        match self.serve(transport.with_max_line_length(MOST_MESSAGE_BYTES)).await {
+        let transport = Stdio::open().map_err(|e| Error::storage("the MCP server", e))?;
+        match self.serve(transport).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|e| Error::storage("the MCP server", e)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(Error::storage("the MCP handshake", error)),
