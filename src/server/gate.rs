@@ -1,6 +1,7 @@
-//! What every request passes through: the key on the way in, and its id on the way out.
+//! What every request passes through: the key and room for its body on the way in, and its id on the way out.
 
 use axum::{
+    body::HttpBody,
     extract::{Request, State},
     http::{HeaderMap, Method, StatusCode},
     middleware::Next,
@@ -45,8 +46,13 @@ pub(super) async fn admit(State(server): State<Shared>, request: Request, next: 
         next.run(request).await
     } else {
         // In a task of its own, so that a client who hangs up cannot leave a change half made.
-        let answer = tokio::spawn(next.run(request)).await;
-        answer.unwrap_or_else(|error| Refusal::from(Error::storage("the request", error)).into_response())
+        let answer = tokio::spawn(async move {
+            match server.room.take(request.body().size_hint().upper(), server.timeout).await {
+                Ok(_held) => next.run(request).await,
+                Err(refusal) => refusal.into_response(),
+            }
+        });
+        answer.await.unwrap_or_else(|error| Refusal::from(Error::storage("the request", error)).into_response())
     };
     let id = unique_id("req");
     if let Some(refusal) = response.extensions_mut().remove::<Refusal>() {

@@ -1,6 +1,6 @@
 //! Reads the parts of a request, refusing what is malformed, too large or too slow.
 
-use std::{fmt::Display, str::FromStr, time::Duration};
+use std::{fmt::Display, str::FromStr, sync::Arc, time::Duration};
 
 use axum::{
     body::HttpBody,
@@ -9,7 +9,10 @@ use axum::{
 };
 use futures_util::TryStreamExt;
 use serde::de::DeserializeOwned;
-use tokio::time::{Instant, timeout_at};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::{Instant, timeout, timeout_at},
+};
 
 use super::{
     Shared,
@@ -21,6 +24,31 @@ const MOST_BODY_BYTES: usize = 32 << 20;
 /// The slowest pace that a body may keep once the server's timeout has passed.
 const LEAST_BYTES_A_SECOND: f64 = 65_536.0;
 
+/// A body this small takes no room, so that ordinary requests never queue behind uploads.
+const SMALL_BODY_BYTES: u64 = 128 << 10;
+
+/// The bytes that the bodies of all requests under way may take together.
+pub(super) struct Room(Arc<Semaphore>);
+
+impl Default for Room {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(2 * MOST_BODY_BYTES)))
+    }
+}
+
+impl Room {
+    /// Waits for room for a body of `length`, or for the largest if that is not known.
+    pub async fn take(&self, length: Option<u64>, patience: Duration) -> Answer<Option<OwnedSemaphorePermit>> {
+        let length = length.unwrap_or(MOST_BODY_BYTES as u64);
+        // One that is too large is refused unread.
+        if length <= SMALL_BODY_BYTES || length > MOST_BODY_BYTES as u64 {
+            return Ok(None);
+        }
+        let full = |_| Refusal::new(StatusCode::TOO_MANY_REQUESTS, "the 64 MiB for bodies are in use; try again soon");
+        timeout(patience, self.0.clone().acquire_many_owned(length as u32)).await.map(Result::ok).map_err(full)
+    }
+}
+
 /// The body's bytes.
 pub(super) struct Raw(pub Vec<u8>);
 
@@ -29,10 +57,12 @@ impl FromRequest<Shared> for Raw {
 
     async fn from_request(request: Request, server: &Shared) -> Answer<Self> {
         let too_large = || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over 32 MiB; send it in parts");
-        if request.body().size_hint().lower() > MOST_BODY_BYTES as u64 {
+        let declared = request.body().size_hint().lower();
+        if declared > MOST_BODY_BYTES as u64 {
             return Err(too_large());
         }
-        let (start, mut chunks, mut bytes) = (Instant::now(), request.into_body().into_data_stream(), Vec::new());
+        let (start, mut chunks) = (Instant::now(), request.into_body().into_data_stream());
+        let mut bytes = Vec::with_capacity(declared as usize);
         loop {
             let earned = Duration::from_secs_f64(bytes.len() as f64 / LEAST_BYTES_A_SECOND);
             match timeout_at(start + server.timeout + earned, chunks.try_next()).await {
@@ -58,6 +88,7 @@ impl<T: DeserializeOwned> FromRequest<Shared> for Body<T> {
         if !json.trim_ascii_start().starts_with(b"{") {
             return Err(Refusal::invalid("the body must be a JSON object, in UTF-8"));
         }
+        crate::json::check(json)?;
         serde_json::from_slice(json).map(Self).map_err(|e| Refusal::invalid(format!("the body is not valid: {e}")))
     }
 }

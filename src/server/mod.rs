@@ -19,7 +19,7 @@ use std::{fmt, sync::Arc, time::Duration};
 use axum::{Router, http::StatusCode, middleware};
 use tokio::net::TcpListener;
 
-use self::{gate::Key, handles::Handles, refusal::Refusal, running::Running};
+use self::{gate::Key, handles::Handles, input::Room, refusal::Refusal, running::Running};
 use crate::{
     Result, Workspace,
     dream::{Dream, Options},
@@ -44,6 +44,7 @@ pub struct Server {
     dream: Option<(Arc<dyn Dream>, Options)>,
     handles: Handles,
     running: Running,
+    room: Room,
 }
 
 /// What every handler can reach.
@@ -60,6 +61,7 @@ impl Server {
             dream: None,
             handles: Handles::default(),
             running: Running::default(),
+            room: Room::default(),
         })
     }
 

@@ -136,12 +136,30 @@ async fn malformed_and_huge_bodies_are_refused() {
         api.send("POST", "memories", body).await.invalid("the body");
     }
     api.send("POST", "memories", "\u{feff}{\r\n\"path\":\"/a\",\"content\":\"\"}\r\n").await.ok();
+    api.post("memories", json!({ "x": vec![0; 250_000] })).await.invalid("limit is 250000");
     api.get("memories/%ff").await.invalid("UTF-8");
     api.send("POST", "memories", vec![b' '; 33 << 20]).await.refused(413, "request_too_large");
 
     let mut stream = open(&api, "transfer-encoding: chunked\r\n\r\n2100000\r\n").await;
     stream.write_all(&vec![b' '; 33 << 20]).await.unwrap();
     assert!(rest(stream).await.starts_with("HTTP/1.1 413"));
+}
+
+#[tokio::test]
+async fn large_bodies_share_a_budget_that_small_ones_do_not_need() {
+    let api = Api::with(|server| server.with_timeout(Duration::from_millis(500))).await;
+    let mut holders = Vec::new();
+    for _ in 0..2 {
+        let mut stream = open(&api, "content-length: 33554432\r\nexpect: 100-continue\r\n\r\n").await;
+        stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).await.unwrap();
+        // What has been sent earns time for the rest.
+        stream.write_all(&vec![b' '; 2 << 20]).await.unwrap();
+        holders.push(stream);
+    }
+    assert!(rest(open(&api, "content-length: 200000\r\n\r\n").await).await.starts_with("HTTP/1.1 429"));
+    api.create("/small.md", "Fits.").await;
+    drop(holders);
+    api.send("POST", "memories", r#"{"path":"/a","content":""}"#.to_owned() + &" ".repeat(200_000)).await.ok();
 }
 
 /// Starts a request to create a memory, ending with `tail`.
