@@ -109,5 +109,7 @@ fn named_wait(headers: &HeaderMap) -> Option<Duration> {
         Some(date.duration_since(Timestamp::now()).as_secs_f64())
     };
     let seconds = number("retry-after-ms").map(|millis| millis / 1000.0).or(number("retry-after")).or_else(until_date);
-    Duration::try_from_secs_f64(seconds?).ok()
+    seconds
+        .filter(|seconds| *seconds >= 0.0)
+        .map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }

@@ -137,6 +137,7 @@ impl Http {
             }
             reply.extend_from_slice(&chunk);
         }
+        crate::json::check(&reply).map_err(|_| Failure::permanent("its reply holds more than 250,000 JSON values"))?;
         Failure::of(response.status().as_u16(), response.headers(), &reply).map_or(Ok(()), Err)?;
         serde_json::from_slice(&reply).map_err(|error| {
             Failure::permanent(format!("its reply is not in the provider's format; check the base URL ({error})"))

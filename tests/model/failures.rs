@@ -62,6 +62,7 @@ async fn retries_end_and_obey_the_wait_that_the_server_names() {
     fails(error(529, &[SOON], "overloaded_error", "Overloaded"), 5, "status 529: Overloaded (attempt 5)").await;
     fails(error(429, &["retry-after: 3600"], "rate_limit_error", "Slow"), 1, "try again in 3600 seconds").await;
     fails(error(429, &["retry-after: Fri, 01 Jan 2100 00:00:00 GMT"], "error", "Slow"), 1, "try again in").await;
+    fails(error(429, &["retry-after: 99999999999999999999"], "error", "Slow"), 1, "try again in").await;
     let start = Instant::now();
     let outcomes = outcomes(&[error(429, &["retry-after: 1"], "rate_limit_error", "Slow"), hello()]).await;
     assert!(outcomes.iter().all(|(outcome, _)| outcome.is_ok()) && start.elapsed() >= Duration::from_secs(1));
@@ -81,6 +82,7 @@ async fn lasting_failures_are_not_retried() {
         fails(respond(200, &[], body), 1, "check the base URL").await;
     }
     fails(respond(200, &[], " ".repeat(17 << 20)), 1, "larger than 16 MiB").await;
+    fails(respond(200, &[], json!({ "usage": vec![0; 250_000] })), 1, "250,000 JSON values").await;
 }
 
 #[tokio::test]
