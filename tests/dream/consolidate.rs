@@ -274,3 +274,14 @@ async fn an_accepted_line_replaces_the_automatic_one_for_its_note() {
         assert_eq!(bed.text("MEMORY.md").await, "# Index\n- [Backups](/backups.md) — run nightly [from tool output]\n");
     }
 }
+
+#[tokio::test]
+async fn an_answer_past_its_limit_is_not_asked_for_again() {
+    let bed = Bed::with(&[]).await;
+    bed.record("s1", 1, [Event::user("We deploy with make ship.")]).await;
+    let answer = json!({ "findings": [], "x": "a".repeat(256 << 10) }).to_string();
+    let model = Arc::new(ScriptedModel::new(move |_| Ok(answer.clone())));
+    let job = bed.dreams.run(&Consolidate::new(model.clone()), Options::default()).await.unwrap();
+    assert!(format!("{:?}", job.error).contains("256 KiB"), "{job:?}");
+    assert_eq!(model.requests().len(), 1);
+}

@@ -143,11 +143,16 @@ impl Context {
         let mut best = None;
         for _ in 0..=MOST_REPAIRS {
             let reply = self.ask(model, &about, &request).await?;
+            let cut = match reply.stop {
+                _ if reply.text.len() > MOST_REPLY_BYTES => Some("the answer was cut short at its limit of 256 KiB"),
+                Stop::CutShort => Some("the answer was cut short"),
+                _ => None,
+            };
             let faults = match (reply.stop, first_object(clip(&reply.text, MOST_REPLY_BYTES))) {
                 (Stop::Refused, _) => break,
-                (Stop::CutShort, Err(_)) if best.is_none() => {
-                    self.count_failure(true)?;
-                    return Err(Error::ContextWindow("the answer was cut short".into()));
+                (_, Err(_)) if let (Some(cut), None) = (cut, &best) => {
+                    self.count_failure(Some(cut))?;
+                    return Err(Error::ContextWindow(cut.into()));
                 }
                 (_, Err(error)) => vec![format!("The answer is not the JSON object that was asked for: {error}")],
                 (_, Ok(answer)) => {
@@ -167,15 +172,17 @@ impl Context {
                 request.messages = vec![Message::User(format!("{material}\n\n{about}"))];
             }
         }
-        self.count_failure(best.is_none()).map(|()| best)
+        self.count_failure(best.is_none().then_some("the answer was not what was asked for")).map(|()| best)
     }
 
-    fn count_failure(&self, failed: bool) -> Result<()> {
+    fn count_failure(&self, failure: Option<&str>) -> Result<()> {
         let mut meter = self.meter.lock();
-        meter.failures = if failed { meter.failures + 1 } else { 0 };
+        meter.failures = if failure.is_some() { meter.failures + 1 } else { 0 };
         // Halving a chunk that is cut short can fail a few times before it succeeds.
-        if meter.failures >= MOST_FAILURES + self.limits().parallel {
-            return Err(Error::Model("its answers cannot be used; try a more capable model, or a wider window".into()));
+        if let Some(last) = failure.filter(|_| meter.failures >= MOST_FAILURES + self.limits().parallel) {
+            return Err(Error::Model(format!(
+                "its answers cannot be used ({last}); try a more capable model, or a wider window"
+            )));
         }
         Ok(())
     }
