@@ -130,8 +130,12 @@ fn read_needle(regex: bool) -> Outcome<Needle> {
     if io::stdin().is_terminal() {
         output::tell("Type the text to erase, then Enter and Ctrl-D:");
     }
-    let text =
-        String::from_utf8(read_input(1 << 20)?).map_err(|e| Error::NotUtf8 { offset: e.utf8_error().valid_up_to() })?;
+    // More than the limit is read, since white space around the text does not count.
+    let input = read_input(1 << 20).map_err(|failure| match failure {
+        Failure::Library(_) => Error::Invalid("the text to erase is over 64 KiB; shorten or split it".into()).into(),
+        other => other,
+    })?;
+    let text = String::from_utf8(input).map_err(|e| Error::NotUtf8 { offset: e.utf8_error().valid_up_to() })?;
     Ok(if regex {
         Needle::pattern(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']))
     } else {

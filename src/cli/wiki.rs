@@ -1,6 +1,11 @@
 //! `wiki build`.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use dreamstore::{
     Error, NamedStore, Workspace,
@@ -15,6 +20,8 @@ use crate::{
     output::{self, STRONG, clean},
     start::JobFlags,
 };
+
+const MOST_FACTS_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -63,9 +70,7 @@ impl Command {
         options.labels.extend(share.map(|share| ("share".into(), share.to_string())));
         let dreams = target.dreams().await?;
         let Some(file) = refine else { return job.start(options, None).run(app, &store, dreams, &wiki).await };
-        let facts = std::fs::read_to_string(&file).map_err(|e| Error::io(&file, e))?;
-        let facts: RequiredFacts = serde_json::from_str(facts.trim_start_matches('\u{feff}'))
-            .map_err(|e| Error::Invalid(format!("{} is not a JSON array of arrays of terms: {e}", file.display())))?;
+        let facts = read_facts(&file)?;
         let bar = output::progress("Refining");
         let refined = dreams
             .on_progress(crate::proposals::progress(bar.clone()))
@@ -88,6 +93,16 @@ impl Command {
             })
         })
     }
+}
+
+fn read_facts(file: &Path) -> Result<RequiredFacts, Error> {
+    let mut json = Vec::new();
+    let read = File::open(file).and_then(|open| open.take(MOST_FACTS_BYTES + 1).read_to_end(&mut json));
+    if read.map_err(|e| Error::io(file, e))? as u64 > MOST_FACTS_BYTES {
+        return Err(Error::Invalid(format!("{} is over 1 MiB; give fewer facts", file.display())));
+    }
+    serde_json::from_slice(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&json))
+        .map_err(|e| Error::Invalid(format!("{} is not a JSON array of arrays of terms: {e}", file.display())))
 }
 
 /// The store with this name, or else one in RAM that stands in for it.

@@ -105,3 +105,23 @@ async fn a_killed_dream_resumes_without_paying_for_finished_chunks() {
     cli.run(&["dream", "apply", "team", &id]).ok();
     assert!(cli.run(&["blame", "team", "fact.md"]).ok().contains("session s3"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_file_of_facts_has_a_limit() {
+    let (cli, url) = (Cli::new(), endpoint(Arc::default(), 0).await);
+    std::fs::write(cli.dir.path().join("facts"), " ".repeat((1 << 20) + 1)).unwrap();
+    cli.run(&[
+        "wiki",
+        "build",
+        "map",
+        "--from",
+        "team",
+        "--model",
+        "openai:m",
+        "--base-url",
+        &url,
+        "--refine",
+        "facts",
+    ])
+    .fails(1, "over 1 MiB");
+}

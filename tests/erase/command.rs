@@ -5,6 +5,7 @@ fn erase_reads_its_text_from_standard_input_and_never_prints_it() {
     let cli = Cli::new();
     cli.feed(&["write", "team", &format!("{MARKER}.md")], format!("Key: {MARKER}\n")).ok();
     cli.feed(&["erase", "team"], "ab\n").fails(1, "too short");
+    cli.feed(&["erase", "team"], "x".repeat(2 << 20)).fails(1, "64 KiB");
     let counted = cli.feed(&["erase", "team", "--dry-run"], MARKER).ok();
     assert!(counted.contains("Would erase") && !counted.contains(MARKER));
     let receipt = cli.feed(&["--json", "erase"], format!("\u{feff}{MARKER}\r\n")).ok();
