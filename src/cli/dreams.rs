@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dreamstore::{
     MemoryPath,
-    dream::{Consolidate, Dream, Limits, Options, Schedule, Selection, Tidy},
+    dream::{Consolidate, Dream, Dreams, JobStatus, Limits, Options, Schedule, Selection, Tidy},
 };
 
 use crate::{
@@ -115,7 +115,11 @@ impl Command {
                 }
                 let schedule = (every.is_some() || after_sessions.is_some())
                     .then(|| Schedule { every: every.unwrap_or_default(), new_sessions: after_sessions.unwrap_or(0) });
-                return job.start(options, schedule).run(app, &store, writing(&store).await?, &*dream).await;
+                let dreams = writing(&store).await?;
+                if schedule.is_none() && !job.estimate {
+                    tell_of_wait(&dreams, &*dream).await?;
+                }
+                return job.start(options, schedule).run(app, &store, dreams, &*dream).await;
             }
             Self::Resume { which: Which { store, id }, models, spending } => {
                 let dreams = writing(&store).await?;
@@ -161,6 +165,18 @@ impl Command {
         };
         app.show(&job, |out| proposals::headline(out, &job))
     }
+}
+
+/// A run waits out the lease of one that crashed, which would otherwise look like a hang.
+async fn tell_of_wait(dreams: &Dreams, dream: &dyn Dream) -> Outcome {
+    let jobs = dreams.jobs().await?;
+    if let Some(job) = jobs.iter().find(|job| job.status == JobStatus::Running && job.dream == dream.name()) {
+        let (id, seconds) = (&job.id, job.options.limits.lease.as_secs());
+        output::tell(format!(
+            "note: dream {id} has not ended; waiting up to {seconds} seconds to see if it still runs"
+        ));
+    }
+    Ok(())
 }
 
 pub fn choose(models: &ModelFlags) -> Outcome<Box<dyn Dream>> {
