@@ -231,3 +231,36 @@ mod indexed {
         }
     }
 }
+
+#[tokio::test]
+async fn a_page_too_long_to_parse_is_named_and_stops_only_the_renames_that_it_may_bear_on() {
+    let store = dreamstore::Workspace::open("memory://").await.unwrap().create("team").await.unwrap();
+    store.configure(|settings| settings.max_memory_bytes = 2 << 20).await.unwrap();
+    let long = format!("Text\n{} [x](My%20Plan.md)", ">".repeat(1 << 20));
+    for (path, text) in [("long.md", &*long), ("my plan.md", "plan"), ("other.md", "other")] {
+        store.write(path, text).await.unwrap();
+    }
+    assert!(Graph::of(&store, Prefix::root()).await.unwrap().cut_pages().eq([&path("long.md")]));
+    let search = store.search().await.unwrap();
+    search.find("plan", &Default::default(), 1).await.unwrap();
+    for links in [Links::new(&store, Prefix::root()), search.links(Prefix::root())] {
+        let found = links.backlinks(&path("my plan.md")).await.unwrap();
+        assert_eq!((found.len(), found[0].line, found[0].unsure), (1, 2, true));
+        for from in ["my plan.md", "long.md"] {
+            let refusal = links.rename(&path(from), &path("new.md")).await.unwrap_err();
+            assert!(refusal.to_string().contains("/long.md is over 1 MiB"), "{refusal}");
+        }
+        links.rename(&path("other.md"), &path("new.md")).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn links_past_the_most_that_are_held_are_cut() {
+    let (store, dense) = (store(&[("z.md", "[[a]]")]).await, "[[z]]".repeat(20_000));
+    for number in 10..23 {
+        store.write(format!("{number}.md"), &*dense).await.unwrap();
+    }
+    let graph = graph(&store).await;
+    assert!(graph.cut_pages().eq([&path("22.md")]));
+    assert_eq!((graph.edges().count(), graph.dead_links().len()), (251_300, 1));
+}

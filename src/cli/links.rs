@@ -1,7 +1,9 @@
 //! `links`.
 
-use dreamstore::{MemoryPath, Prefix, links::Graph};
-use serde_json::json;
+use dreamstore::{
+    MemoryPath, Prefix,
+    links::{DeadLink, Graph},
+};
 
 use crate::{
     app::{App, Outcome},
@@ -20,6 +22,15 @@ pub enum Command {
     },
 }
 
+#[derive(serde::Serialize)]
+struct Survey<'g> {
+    pages: usize,
+    links: usize,
+    broken: &'g [DeadLink],
+    orphans: &'g [&'g MemoryPath],
+    cut: &'g [&'g MemoryPath],
+}
+
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
         let Self::Links { store, to } = self;
@@ -27,20 +38,23 @@ impl Command {
         if let Some(page) = to {
             let links = store.search().await?.links(Prefix::root()).backlinks(&page).await?;
             drop(progress);
-            return app
-                .show(&links, |out| links.iter().try_for_each(|link| writeln!(out, "{}:{}", link.from, link.line)));
+            return app.show(&links, |out| links.iter().try_for_each(|link| writeln!(out, "{link}")));
         }
         let graph = Graph::of(&store, Prefix::root()).await?;
         drop(progress);
         let (broken, orphans) = (graph.dead_links(), graph.orphans());
         let (pages, links) = (graph.pages().len(), graph.edges().count() + broken.len());
-        app.show(&json!({ "pages": pages, "links": links, "broken": broken, "orphans": orphans }), |out| {
+        let cut: Vec<_> = graph.cut_pages().collect();
+        app.show(&Survey { pages, links, broken: &broken, orphans: &orphans, cut: &cut }, |out| {
             for dead in &broken {
                 write!(out, "{}:{} {BAD}{}{BAD:#}", dead.from, dead.line, clean_line(&dead.target))?;
                 dead.likely.iter().try_for_each(|page| write!(out, " {FAINT}{page}?{FAINT:#}"))?;
                 writeln!(out)?;
             }
             orphans.iter().try_for_each(|page| writeln!(out, "{page} {FAINT}has no link to it{FAINT:#}"))?;
+            for page in &cut {
+                writeln!(out, "{page} {FAINT}is over 1 MiB or has too many links; split it to have all read{FAINT:#}")?;
+            }
             writeln!(
                 out,
                 "{STRONG}{pages} pages, {links} links, {} dead, {} orphans{STRONG:#}",

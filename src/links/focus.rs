@@ -5,8 +5,14 @@
 
 use std::collections::BTreeSet;
 
+use percent_encoding::percent_decode_str;
+use unicode_normalization::UnicodeNormalization;
+
 use super::{Graph, Link, Page, resolve::fold};
 use crate::MemoryPath;
+
+/// What a cut page is taken to link to, since it may link to any page. No page has this name.
+const ANY: &str = "/";
 
 /// Which links a question is about.
 #[derive(Clone, Default)]
@@ -41,14 +47,22 @@ impl Focus {
     pub fn links_by(&mut self, names: impl IntoIterator<Item = String>) {
         for name in names {
             self.named.insert(name.clone());
-            self.linked.insert(name);
+            self.linked.extend([name, ANY.into()]);
         }
+    }
+
+    /// The first line of `text` with a name that the links in focus use, whether in a link or not.
+    pub(super) fn first_mention(&self, text: &str) -> Option<u32> {
+        let text = percent_decode_str(text).decode_utf8_lossy().to_lowercase();
+        let text = if text.is_ascii() { text } else { text.nfc().collect() };
+        let at = self.linked.iter().filter(|name| *name != ANY).filter_map(|name| text.find(name)).min()?;
+        Some(text[..at].matches('\n').count() as u32 + 1)
     }
 
     /// `page` with only the links in focus, if it is needed.
     pub(super) fn keep(&self, path: &MemoryPath, page: Page) -> Option<Page> {
         let needed = page.names(path).any(|name| self.named.contains(&name))
-            || page.links.iter().any(|link| self.linked.contains(&link.name()));
+            || page.linked_names().any(|name| self.linked.contains(&name));
         let in_focus = |link: &Link| self.named.contains(&link.name());
         needed.then(|| Page { links: page.links.into_iter().filter(in_focus).collect(), ..page })
     }
@@ -61,7 +75,13 @@ pub(crate) fn names(path: &MemoryPath, text: &str) -> BTreeSet<String> {
 
 /// What the links in the page at `path` call other pages.
 pub(crate) fn linked_names(path: &MemoryPath, text: &str) -> BTreeSet<String> {
-    Page::parse(path, text).links.iter().map(Link::name).collect()
+    Page::parse(path, text).linked_names().collect()
+}
+
+impl Page {
+    fn linked_names(&self) -> impl Iterator<Item = String> {
+        self.links.iter().map(Link::name).chain(self.cut.then(|| ANY.into()))
+    }
 }
 
 impl Graph {
@@ -70,7 +90,7 @@ impl Graph {
         let named = focus.named.iter().flat_map(|name| [self.names.get(name), self.aliases.get(name)]);
         let mut pages: BTreeSet<_> = named.flatten().flatten().cloned().collect();
         if !focus.linked.is_empty() {
-            let is_linking = |page: &Page| page.links.iter().any(|link| focus.linked.contains(&link.name()));
+            let is_linking = |page: &Page| page.linked_names().any(|name| focus.linked.contains(&name));
             pages.extend(self.pages.iter().filter(|(_, page)| is_linking(page)).map(|(path, _)| path.clone()));
         }
         pages

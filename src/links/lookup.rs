@@ -1,6 +1,9 @@
 //! Answering a question about a few pages, without the whole graph.
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    collections::{BTreeSet, HashSet},
+    fmt,
+};
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, future::ready, stream};
@@ -31,6 +34,15 @@ pub struct Backlink {
     pub from: MemoryPath,
     /// The link's line, from 1.
     pub line: u32,
+    /// Whether the line only names the page, in one whose links were [not all read](Graph::cut_pages).
+    pub unsure: bool,
+}
+
+impl fmt::Display for Backlink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let doubt = if self.unsure { " (names it; this page's links were not all read)" } else { "" };
+        write!(f, "{}:{}{doubt}", self.from, self.line)
+    }
 }
 
 impl<'s> Links<'s> {
@@ -46,12 +58,25 @@ impl<'s> Links<'s> {
 
     /// The links to `page` from other pages, in path order.
     pub async fn backlinks(&self, page: &MemoryPath) -> Result<Vec<Backlink>> {
-        let graph = self.leading_to(&[page], |_| false).await?;
-        Ok(graph
-            .backlinks(page)
-            .into_iter()
-            .map(|edge| Backlink { from: edge.from.clone(), line: edge.line })
-            .collect())
+        let mut focus = Focus::default();
+        focus.links_to(page, &self.store.read(page).await?.text);
+        let graph = self.graph(&focus).await?;
+        let mut links = self.mentions(&graph, &focus).await?;
+        links.retain(|link| link.from != *page);
+        let sure = graph.backlinks(page).into_iter();
+        links.extend(sure.map(|edge| Backlink { from: edge.from.clone(), line: edge.line, unsure: false }));
+        links.sort_by(|a, b| a.from.cmp(&b.from));
+        Ok(links)
+    }
+
+    /// The cut pages of `graph` that may have links in `focus` which it lacks.
+    pub(super) async fn mentions(&self, graph: &Graph, focus: &Focus) -> Result<Vec<Backlink>> {
+        let mut found = Vec::new();
+        for from in Vec::from_iter(graph.cut_pages()) {
+            let line = focus.first_mention(&self.store.read(from).await?.text);
+            found.extend(line.map(|line| Backlink { from: from.clone(), line, unsure: true }));
+        }
+        Ok(found)
     }
 
     /// A graph with the links to `pages`, and in turn those to each linking page that `passes_on`.

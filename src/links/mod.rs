@@ -18,12 +18,12 @@ mod front_matter;
 mod likely;
 mod lookup;
 mod parse;
+mod read;
 mod resolve;
 mod rewrite;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use futures_util::{TryStreamExt, stream::BoxStream};
 use serde::Serialize;
 
 pub use self::lookup::{Backlink, Links};
@@ -36,7 +36,7 @@ pub(crate) use self::{
     rewrite::{Moves, relative},
 };
 use self::{likely::Names, resolve::fold};
-use crate::{Memory, MemoryPath, Prefix, Result, Store, StoreExt, task::blocking};
+use crate::{MemoryPath, Prefix, Result, Store, StoreExt};
 
 /// The pages under one folder and the links between them. It holds no page's text.
 #[derive(Clone, Debug)]
@@ -54,6 +54,8 @@ struct Page {
     links: Box<[Link]>,
     aliases: Box<[Box<str>]>,
     title: Option<Box<str>>,
+    /// Whether it may have more links than these.
+    cut: bool,
 }
 
 /// A link that leads to a page.
@@ -88,31 +90,14 @@ impl Graph {
         Self::read(root.clone(), store.memories(root), |_, page| Some(page)).await
     }
 
-    async fn read(
-        root: Prefix,
-        pages: BoxStream<'_, Result<Memory>>,
-        keep: impl Fn(&MemoryPath, Page) -> Option<Page>,
-    ) -> Result<Self> {
-        let mut graph = Self::empty(root);
-        let parse = |batch: Vec<Memory>| {
-            blocking(|| Ok(batch.into_iter().map(|m| (Page::parse(&m.path, &m.text), m.path)).collect::<Vec<_>>()))
-        };
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let batches = pages.try_chunks(250).map_err(|error| error.1);
-        let mut parsed = std::pin::pin!(batches.map_ok(parse).try_buffered(cores * 4));
-        while let Some(batch) = parsed.try_next().await? {
-            for (page, path) in batch {
-                if let Some(page) = keep(&path, page) {
-                    graph.insert(path, page);
-                }
-            }
-        }
-        Ok(graph)
-    }
-
     /// Every page, in path order.
     pub fn pages(&self) -> impl ExactSizeIterator<Item = &MemoryPath> {
         self.pages.keys()
+    }
+
+    /// The pages that are too long, or have too many links, for all of their links to be here.
+    pub fn cut_pages(&self) -> impl Iterator<Item = &MemoryPath> {
+        self.pages.iter().filter(|(_, page)| page.cut).map(|(path, _)| path)
     }
 
     /// Every link that leads to a page, in the order of the pages that hold them.
@@ -201,13 +186,13 @@ impl Graph {
 impl Page {
     fn parse(path: &MemoryPath, text: &str) -> Self {
         let links = if is_markdown(path) { parse::links(text).into() } else { Box::default() };
-        Self { links, ..Self::without_links(path, text) }
+        Self { links, cut: is_markdown(path) && parse::is_cut(text), ..Self::without_links(path, text) }
     }
 
     fn without_links(path: &MemoryPath, text: &str) -> Self {
-        let fields = FrontMatter::of(if is_markdown(path) { text } else { "" });
+        let fields = FrontMatter::of(if is_markdown(path) { parse::head(text) } else { "" });
         let aliases = fields.get("name").into_iter().chain(fields.list("aliases")).map(Box::from).collect();
-        Self { links: Box::default(), aliases, title: fields.get("title").map(Box::from) }
+        Self { links: Box::default(), aliases, title: fields.get("title").map(Box::from), cut: false }
     }
 
     /// Its file name and its aliases, folded.

@@ -6,6 +6,9 @@ use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 use unicode_normalization::UnicodeNormalization;
 
+/// The parser's tree takes up to 50 bytes for each byte of markup.
+pub(super) const MOST_PARSED_BYTES: usize = 1 << 20;
+
 /// Stores hold only text, so a link to one of these is not a link to a page.
 const MEDIA: [&str; 12] = ["png", "jpg", "jpeg", "gif", "svg", "webp", "bmp", "pdf", "mp3", "mp4", "wav", "zip"];
 
@@ -49,7 +52,18 @@ impl Link {
     }
 }
 
-/// The links of a markdown page, outside code, in order.
+/// Whether `page` may have links that are too far in to be found.
+pub(super) fn is_cut(page: &str) -> bool {
+    page.len() > MOST_PARSED_BYTES && page.contains('[')
+}
+
+/// As much of `page` as is parsed. It ends between words, so that no target is cut in two.
+pub(super) fn head(page: &str) -> &str {
+    let head = crate::text::clip(page, MOST_PARSED_BYTES);
+    if head.len() == page.len() { page } else { head.trim_end_matches(|c: char| !c.is_whitespace()) }
+}
+
+/// The links in the [`head`] of a markdown page, outside code, in order.
 pub(crate) fn links(page: &str) -> Vec<Link> {
     let mut links = links_and_media(page);
     links.retain(|link| !link.is_media());
@@ -58,6 +72,7 @@ pub(crate) fn links(page: &str) -> Vec<Link> {
 
 /// Like [`links`], with those to images and other files that no store holds.
 pub(super) fn links_and_media(page: &str) -> Vec<Link> {
+    let page = head(page);
     let text = page.trim_start_matches('\u{feff}');
     if memchr::memchr(b'[', text.as_bytes()).is_none() {
         return Vec::new();

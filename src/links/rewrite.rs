@@ -14,7 +14,7 @@ use crate::{Change, Error, MemoryPath, Result, StoreExt};
 impl Links<'_> {
     /// The changes that move the page at `from`, or every page in that folder, to `to` and keep each
     /// link between the pages alive. Commit them together; they fail if any page that they
-    /// touch has changed meanwhile.
+    /// touch has changed meanwhile. It is refused if a [cut page](Graph::cut_pages) moves, or names one that does.
     pub async fn rename(&self, from: &MemoryPath, to: &MemoryPath) -> Result<Vec<Change>> {
         let (store, mut moves) = (self.store, Moves::new());
         if store.head(from, None).await?.is_some() {
@@ -69,7 +69,16 @@ impl Links<'_> {
         // A link by alias may have to be spelled by file name, which other pages can share.
         let aliased: Vec<_> = focus.named.iter().filter_map(|name| graph.aliases.get(name)).flatten().collect();
         focus.named.extend(aliased.into_iter().map(|page| fold(page.file_name())));
-        if focus.named.len() == known { Ok(graph) } else { self.graph(&focus).await }
+        let graph = if focus.named.len() == known { graph } else { self.graph(&focus).await? };
+        let mentions = self.mentions(&graph, &focus).await?;
+        let moving = graph.cut_pages().filter(|page| moves.contains_key(*page));
+        if let Some(page) = moving.chain(mentions.iter().map(|link| &link.from)).next() {
+            return Err(Error::Invalid(format!(
+                "{page} is over 1 MiB or has too many links, so not all of them can be rewritten; \
+                 split it, or move without relinking"
+            )));
+        }
+        Ok(graph)
     }
 }
 

@@ -22,7 +22,7 @@ fn a_tidy_dream_is_run_shown_applied_and_reverted() {
     );
     cli.run(&["cat", "team", "MEMORY.md"]).fails(1, "does not exist");
     cli.run(&["dream", "apply", "team", id]).ok();
-    assert_eq!(cli.json(&["links", "team"]), json!({ "pages": 2, "links": 1, "broken": [], "orphans": [] }));
+    assert_eq!(cli.json(&["links", "team"]), json!({ "pages": 2, "links": 1, "broken": [], "orphans": [], "cut": [] }));
     cli.run(&["dream", "revert", "team", id]).ok();
     assert_eq!(cli.json(&["links", "team"])["orphans"], json!(["/a.md"]));
     cli.run(&["dream", "show", "team", "../x"]).fails(1, "does not exist");
