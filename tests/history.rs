@@ -235,3 +235,13 @@ fn the_commands_find_and_cure_a_poisoned_note() {
     assert_eq!(cli.run(&["cat", "team", "a.md"]).ok(), "a\n");
     cli.run(&["revert", "team", "--dream", "none"]).fails(1, "does not exist");
 }
+
+#[tokio::test]
+async fn blame_refuses_a_note_of_too_many_lines_and_doubts_what_follows_one() {
+    let store = dreamstore::backend::MemoryStore::default();
+    store.configure(|settings| settings.max_memory_bytes = 1 << 20).await.unwrap();
+    store.write("a.md", "\n".repeat(500_001)).await.unwrap();
+    assert!(matches!(history::blame(&store, "a.md").await, Err(dreamstore::Error::TooLarge { .. })));
+    store.write("a.md", "\n").await.unwrap();
+    assert!(history::blame(&store, "a.md").await.unwrap()[0].after_gap);
+}

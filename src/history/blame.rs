@@ -1,13 +1,24 @@
 //! Where each line of a note came from.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 use serde::Serialize;
-use similar::{Algorithm, DiffOp, capture_diff_slices};
+use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 
 use super::span::{Moment, versions_until};
-use crate::{Actor, CommitId, Evidence, IntoPath, Memory, Record, Result, Store, StoreExt, VersionId, text::lines};
+use crate::{
+    Actor, CommitId, Error, Evidence, IntoPath, Memory, Record, Result, Store, StoreExt, VersionId, text::lines,
+};
+
+/// Each takes about 300 bytes to trace.
+const MOST_LINES: usize = 500_000;
+/// After this long, the comparison of two versions settles for a coarser answer.
+const DIFF_TIME: Duration = Duration::from_secs(1);
 
 /// One line of a note, with the change that put it there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -30,8 +41,8 @@ pub struct Line {
     /// The quotes last cited for these words in this note, even if the line was removed and
     /// brought back since.
     pub evidence: Vec<Evidence>,
-    /// Whether the version before was redacted or pruned, so that the line may be older and
-    /// someone else's.
+    /// Whether the version before was redacted, pruned or too large to compare, so that the line
+    /// may be older and someone else's.
     pub after_gap: bool,
 }
 
@@ -43,6 +54,7 @@ pub async fn blame(store: &dyn Store, path: impl IntoPath) -> Result<Vec<Line>> 
 
 /// Like [`blame`], for a version that is already in hand.
 pub async fn blame_version(store: &dyn Store, memory: &Memory) -> Result<Vec<Line>> {
+    Error::check_size(format_args!("{}, in lines to blame,", memory.path), lines(&memory.text).count(), MOST_LINES)?;
     let mut older = versions_until(store, memory.record.memory_id, memory.record.position()).await?;
     older.retain(|record| record.id < memory.record.id && record.is_live());
     let texts: Vec<_> = lines(&memory.text).collect();
@@ -54,12 +66,17 @@ pub async fn blame_version(store: &dyn Store, memory: &Memory) -> Result<Vec<Lin
         if tracing.is_empty() {
             break;
         }
-        let Moment::Present(previous) = Moment::after(store, record).await? else {
-            gap = true;
-            continue;
+        let previous = match Moment::after(store, record).await? {
+            Moment::Present(previous) if lines(&previous.text).count() <= MOST_LINES => previous,
+            _ => {
+                gap = true;
+                continue;
+            }
         };
-        let kept = kept_lines(&previous.text, &text).filter_map(|(old, new)| Some((old, tracing.remove(&new)?)));
-        let kept = kept.collect();
+        let deadline = Instant::now() + DIFF_TIME;
+        let kept = kept_lines(&previous.text, &text, deadline);
+        gap |= Instant::now() > deadline;
+        let kept = kept.filter_map(|(old, new)| Some((old, tracing.remove(&new)?))).collect();
         std::mem::replace(&mut tracing, kept).into_values().for_each(|line| origins[line] = (holder, gap));
         (holder, text, gap) = (record, previous.text, false);
     }
@@ -82,9 +99,9 @@ pub async fn blame_version(store: &dyn Store, memory: &Memory) -> Result<Vec<Lin
 }
 
 /// The old and new place of each line that both texts have.
-fn kept_lines(old: &str, new: &str) -> impl Iterator<Item = (usize, usize)> + use<> {
+fn kept_lines(old: &str, new: &str, deadline: Instant) -> impl Iterator<Item = (usize, usize)> + use<> {
     let [old, new] = [old, new].map(|text| lines(text).collect::<Vec<_>>());
-    let steps = capture_diff_slices(Algorithm::Myers, &old, &new);
+    let steps = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline));
     let equal = steps.into_iter().filter(|step| matches!(step, DiffOp::Equal { .. }));
     equal.flat_map(|step| step.old_range().zip(step.new_range()))
 }

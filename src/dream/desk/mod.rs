@@ -21,7 +21,7 @@ use super::{
     index_path, is_pinned,
     words::Words,
 };
-use crate::{Evidence, Memory, MemoryPath, Result, Source, StoreExt, history, model::Model, session::Budget};
+use crate::{Error, Evidence, Memory, MemoryPath, Result, Source, StoreExt, history, model::Model, session::Budget};
 
 /// How a model edits; part of each prompt that asks for edits.
 pub(super) const EDITING: &str = include_str!("editing.md");
@@ -110,7 +110,14 @@ impl Desk {
         if self.sheets.iter().any(|sheet| sheet.note.path == note.path) {
             return Ok(());
         }
-        let blame = history::blame_version(context.draft(), &note).await?;
+        let blame = match history::blame_version(context.draft(), &note).await {
+            Err(error @ Error::TooLarge { .. }) => {
+                context.remark(format!("A note was not shown to the model: {error}"));
+                self.closed.push(note.path);
+                return Ok(());
+            }
+            blame => blame?,
+        };
         let stored = note.record.position() <= context.draft().base().cursor().position;
         let lines = blame.into_iter().map(|line| {
             let mut evidence = line.evidence;
