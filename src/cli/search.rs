@@ -12,6 +12,10 @@ use crate::{
     time::Period,
 };
 
+/// What is printed is first held in RAM.
+const MOST_HITS: usize = 100_000;
+const MOST_CONTEXT_BYTES: usize = 64 << 20;
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Find the notes and events that best match some words or a question
@@ -42,7 +46,7 @@ pub enum Command {
         /// Match any letter case
         #[arg(short, long)]
         ignore_case: bool,
-        /// At most this many
+        /// At most this many, up to 100,000
         #[arg(short = 'n', long)]
         limit: Option<usize>,
         #[command(flatten)]
@@ -94,7 +98,8 @@ impl Command {
                 let pattern = if ignore_case { pattern.and_then(|pattern| pattern.ignoring_case()) } else { pattern };
                 let pattern = pattern.map_err(Failure::usage)?;
                 let search = app.reader(&store).await?.search().await?;
-                let hits = search.grep(&pattern, &options.filter(), limit.unwrap_or(usize::MAX)).await?;
+                let hits =
+                    search.grep(&pattern, &options.filter(), limit.unwrap_or(usize::MAX).min(MOST_HITS + 1)).await?;
                 options.show(app, &search, hits).await
             }
         }
@@ -109,12 +114,16 @@ impl Options {
     }
 
     async fn show(&self, app: &App, search: &Search, hits: Vec<Hit>) -> Outcome {
-        let mut rows = Vec::new();
-        for hit in hits {
+        let (found, mut rows, mut bytes) = (hits.len(), Vec::new(), 0);
+        for hit in hits.into_iter().take(MOST_HITS) {
+            if bytes > MOST_CONTEXT_BYTES {
+                break;
+            }
             let context = match self.context {
                 Some(radius) => search.around(&hit.address, radius).await?,
                 None => Vec::new(),
             };
+            bytes += context.iter().map(|hit| size_of::<Hit>() + hit.snippet.len()).sum::<usize>();
             rows.push(Row { hit, context });
         }
         if rows.is_empty() && !app.json {
@@ -134,6 +143,10 @@ impl Options {
                 }
             }
             Ok(())
-        })
+        })?;
+        if rows.len() < found {
+            output::tell(format!("Cut after {} matches. Narrow the search to see the rest.", rows.len()));
+        }
+        Ok(())
     }
 }

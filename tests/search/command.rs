@@ -45,3 +45,14 @@ fn processes_that_write_and_search_at_once_each_find_their_own_writes() {
         }
     });
 }
+
+#[test]
+fn grep_says_when_it_stops_short() {
+    let cli = Cli::new();
+    for path in ["a", "b"] {
+        cli.feed(&["write", "team", path], "a\n".repeat(50_001)).ok();
+    }
+    let ran = cli.run(&["grep", "team", "a"]);
+    assert!(ran.stderr.contains("Cut after 100000 matches"), "{}", ran.stderr);
+    assert_eq!(ran.ok().lines().count(), 200_000);
+}
