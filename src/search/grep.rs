@@ -30,8 +30,16 @@ impl Pattern {
     /// A regular expression in the syntax of the `regex` crate. `^` and `$` match at each line.
     pub fn regex(pattern: &str) -> Result<Self> {
         Error::check_size("the pattern, in bytes,", pattern.len(), MOST_PATTERN_BYTES)?;
+        super::cost::check(pattern)?;
         let regex = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
-        regex.map(Self).map_err(|e| Error::Invalid(format!("the pattern is not a regular expression: {e}")))
+        regex.map(Self).map_err(|error| {
+            Error::Invalid(match error {
+                regex::Error::CompiledTooBig(limit) => {
+                    format!("the pattern is too large: over {limit} bytes once compiled; use smaller repeat counts")
+                }
+                error => format!("the pattern is not a regular expression: {error}"),
+            })
+        })
     }
 
     /// The same pattern in any letter case.

@@ -3,6 +3,7 @@
 //! Ranked search needs the `search` feature. Its index is disposable: it follows the store's change
 //! feed, and each search catches up first.
 
+mod cost;
 mod filter;
 mod grep;
 mod hit;

@@ -32,6 +32,12 @@ async fn grep_finds_each_matching_line_whatever_ends_it() {
 #[test]
 fn a_bad_pattern_is_refused() {
     assert!(matches!(Pattern::regex("(a"), Err(Error::Invalid(_))));
-    assert!(matches!(Pattern::regex("((a{999}){999}){999}"), Err(Error::Invalid(_))));
+    let wide = format!("(?i){}", r"[\x00-\x{10ffff}]".repeat(900));
+    for slow in ["((a{999}){999}){999}", "(?:[ab]*a[ab]{1000}){90}[^ab]", &wide, r"\w{1000}"] {
+        assert!(Pattern::regex(slow).unwrap_err().to_string().contains("too large"), "{slow}");
+    }
+    for usual in [r"\w{50}", "^.{1000}", &[r"[Pp]ort \d+ is open"; 60].join("|"), &"text ".repeat(1000)] {
+        Pattern::regex(usual).unwrap();
+    }
     assert!(matches!(Pattern::exact(&"a".repeat(20_000)), Err(Error::TooLarge { .. })));
 }
