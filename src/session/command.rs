@@ -12,6 +12,9 @@ use crate::{
     text::abridge,
 };
 
+pub(super) const MOST_VERSIONS: usize = 100;
+pub(super) const MOST_HITS: usize = 50;
+
 pub(super) enum Command {
     View { path: String, range: Option<Lines> },
     ViewVersion { path: String, range: Option<Lines>, version: VersionId },
@@ -100,10 +103,10 @@ impl Arguments<'_> {
                 Some(version) => Command::ViewVersion { path: path()?, range: self.range()?, version },
                 None => Command::View { path: path()?, range: self.range()? },
             }),
-            "memory_history" => Ok(Command::History { path: path()?, limit: self.count("limit", 20, 100)? }),
+            "memory_history" => Ok(Command::History { path: path()?, limit: self.count("limit", 20, MOST_VERSIONS)? }),
             "memory_backlinks" => Ok(Command::Backlinks { path: path()? }),
             "memory_search" => {
-                let limit = self.count("limit", 10, 50)?;
+                let limit = self.count("limit", 10, MOST_HITS)?;
                 Ok(Command::Search { path: scope()?, query: self.sought()?, filter: self.filter()?, limit })
             }
             "memory_transcript" => Ok(Command::Transcript {

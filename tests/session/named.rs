@@ -163,3 +163,16 @@ async fn search_leaves_out_the_echoes_of_memory_tools() {
         assert_eq!(asked.matches("kiwi").count(), 6, "{asked}");
     }
 }
+
+#[tokio::test]
+async fn a_limit_at_its_most_is_not_to_be_raised() {
+    let store = crate::store_with(&[]).await;
+    for version in 0..101 {
+        store.write("a.md", format!("line {version}\n").repeat(51)).await.unwrap();
+    }
+    let session = crate::open(&store);
+    let found = call(&session, "memory_search", json!({"query": "line", "mode": "exact", "limit": 50})).await.ok();
+    assert!(found.ends_with("Narrow the search.]"), "{found}");
+    let listed = call(&session, "memory_history", json!({"path": crate::A, "limit": 100})).await.ok();
+    assert!(listed.ends_with("This tool lists no more.]"), "{listed}");
+}

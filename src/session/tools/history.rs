@@ -4,9 +4,8 @@ use super::{MOST_CHARACTERS, Turn, list::size, no_such_path, one_line, view::num
 use crate::{
     MemoryId, MemoryPath, Query, Record, Result, StoreExt, VersionId,
     error::if_found,
-    links::Backlink,
     session::{
-        command::Lines,
+        command::{Lines, MOST_VERSIONS},
         place::{Attached, Place},
         refuse,
     },
@@ -21,7 +20,9 @@ impl<'s> Turn<'s> {
         let mut reply = format!("Versions of {path}, newest first:");
         for (at, record) in records.iter().enumerate() {
             if at == limit || reply.len() > MOST_CHARACTERS {
-                reply += "\n[There are older versions. Raise `limit` for more.]";
+                let can_raise = at == limit && limit < MOST_VERSIONS;
+                let advice = if can_raise { "Raise `limit` for more" } else { "This tool lists no more" };
+                reply += &format!("\n[There are older versions. {advice}.]");
                 break;
             }
             let Some(then) = attached.path_of(record) else { continue };
@@ -60,8 +61,8 @@ impl<'s> Turn<'s> {
             return Ok(format!("No page links to {path}."));
         }
         let mut reply = format!("Links to {path}:");
-        for Backlink { from, line } in links.iter().take(MOST_BACKLINKS) {
-            reply.extend(attached.show(from.as_str()).map(|from| format!("\n{from}:{line}")));
+        for link in links.iter().take(MOST_BACKLINKS) {
+            reply.extend(attached.show(&link.to_string()).map(|link| format!("\n{link}")));
         }
         if links.len() > MOST_BACKLINKS {
             reply += &format!("\n[Cut after {MOST_BACKLINKS} of {}. Search a directory for the rest.]", links.len());

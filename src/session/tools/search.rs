@@ -6,7 +6,7 @@ use crate::{
     error::if_found,
     search::{Address, Filter, Hit, Scope},
     session::{
-        command::Sought,
+        command::{MOST_HITS, Sought},
         place::{Attached, Place},
         refuse,
     },
@@ -31,7 +31,8 @@ impl Turn<'_> {
         let mut reply = String::from(if ranked.is_empty() { "Nothing matches." } else { "Results:" });
         for (at, (_, attached, hit)) in ranked.iter().enumerate() {
             if at == limit || reply.len() > MOST_CHARACTERS {
-                reply += "\n[There are more. Narrow the search, or raise `limit`.]";
+                let advice = if at == limit && limit < MOST_HITS { ", or raise `limit`" } else { "" };
+                reply += &format!("\n[There are more. Narrow the search{advice}.]");
                 break;
             }
             self.describe(&mut reply, attached, hit, MOST_CHARACTERS);
