@@ -274,3 +274,18 @@ async fn an_accepted_line_replaces_the_automatic_one_for_its_note() {
         assert_eq!(bed.text("MEMORY.md").await, "# Index\n- [Backups](/backups.md) — run nightly [from tool output]\n");
     }
 }
+
+#[tokio::test]
+async fn findings_and_edits_past_the_most_are_remarked_on() {
+    let bed = Bed::with(&[]).await;
+    bed.record("s1", 8, [Event::user("db => The port is 5433 now.")]).await;
+    let model = ScriptedModel::new(|request| {
+        let answer = match is_reading(request) {
+            true => json!({ "findings": vec![&script::read(request)["findings"][0]; 201] }),
+            false => json!({ "edits": vec![json!({}); 401] }),
+        };
+        Ok(answer.to_string())
+    });
+    let remarks = bed.propose(&Consolidate::new(Arc::new(model))).await.1.remarks.join("\n");
+    assert!(remarks.contains("201 findings") && remarks.contains("401 edits"), "{remarks}");
+}

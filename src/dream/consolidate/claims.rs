@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Evidence, Source,
     dream::{
-        Check, Held, TOOL_OUTPUT_MARK,
+        Check, Context, Held, TOOL_OUTPUT_MARK,
         checks::Weight,
         desk::one_line,
         words::{self, Haystack, Words, clip},
@@ -86,7 +86,11 @@ impl<'c> Reference<'c> {
         }
     }
 
-    pub fn check(&self, chunk: usize, answer: Answer) -> (Reading, Vec<Refused>) {
+    pub fn check(&self, context: &Context, chunk: usize, answer: Answer) -> (Reading, Vec<Refused>) {
+        let count = answer.findings.len();
+        if count > MOST_FINDINGS {
+            context.remark(format!("An answer had {count} findings; only the first {MOST_FINDINGS} were used"));
+        }
         let (mut reading, mut refused) = (Reading::default(), Vec::new());
         for claimed in answer.findings.into_iter().take(MOST_FINDINGS) {
             match self.verify(chunk, &claimed) {

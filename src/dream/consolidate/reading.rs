@@ -85,7 +85,7 @@ impl<'d> Reader<'d> {
         let material = |records: &str| format!("ALREADY IN MEMORY\n{known}\nRECORDS\n{records}");
         let question = |about, material| Question { model: self.model, about, system: &self.system, material };
         let reference = Reference::new(entries, &known);
-        let first = |answer| std::future::ready(Ok((reference.check(number, answer), Vec::new())));
+        let first = |answer| std::future::ready(Ok((reference.check(self.context, number, answer), Vec::new())));
         let Some((mut reading, refused)) = self.context.ask_checked(question(about, material(&records)), first).await?
         else {
             return Ok(None);

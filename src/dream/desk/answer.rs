@@ -42,6 +42,10 @@ type Refusal = (Check, String);
 impl Desk {
     /// The edits that pass, and for the model what is wrong with the others.
     pub async fn check(&self, context: &Context, answer: Answer) -> Result<(Outcome, Vec<String>)> {
+        if answer.edits.len() > MOST_EDITS {
+            context
+                .remark(format!("An answer had {} edits; only the first {MOST_EDITS} were used", answer.edits.len()));
+        }
         let doubted: Vec<_> = self.supports.values().filter(|s| s.tool_output).map(|s| words::claim(&s.text)).collect();
         let (mut standing, mut refused) = (BTreeMap::new(), BTreeMap::new());
         for (at, asked) in answer.edits.iter().enumerate().take(MOST_EDITS) {
