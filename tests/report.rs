@@ -63,10 +63,23 @@ async fn a_proposal_is_shown_and_nothing_changes() {
 async fn what_does_not_fit_is_counted() {
     let index = "- line\n".repeat(201);
     let store = store_of("team", &[("MEMORY.md", &index), ("old.md", "old"), ("new.md", "new")]).await;
-    let (_, data) = page(&store, &Options { text_bytes: index.len() + 3, ..Options::default() }).await;
+    let (_, whole) = page(&store, &Options::default()).await;
+    let taken = (0..2).map(|at| whole["notes"][at]["body"].to_string().replace('<', r"\u003c").len()).sum();
+    let (_, data) = page(&store, &Options { text_bytes: taken, ..Options::default() }).await;
     let full: Vec<_> = data["notes"].as_array().unwrap().iter().map(|note| note.get("body").is_some()).collect();
     assert_eq!((full, &data["totals"]["notes"]), (vec![true, true, false], &json!(3)));
     assert_eq!((&data["context"]["lines"], &data["context"]["left_out"]), (&json!(201), &json!(1)));
+}
+
+#[tokio::test]
+async fn a_note_counts_as_what_it_makes_and_one_too_large_to_render_is_shown_as_lines() {
+    let store =
+        store_of("team", &[("a.md", &">".repeat(5000)), ("b.md", &("|".repeat(1000) + &"\n".repeat(1000)))]).await;
+    store.configure(|settings| settings.max_memory_bytes = 2 << 20).await.unwrap();
+    store.write("c.md", "c".repeat(300_000)).await.unwrap();
+    let (_, data) = page(&store, &Options { text_bytes: 350_000, ..Options::default() }).await;
+    assert_eq!(data["notes"][0].get("body"), None);
+    assert!((1..3).all(|at| data["notes"][at]["body"]["blocks"] == json!([])));
 }
 
 #[tokio::test]

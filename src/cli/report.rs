@@ -20,8 +20,8 @@ pub enum Command {
         /// The file to write, or - for standard output
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
-        /// Show this many megabytes of notes in full, and list the rest by name
-        #[arg(long, default_value_t = 10, value_name = "N", value_parser = clap::value_parser!(u8).range(..=100))]
+        /// Give this many megabytes of the page to notes shown in full, and list the rest by name
+        #[arg(long, default_value_t = 30, value_name = "N", value_parser = clap::value_parser!(u8).range(..=100))]
         text_mb: u8,
     },
 }

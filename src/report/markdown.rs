@@ -11,14 +11,21 @@ use crate::{
     links::{self, Destination, FrontMatter, Graph, Link},
 };
 
+/// Rendering takes up to 400 bytes for each byte of markup.
+const MOST_BYTES: usize = 256 << 10;
+/// The parser fills a table's short rows, so a small note can make many cells.
+const MOST_CELLS: usize = 500_000;
+
 /// Its first and last lines, from 1, and its HTML.
 #[derive(Serialize)]
 pub(super) struct Block(usize, usize, String);
 
 /// The front matter, then each top-level block, with every item of a list as a block of its own.
-/// Empty for a file that is not markdown.
+/// Empty for a file that is not markdown or is too large, which is shown line by line.
 pub(super) fn blocks(path: &MemoryPath, text: &str, graph: &Graph) -> Vec<Block> {
-    if !links::is_markdown(path) {
+    let columns = || text.split(['\n', '\r']).map(|line| line.matches('|').count()).max().unwrap_or(0);
+    let rows = || text.split(['\n', '\r']).count();
+    if !links::is_markdown(path) || text.len() > MOST_BYTES || columns().saturating_mul(rows()) > MOST_CELLS {
         return Vec::new();
     }
     let body = FrontMatter::of(text).body;

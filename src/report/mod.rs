@@ -15,6 +15,7 @@
 
 mod changes;
 mod dreams;
+mod json;
 mod markdown;
 mod notes;
 
@@ -24,7 +25,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    Error, NamedStore, Position, Result, Snapshot, Store, StoreExt,
+    NamedStore, Position, Result, Snapshot, Store, StoreExt,
     session::{Access, Budget, INDEX, Mount, Session},
     task::blocking,
 };
@@ -43,8 +44,8 @@ const SCRIPT: &str = concat!(
 /// How to make a report.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// How many bytes of notes to show in full, the index and the newest first: 10 MB by default.
-    /// The others are listed by name. The page is about three times this size.
+    /// How many bytes of the page go to notes shown in full, the index and the newest first: 30 MB by
+    /// default. With its HTML and blame, a note takes about three times its size. The others are listed by name.
     pub text_bytes: usize,
     /// What the index is measured against.
     pub budget: Budget,
@@ -54,7 +55,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { text_bytes: 10_000_000, budget: Budget::default(), root: None }
+        Self { text_bytes: 30_000_000, budget: Budget::default(), root: None }
     }
 }
 
@@ -121,12 +122,10 @@ async fn context(mount: Mount, store: &dyn Store, budget: Budget) -> Result<Cont
 }
 
 fn assemble(page: &Page) -> Result<String> {
-    // With no `<` in the data, nothing in it can end the element that holds it.
-    let data =
-        serde_json::to_string(page).map_err(|e| Error::storage("encoding the report", e))?.replace('<', r"\u003c");
     let nonce = hex::encode(crate::store::random::<16>());
     let shell = SHELL.replace("{nonce}", &nonce).replace("{style}", STYLE).replace("{script}", SCRIPT);
-    Ok(shell.replacen("{data}", &data, 1))
+    let (start, end) = shell.split_once("{data}").unwrap_or_default();
+    Ok(json::after(start.into(), page)? + end)
 }
 
 /// `word` as one argument of a shell command.
@@ -140,6 +139,7 @@ fn keep_whole_lines(text: &mut String, allowance: usize) -> bool {
     let is_over = text.len() > allowance;
     if is_over {
         text.truncate(crate::text::clip(text, allowance).rfind('\n').map_or(0, |end| end + 1));
+        text.shrink_to_fit();
     }
     is_over
 }

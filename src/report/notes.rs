@@ -9,10 +9,14 @@ use std::{
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::value::RawValue;
 
-use super::markdown::{self, Block};
+use super::{
+    json,
+    markdown::{self, Block},
+};
 use crate::{
-    Actor, Evidence, Memory, MemoryPath, Position, Prefix, Record, Result, Store, StoreExt,
+    Actor, Error, Evidence, Memory, MemoryPath, Position, Prefix, Record, Result, Store, StoreExt,
     history::{self, Line},
     links::{DeadLink, Graph},
     session::INDEX,
@@ -42,6 +46,8 @@ struct Totals {
     links: usize,
     dead: usize,
     orphans: usize,
+    /// Notes whose links were not all read.
+    cut: usize,
 }
 
 #[derive(Serialize)]
@@ -51,7 +57,7 @@ struct Note {
     time: Timestamp,
     actor: Actor,
     #[serde(skip_serializing_if = "Option::is_none")]
-    body: Option<Body>,
+    body: Option<Box<RawValue>>,
 }
 
 #[derive(Serialize)]
@@ -74,26 +80,45 @@ struct Run {
     gap: bool,
 }
 
-pub(super) async fn gather(store: &dyn Store, mut text_bytes: usize) -> Result<Notes> {
+pub(super) async fn gather(store: &dyn Store, text_bytes: usize) -> Result<Notes> {
     let graph = Arc::new(Graph::of(store, Prefix::root()).await?);
     let (listed, totals) = newest(store).await?;
     let mut notes: BTreeMap<_, _> = listed.iter().filter_map(Note::of).map(|note| (note.path.clone(), note)).collect();
-    let fits = |record: &Record| {
-        let left = text_bytes.checked_sub(record.content_size_bytes.unwrap_or(0) as usize);
-        left.map(|left| text_bytes = left).is_some()
-    };
-    for batch in batches(listed.into_iter().filter(fits).collect()) {
-        let mut blamed = Vec::new();
-        for memory in store.load(batch).await? {
-            blamed.push((history::blame_version(store, &memory).await?, memory));
-        }
-        let graph = graph.clone();
-        let render = move |(lines, memory): (_, Memory)| (memory.path.clone(), Body::of(memory, lines, &graph));
-        for (path, body) in blocking(move || Ok(blamed.into_iter().map(render).collect::<Vec<_>>())).await? {
-            notes.entry(path).and_modify(|note| note.body = Some(body));
-        }
+    for (path, body) in bodies(store, listed, &graph, text_bytes).await? {
+        notes.entry(path).and_modify(|note| note.body = Some(body));
     }
     blocking(move || Ok(with_links(notes.into_values().collect(), totals, &graph))).await
+}
+
+/// The first of `listed` as the page holds them, until `allowance` is spent.
+async fn bodies(
+    store: &dyn Store,
+    mut listed: Vec<Record>,
+    graph: &Arc<Graph>,
+    mut allowance: usize,
+) -> Result<Vec<(MemoryPath, Box<RawValue>)>> {
+    // A note whose text alone does not fit is not worth loading.
+    let (mut bodies, mut for_text) = (Vec::new(), allowance);
+    listed.retain(|record| spend(&mut for_text, record.content_size_bytes.unwrap_or(0) as usize));
+    for batch in batches(listed) {
+        for memory in store.load(batch).await? {
+            let lines = match history::blame_version(store, &memory).await {
+                Err(Error::TooLarge { .. }) => continue,
+                lines => lines?,
+            };
+            let (path, graph) = (memory.path.clone(), graph.clone());
+            let body = blocking(move || json::raw(&Body::of(memory, lines, &graph))).await?;
+            if !spend(&mut allowance, body.get().len()) {
+                return Ok(bodies);
+            }
+            bodies.push((path, body));
+        }
+    }
+    Ok(bodies)
+}
+
+fn spend(allowance: &mut usize, bytes: usize) -> bool {
+    allowance.checked_sub(bytes).map(|left| *allowance = left).is_some()
 }
 
 /// The notes to list, the index first and then the newest.
@@ -114,7 +139,8 @@ async fn newest(store: &dyn Store) -> Result<(Vec<Record>, Totals)> {
 fn with_links(notes: Vec<Note>, totals: Totals, graph: &Graph) -> Notes {
     let places: HashMap<_, _> = notes.iter().enumerate().map(|(at, note)| (&note.path, at)).collect();
     let (orphans, mut dead) = (graph.orphans(), graph.dead_links());
-    let totals = Totals { links: graph.edges().count(), dead: dead.len(), orphans: orphans.len(), ..totals };
+    let (links, cut) = (graph.edges().count(), graph.cut_pages().count());
+    let totals = Totals { links, cut, dead: dead.len(), orphans: orphans.len(), ..totals };
     let edges = graph.edges().filter_map(|edge| Some((*places.get(edge.from)?, *places.get(edge.to)?)));
     let edges = edges.filter(|(from, to)| from != to).take(MOST_EDGES).collect();
     let orphans = orphans.into_iter().filter_map(|path| places.get(path).copied()).collect();

@@ -95,7 +95,8 @@ function linksView() {
   const deadRow = ({ from, line, target, likely }) => h(".entry",
     h("span.grow", h("span.dead.path", target), likely.length && h("small", " perhaps ", noteLink(likely[0]))), h("small", noteLink(from), `:${line}`));
   return [heading("Links", `${count(totals.links, "link")} between notes, coloured by who last changed each note. Point at a note to see its neighbours.`),
-    card("The graph", key, nodes.length ? graph(nodes) : empty("No note links to another.")),
+    card("The graph", key, nodes.length ? graph(nodes) : empty("No note links to another."),
+      totals.cut > 0 && omitted(`Not all links were read in ${count(totals.cut, "note")}, which the links command names.`)),
     h(".columns.even",
       card(count(totals.dead, "dead link"), null, dead.length ? paged(dead, 25, deadRow) : empty("Every link leads to a note."),
         totals.dead > dead.length && omitted(`Only the first ${number(dead.length)} are listed.`)),

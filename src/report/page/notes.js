@@ -52,7 +52,7 @@ function article(note) {
   const draw = () => text.replaceChildren(blamed(note.body, reading.source || !note.body.blocks.length));
   const toggle = ({ target }) => { target.ariaPressed = reading.source = !reading.source; draw(); };
   if (note.body) draw();
-  else text.append(omitted("To keep this page quick, this note’s text is left out. Raise --text-mb, or print it:"),
+  else text.append(omitted("To keep this page quick, this note’s text is left out. Raise --text-mb, unless it has over 500,000 lines, or print it:"),
     command(cli("cat", `'${note.path.replaceAll("'", "'\\''")}'`)));
   const sources = data.edges.filter(([, to]) => to === note.at).map(([from]) => data.notes[from].path);
   return h("article.card", { "data-path": note.path },
@@ -93,6 +93,6 @@ function rendered(html) {
 function origin({ actor, time, reason, position, gap }) {
   const listed = data.changes.commits.some((commit) => commit.position === position);
   return h(".origin", who(actor), listed ? h("a", { href: address("changes", position) }, when(time)) : when(time),
-    gap && h("span.tag.warn", { title: "The history before this was redacted or pruned" }, "or earlier"),
+    gap && h("span.tag.warn", { title: "The history before this was redacted, pruned or too large to compare" }, "or earlier"),
     reason && h("small", { title: reason }, reason));
 }
