@@ -5,7 +5,10 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Parser, Tag};
 use serde::{Deserialize, Serialize};
 
-use crate::{links::FrontMatter, text::without_bom};
+use crate::{
+    links::FrontMatter,
+    text::{clip, without_bom},
+};
 
 /// The name of the index, at the top of a store or of a mounted subtree.
 pub const INDEX: &str = "MEMORY.md";
@@ -30,6 +33,9 @@ impl Default for Budget {
         Self { lines: 200, bytes: 25_000 }
     }
 }
+
+/// Parsing markup can take fifty times its size. Comments past this count as lines.
+const MOST_PARSED_BYTES: usize = 1 << 20;
 
 /// An index measured against a [`Budget`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -60,7 +66,7 @@ impl Budget {
         let body = FrontMatter::of(index).body.trim_start_matches(['\r', '\n']);
         let skipped = index[..index.len() - body.len()].matches('\n').count();
         let body = body.trim_end();
-        let mut comments = comments(body).into_iter().peekable();
+        let mut comments = comments(clip(body, MOST_PARSED_BYTES)).into_iter().peekable();
         let (mut fit, mut end) = (Fit::default(), 0);
         for (at, (whole, line)) in body.split_inclusive('\n').zip(body.lines()).enumerate() {
             let start = end;

@@ -3,10 +3,7 @@
 use std::{ops::RangeInclusive, sync::Arc};
 
 use jiff::Timestamp;
-use rusqlite::{
-    Row, params, params_from_iter,
-    types::{FromSqlError, ToSqlOutput},
-};
+use rusqlite::{Row, ToSql, params, params_from_iter, types::FromSqlError};
 
 use super::database::Database;
 use crate::{CommitId, Error, MemoryId, MemoryPath, Operation, Record, Result, Sha256, Space, VersionId};
@@ -38,7 +35,7 @@ impl Database {
         ];
         let rows: Vec<_> = pieces_of(id.sequence()).zip(cut(content)).collect();
         rows.chunks(INSERTS.len()).try_for_each(|rows| {
-            let values = rows.iter().flat_map(|&(key, piece)| [ToSqlOutput::from(key), piece.into()]);
+            let values = rows.iter().flat_map(|(key, piece)| [key as &dyn ToSql, piece]);
             self.execute(INSERTS[rows.len() - 1], params_from_iter(values))
         })
     }
