@@ -98,7 +98,7 @@ impl Database {
             self.execute("DELETE FROM heads WHERE path = ?", [path.as_str()])?;
         }
         if let Some(path) = record.live_path() {
-            let sql = "INSERT INTO heads VALUES (?1, ?2) ON CONFLICT DO UPDATE SET sequence = ?2";
+            let sql = "INSERT OR REPLACE INTO heads VALUES (?, ?)";
             self.execute(sql, params![path.as_str(), record.id.sequence() as i64])?;
         }
         Ok(())
