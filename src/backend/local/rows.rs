@@ -3,7 +3,7 @@
 use std::{ops::RangeInclusive, sync::Arc};
 
 use jiff::Timestamp;
-use rusqlite::{Row, ToSql, params, params_from_iter, types::FromSqlError};
+use rusqlite::{Row, params, types::FromSqlError};
 
 use super::database::Database;
 use crate::{CommitId, Error, MemoryId, MemoryPath, Operation, Record, Result, Sha256, Space, VersionId};
@@ -26,18 +26,8 @@ fn cut(content: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 impl Database {
     pub(super) fn put_content(&self, id: VersionId, content: &[u8]) -> Result<()> {
-        // Running a statement costs as much as storing a row. `OR FAIL` spares it a journal of its own.
-        const INSERTS: [&str; 4] = [
-            "INSERT OR FAIL INTO contents VALUES (?, ?)",
-            "INSERT OR FAIL INTO contents VALUES (?, ?), (?, ?)",
-            "INSERT OR FAIL INTO contents VALUES (?, ?), (?, ?), (?, ?)",
-            "INSERT OR FAIL INTO contents VALUES (?, ?), (?, ?), (?, ?), (?, ?)",
-        ];
-        let rows: Vec<_> = pieces_of(id.sequence()).zip(cut(content)).collect();
-        rows.chunks(INSERTS.len()).try_for_each(|rows| {
-            let values = rows.iter().flat_map(|(key, piece)| [key as &dyn ToSql, piece]);
-            self.execute(INSERTS[rows.len() - 1], params_from_iter(values))
-        })
+        let mut rows = pieces_of(id.sequence()).zip(cut(content));
+        rows.try_for_each(|(key, piece)| self.execute("INSERT INTO contents VALUES (?, ?)", params![key, piece]))
     }
 
     /// Adds a record, or redacts the one that is there.
