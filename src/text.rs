@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 
 pub(crate) const BOM: &str = "\u{feff}";
+/// How much of a note is parsed as markdown, which can take fifty times its size.
+pub(crate) const MOST_PARSED_BYTES: usize = 1 << 20;
 
 pub(crate) fn without_bom(text: &str) -> &str {
     text.strip_prefix(BOM).unwrap_or(text)

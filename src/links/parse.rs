@@ -6,8 +6,7 @@ use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 use unicode_normalization::UnicodeNormalization;
 
-/// The parser's tree takes up to 50 bytes for each byte of markup.
-pub(super) const MOST_PARSED_BYTES: usize = 1 << 20;
+use crate::text::{MOST_PARSED_BYTES, clip};
 
 /// Stores hold only text, so a link to one of these is not a link to a page.
 const MEDIA: [&str; 12] = ["png", "jpg", "jpeg", "gif", "svg", "webp", "bmp", "pdf", "mp3", "mp4", "wav", "zip"];
@@ -59,7 +58,7 @@ pub(super) fn is_cut(page: &str) -> bool {
 
 /// As much of `page` as is parsed. It ends between words, so that no target is cut in two.
 pub(super) fn head(page: &str) -> &str {
-    let head = crate::text::clip(page, MOST_PARSED_BYTES);
+    let head = clip(page, MOST_PARSED_BYTES);
     if head.len() == page.len() { page } else { head.trim_end_matches(|c: char| !c.is_whitespace()) }
 }
 

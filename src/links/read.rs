@@ -8,8 +8,8 @@ use futures_util::{
 };
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Graph, Page, parse::MOST_PARSED_BYTES};
-use crate::{Memory, MemoryPath, Prefix, Result, task::blocking};
+use super::{Graph, Page};
+use crate::{Memory, MemoryPath, Prefix, Result, task::blocking, text::MOST_PARSED_BYTES};
 
 const BATCH_PAGES: usize = 250;
 const BATCH_BYTES: usize = 256 << 10;

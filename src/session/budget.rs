@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     links::FrontMatter,
-    text::{clip, without_bom},
+    text::{MOST_PARSED_BYTES, clip, without_bom},
 };
 
 /// The name of the index, at the top of a store or of a mounted subtree.
@@ -33,9 +33,6 @@ impl Default for Budget {
         Self { lines: 200, bytes: 25_000 }
     }
 }
-
-/// Parsing markup can take fifty times its size. Comments past this count as lines.
-const MOST_PARSED_BYTES: usize = 1 << 20;
 
 /// An index measured against a [`Budget`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

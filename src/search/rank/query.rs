@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 
-use crate::search::words;
+use crate::{search::words, text::clip};
 
 /// The rest of a longer query is ignored.
 const MOST_BYTES: usize = 16 << 10;
@@ -19,7 +19,7 @@ pub struct Query {
 
 impl Query {
     pub fn parse(text: &str) -> Self {
-        let text = &text[..text.floor_char_boundary(MOST_BYTES)];
+        let text = clip(text, MOST_BYTES);
         let mut terms = words::terms(text, |word| !words::is_common(word));
         if terms.is_empty() {
             terms = words::terms(text, |_| true);
