@@ -14,6 +14,7 @@
 
 pub mod backend;
 pub mod dream;
+pub mod embed;
 pub mod erase;
 mod error;
 #[cfg(feature = "eval")]
