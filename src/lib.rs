@@ -42,6 +42,7 @@ mod task;
 pub mod testing;
 mod text;
 pub mod transcript;
+mod words;
 mod workspace;
 
 pub use self::{

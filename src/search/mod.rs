@@ -16,8 +16,6 @@ mod rank;
 mod ranked;
 #[cfg(feature = "search")]
 mod snippet;
-#[cfg(feature = "search")]
-mod words;
 
 use std::{path::PathBuf, sync::Arc};
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::{
     hit::{SNIPPET_BYTES, widen},
     rank::Weighted,
-    words::{self, Purpose},
 };
+use crate::words::{self, Purpose};
 
 pub struct Snippets<'q> {
     terms: &'q [Weighted],

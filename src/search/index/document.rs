@@ -10,11 +10,9 @@ use tantivy::{
 
 use crate::{
     Memory, Result, Sha256, links,
-    search::{
-        filter::filed_role,
-        words::{self, Purpose},
-    },
+    search::filter::filed_role,
     transcript::{Event, Role, chunk, is_dream_log},
+    words::{self, Purpose},
 };
 
 /// The terms of the text.
@@ -158,7 +156,7 @@ impl Documents {
         let text = if is_call { &event.text.replace("\\n", " ").replace("\\t", " ") } else { &event.text };
         let mut document = self.start(chunk, &[event.name.as_deref().unwrap_or_default(), text], event.time);
         document.add_text(TAGS, Tag::Session.text(session));
-        for term in words::terms(speaker(event).unwrap_or_default(), |_| true) {
+        for term in words::terms(speaker(event).unwrap_or_default()) {
             document.add_text(TAGS, Tag::Speaker.text(term));
         }
         for term in event.time.iter().flat_map(|&time| words::of_date(Offset::UTC.to_datetime(time).date())) {

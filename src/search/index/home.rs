@@ -15,7 +15,7 @@ use super::{document::schema, failed, guard, segment::Segment, view::settings};
 use crate::{Cursor, Error, Result, private};
 
 /// Changes whenever documents or terms do, so that an older index is built again.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const LOCK: &str = "lock";
 const META: &str = "meta.json";
 /// Opening checks every file up to this size, and any larger one that was touched after its commit.

@@ -28,12 +28,13 @@ use self::{
     home::{Home, Turn},
     writer::Writer,
 };
-use super::{Scope, words};
+use super::Scope;
 use crate::{
     Cursor, Error, Listing, Operation, Position, Prefix, Record, Result, Store, StoreExt,
     store::{batches, has_marker_since},
     task::blocking,
     transcript::chunk,
+    words,
 };
 
 const NAME: &str = "the search index";
@@ -278,7 +279,8 @@ impl Index {
         let state = self.state.lock().await;
         let (view, home, text) = (state.view.clone(), self.home.clone(), text.to_lowercase());
         blocking(move || {
-            let (words, mut found) = (words::terms(&text, |_| true), Vec::new());
+            let (words, mut found) =
+                (words::all(&text).iter().map(|word| words::stem(word)).collect::<Vec<_>>(), Vec::new());
             let saved = home.read().map(|saved| saved.segments).unwrap_or_default();
             for segment in saved.iter().chain(view.iter().flat_map(|view| &view.segments)) {
                 segment.terms(|term| {

@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 
-use crate::{search::words, text::clip};
+use crate::{text::clip, words};
 
 /// The rest of a longer query is ignored.
 const MOST_BYTES: usize = 16 << 10;
@@ -20,9 +20,9 @@ pub struct Query {
 impl Query {
     pub fn parse(text: &str) -> Self {
         let text = clip(text, MOST_BYTES);
-        let mut terms = words::terms(text, |word| !words::is_common(word));
+        let mut terms = words::content(text).1.iter().map(|word| words::stem(word)).collect::<Vec<_>>();
         if terms.is_empty() {
-            terms = words::terms(text, |_| true);
+            terms = words::all(text).iter().map(|word| words::stem(word)).collect();
         }
         terms.truncate(MOST_TERMS);
         let opening = text.split_whitespace().next().unwrap_or_default().to_lowercase();
