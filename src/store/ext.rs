@@ -3,10 +3,10 @@
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
-use super::{verify, version::Stored, walk};
+use super::{damage, verify, version::Stored, walk};
 use crate::{
-    Actor, Change, Changes, Commit, Content, Cursor, Error, IntoPath, Listing, Memory, MemoryId, Page, Position,
-    Precondition, Prefix, Query, Record, Result, Settings, Store, Target, Verification, Version, VersionId,
+    Actor, Change, Changes, Commit, Content, Cursor, Error, IntoPath, Listing, Loaded, Memory, MemoryId, Page,
+    Position, Precondition, Prefix, Query, Record, Result, Settings, Store, Target, Verification, Version, VersionId,
     error::if_found, task::retry_stale,
 };
 
@@ -84,6 +84,11 @@ pub trait StoreExt: Store {
         Ok(memories)
     }
 
+    /// Like [`load`](Self::load), but names the damaged versions in place of failing.
+    async fn load_sound(&self, records: Vec<Record>) -> Result<Loaded> {
+        damage::load_sound(self, records).await
+    }
+
     /// Makes or replaces the memory at `path`. Writing what is there adds no version.
     async fn write(&self, path: impl IntoPath, content: impl Into<Content> + Send) -> Result<Record> {
         self.change(Change::write(path.into_path()?, content)).await
@@ -144,6 +149,11 @@ pub trait StoreExt: Store {
     /// Like [`walk`](Self::walk), with the text. It holds a few megabytes at a time.
     fn memories(&self, prefix: Prefix) -> BoxStream<'_, Result<Memory>> {
         walk::memories(self, prefix)
+    }
+
+    /// Like [`memories`](Self::memories), a batch at a time, naming the damaged ones in place of failing.
+    fn sound_memories(&self, prefix: Prefix) -> BoxStream<'_, Result<Loaded>> {
+        walk::sound_memories(self, prefix)
     }
 
     /// Every version that `query` selects, a page of [`Query::limit`] at a time.

@@ -2,6 +2,7 @@
 
 mod commit;
 mod content;
+mod damage;
 mod ext;
 mod id;
 mod path;
@@ -31,6 +32,7 @@ pub(crate) use self::{
 pub use self::{
     commit::{Change, Commit, Receipt, Target},
     content::{Content, Sha256},
+    damage::{Damage, Loaded},
     ext::StoreExt,
     id::{CommitId, MemoryId, Position, VersionId},
     path::{IntoPath, MemoryPath, Prefix, Space},

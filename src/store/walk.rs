@@ -7,8 +7,8 @@ use futures_util::{
 
 use super::PAGE;
 use crate::{
-    Changes, Cursor, Error, Item, Listing, Memory, Operation, Page, Position, Prefix, Query, Record, Result, Store,
-    StoreExt,
+    Changes, Cursor, Error, Item, Listing, Loaded, Memory, Operation, Page, Position, Prefix, Query, Record, Result,
+    Store, StoreExt,
 };
 
 /// How much content is loaded at a time.
@@ -64,8 +64,15 @@ pub(crate) fn batches(records: Vec<Record>) -> Vec<Vec<Record>> {
 }
 
 pub(super) fn memories<S: Store + ?Sized>(store: &S, prefix: Prefix) -> BoxStream<'_, Result<Memory>> {
-    let batches = flatten(heads(store, prefix).map_ok(batches).boxed());
-    flatten(batches.and_then(move |batch| store.load(batch)).boxed())
+    flatten(head_batches(store, prefix).and_then(move |batch| store.load(batch)).boxed())
+}
+
+pub(super) fn sound_memories<S: Store + ?Sized>(store: &S, prefix: Prefix) -> BoxStream<'_, Result<Loaded>> {
+    head_batches(store, prefix).and_then(move |batch| store.load_sound(batch)).boxed()
+}
+
+fn head_batches<S: Store + ?Sized>(store: &S, prefix: Prefix) -> BoxStream<'_, Result<Vec<Record>>> {
+    flatten(heads(store, prefix).map_ok(batches).boxed())
 }
 
 /// Lists to `depth`, jumping over the inside of each folder at the limit.
