@@ -114,7 +114,7 @@ impl Attached {
                 if is_seen && self.ledger.latest(index.record.memory_id).is_none_or(|seen| seen.spans.is_none()) {
                     self.saw(index, fit.kept).await?;
                 }
-                self.fingerprints.note(index.record.id, &index.text);
+                self.shown.note(index);
             }
         }
         Ok(note + "</memory_store>\n")

@@ -1,95 +1,84 @@
 //! Keeps a model from writing back text that was erased after it read it.
 
-use std::{
-    collections::{HashMap, HashSet},
-    hash::{BuildHasher, RandomState},
-};
-
-use parking_lot::Mutex;
+use std::collections::HashSet;
 
 use super::Session;
-use crate::{Result, Store, StoreExt, VersionId, error::if_found, text::lines, transcript::ERASED};
+use crate::{Result, text::lines, transcript::ERASED};
 
 /// Shorter lines are markup that any note may hold.
-const LEAST_BYTES: usize = 6;
-const MOST_LINES: usize = 1 << 20;
+const LEAST_LINE_BYTES: usize = 6;
+/// A lost line this long is known inside another line too.
+const LEAST_PHRASE_BYTES: usize = 16;
+/// No shorter text can be erased.
+const LEAST_ERASED_BYTES: usize = 4;
+/// How much of the text on each side of a mark finds its place in the line that was shown.
+const ANCHOR_BYTES: usize = 24;
+const MOST_MARKS: usize = 100;
 
-/// The lines that a model has read or written in one mount, each with a version that held it.
-/// They are hashed under a random key, and live in RAM only.
-#[derive(Default)]
-pub(super) struct Fingerprints {
-    key: RandomState,
-    state: Mutex<State>,
+/// Text that a model was shown, and that memory no longer has.
+#[derive(Clone, Default)]
+pub(super) struct Lost {
+    /// Refused as whole lines.
+    lines: HashSet<String>,
+    /// Refused anywhere in a line.
+    phrases: HashSet<String>,
 }
 
-#[derive(Default)]
-struct State {
-    versions: HashSet<VersionId>,
-    /// Reads only add to this, which is quicker than filing each line.
-    unfiled: Vec<(VersionId, Vec<u64>)>,
-    filed: HashMap<u64, VersionId>,
-}
-
-impl State {
-    fn file(&mut self) {
-        for (version, prints) in self.unfiled.drain(..) {
-            self.filed.extend(prints.into_iter().map(|print| (print, version)));
-        }
-        if self.filed.len() > MOST_LINES {
-            let mut versions: Vec<_> = self.filed.values().copied().collect();
-            let middle = *versions.select_nth_unstable(self.filed.len() / 2).1;
-            self.filed.retain(|_, version| *version > middle);
-            self.versions.retain(|version| *version > middle);
-        }
-    }
-}
-
-impl Fingerprints {
-    pub fn note(&self, version: VersionId, text: &str) {
-        let mut state = self.state.lock();
-        if state.versions.insert(version) {
-            state.unfiled.push((version, lines(text).filter_map(|line| self.print(line)).collect()));
-        }
-        if state.unfiled.len() > 4096 {
-            state.file();
-        }
-    }
-
-    fn print(&self, line: &str) -> Option<u64> {
-        Some(line.trim()).filter(|line| line.len() >= LEAST_BYTES).map(|line| self.key.hash_one(line))
-    }
-
-    /// Those of `lines` that were in a version since redacted, and are no longer in its memory.
-    async fn erased<'l>(&self, store: &dyn Store, lines_to_test: &[&'l str]) -> Result<Vec<&'l str>> {
-        let mut suspects = HashMap::<_, Vec<_>>::new();
-        {
-            let mut state = self.state.lock();
-            state.file();
-            for &line in lines_to_test {
-                if let Some(&version) = self.print(line).and_then(|print| state.filed.get(&print)) {
-                    suspects.entry(version).or_default().push(line);
-                }
+impl Lost {
+    /// Takes in what `shown` has and `left`, which is now in its place, lacks.
+    pub fn add(&mut self, shown: &str, left: &str) {
+        let kept: HashSet<_> = lines(left).collect();
+        let marks: HashSet<_> = lines(left).flat_map(around_marks).collect();
+        for line in lines(shown).filter(|line| !kept.contains(line)) {
+            // A search cuts long lines, and shows where.
+            let line = line.trim_matches('…');
+            let words = words(line);
+            if left.contains(line.trim()) {
+                continue;
             }
+            if words.len() >= LEAST_PHRASE_BYTES {
+                self.phrases.insert(words.into());
+            } else if line.trim().len() >= LEAST_LINE_BYTES && words.len() >= LEAST_ERASED_BYTES {
+                self.lines.insert(words.into());
+            }
+            let erased = marks.iter().take(MOST_MARKS).filter_map(|&(before, after)| between(line, before, after));
+            let erased = erased.map(str::trim).filter(|text| text.len() >= LEAST_ERASED_BYTES && !left.contains(text));
+            self.phrases.extend(erased.map(String::from));
         }
-        let mut erased = Vec::new();
-        for (version, suspects) in suspects {
-            let record = if_found(store.version(version).await)?;
-            let Some(record) = record.filter(|record| record.content_sha256.is_none()) else { continue };
-            let now =
-                if_found(store.read_memory(record.memory_id).await)?.map(|memory| memory.text).unwrap_or_default();
-            let kept: HashSet<_> = lines(&now).map(str::trim).collect();
-            erased.extend(suspects.into_iter().filter(|line| !kept.contains(line.trim())));
-        }
-        Ok(erased)
     }
+
+    fn is_in(&self, line: &str) -> bool {
+        self.lines.contains(words(line)) || self.phrases.iter().any(|phrase| line.contains(phrase))
+    }
+}
+
+/// A line without the bullet, punctuation and white space around it.
+fn words(line: &str) -> &str {
+    line.trim_matches(|character: char| !character.is_alphanumeric())
+}
+
+/// The text just before and just after each erasure mark in `line`.
+fn around_marks(line: &str) -> impl Iterator<Item = (&str, &str)> {
+    line.split(ERASED).zip(line.split(ERASED).skip(1)).map(|(before, after)| {
+        let start = before.ceil_char_boundary(before.len().saturating_sub(ANCHOR_BYTES));
+        (&before[start..], crate::text::clip(after, ANCHOR_BYTES))
+    })
+}
+
+/// What `line` has between these two texts. An empty one stands for that end of the line.
+fn between<'l>(line: &'l str, before: &str, after: &str) -> Option<&'l str> {
+    let (_, rest) = line.split_once(before)?;
+    if after.is_empty() { Some(rest) } else { Some(rest.split_once(after)?.0) }
 }
 
 impl Session {
-    /// Those of `lines` that this session read or wrote, in any mount, and that have been erased.
+    /// Those of `lines` that hold text which this session was shown, in any mount, and which has
+    /// been erased or forgotten since.
     pub(super) async fn erased<'l>(&self, lines: &[&'l str]) -> Result<HashSet<&'l str>> {
         let mut erased = HashSet::new();
         for attached in &self.mounts {
-            erased.extend(attached.fingerprints.erased(attached.store(), lines).await?);
+            let lost = attached.shown.lost(&attached.mount).await?;
+            erased.extend(lines.iter().filter(|line| lost.is_in(line)));
         }
         Ok(erased)
     }
@@ -116,7 +105,7 @@ pub(super) fn refill<'n>(old: &str, new: &str, added_lines: &[&'n str]) -> Optio
     }
     let marked =
         added(new, old).into_iter().filter_map(|line| Some((line.split_once(ERASED)?.0, line.rsplit_once(ERASED)?.1)));
-    marked.take(100).find_map(|(before, after)| {
+    marked.take(MOST_MARKS).find_map(|(before, after)| {
         let fills = |line: &&str| line.starts_with(before) && line.ends_with(after) && !line.contains(ERASED);
         added_lines.iter().copied().find(fills)
     })

@@ -24,6 +24,7 @@ mod picture;
 mod place;
 mod record;
 mod seen;
+mod shown;
 mod tools;
 
 use std::{collections::BTreeMap, sync::Arc};

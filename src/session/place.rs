@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use super::{Access, INDEX, Mount, Session, erased::Fingerprints, journal::Journal, refuse, seen::Ledger};
+use super::{Access, INDEX, Mount, Session, journal::Journal, refuse, seen::Ledger, shown::Shown};
 use crate::{Error, MemoryPath, Prefix, Result, Store, text::abridge};
 
 pub(super) const ROOT: &str = "/memories";
@@ -17,7 +17,7 @@ pub(super) struct Attached {
     pub at: String,
     pub number: usize,
     pub ledger: Ledger,
-    pub fingerprints: Fingerprints,
+    pub shown: Shown,
     pub reads: Mutex<BTreeMap<MemoryPath, u64>>,
     journal: OnceCell<Option<Journal>>,
 }
@@ -35,8 +35,8 @@ impl Attached {
                 return refuse(format!("two mounts are called `{}`; give one another name", mount.name));
             }
             let at = if lone { ROOT.into() } else { format!("{ROOT}/{}", mount.name) };
-            let (ledger, fingerprints, reads, journal) = Default::default();
-            all.push(Self { mount, at, number, ledger, fingerprints, reads, journal });
+            let (ledger, shown, reads, journal) = Default::default();
+            all.push(Self { mount, at, number, ledger, shown, reads, journal });
         }
         if all.is_empty() { refuse("a session needs at least one mount") } else { Ok(all) }
     }

@@ -1,6 +1,10 @@
 //! An open session does not bring back what was erased.
 
-use dreamstore::{Actor, transcript::Event};
+use dreamstore::{
+    Actor,
+    erase::{Erasure, Needle, Retention, prune},
+    transcript::Event,
+};
 
 use super::*;
 
@@ -68,4 +72,51 @@ async fn a_resumed_session_keeps_no_text_and_restores_none() {
     run(create(A, OLD)).await.fails("line 2 would bring back");
     run(create(A, &format!("{CLEAN}more\n"))).await.ok();
     assert!(["marker", "a.md"].iter().all(|text| common::files_holding(dir.path(), text).is_empty()));
+}
+
+#[tokio::test]
+async fn what_any_tool_showed_is_refused_in_any_sentence_once_it_is_erased() {
+    let long = format!("{} the code is marker-4471 for now {}", "before ".repeat(200), "after ".repeat(200));
+    let readings = [
+        ("memory", view(A)),
+        ("memory_search", json!({"query": "doors code"})),
+        ("memory_search", json!({"query": "now"})),
+        ("memory_transcript", json!({"session": "s1"})),
+    ];
+    for ((tool, input), pruning) in readings.iter().flat_map(|reading| [(reading, false), (reading, true)]) {
+        let store = store_with(&[("a.md", OLD)]).await;
+        store.transcripts().await.unwrap().append("s1", [Event::user(&long)]).await.unwrap();
+        let session = open(&store);
+        assert!(call(&session, tool, input.clone()).await.ok().contains("marker-4471"), "{input}");
+
+        store.erase(&Erasure::of(Needle::text("marker-4471").unwrap())).await.unwrap();
+        if pruning {
+            prune(&store, Retention { newest: Some(1), ..Retention::default() }, Actor::Host).await.unwrap();
+        }
+        session.memory(create("/memories/b.md", "Fine.\n- Type (marker-4471) in.\n")).await.fails("line 2 would");
+        session.memory(create("/memories/b.md", "back door sticks\nThe code is in the safe.\n")).await.ok();
+    }
+}
+
+#[tokio::test]
+async fn a_forgotten_note_or_transcript_is_not_written_back() {
+    let store = store_with(&[("a.md", "- Ada is allergic to nuts\n")]).await;
+    store.transcripts().await.unwrap().append("s1", [Event::user("Bob is leaving in May.")]).await.unwrap();
+    let session = open(&store);
+    call(&session, "memory_search", json!({"query": "allergic leaving"})).await.ok();
+    store.forget_memory("a.md", Actor::Host).await.unwrap();
+    store.forget_transcript("s1", Actor::Host).await.unwrap();
+    for text in ["Ada is allergic to nuts.", "* He said: Bob is leaving in May"] {
+        session.memory(create("/memories/b.md", text)).await.fails("would bring back");
+    }
+}
+
+#[tokio::test]
+async fn a_prune_alone_refuses_nothing() {
+    let store = store_with(&[("a.md", OLD)]).await;
+    let session = open(&store);
+    session.memory(view(A)).await.ok();
+    store.write("a.md", "Rewritten.\n").await.unwrap();
+    prune(&store, Retention { newest: Some(1), ..Retention::default() }, Actor::Host).await.unwrap();
+    session.memory(create("/memories/b.md", OLD)).await.ok();
 }

@@ -149,7 +149,7 @@ impl Job<'_> {
                 "Error: Another process ran a call with this id at the same time. View the file to see the result",
             );
         }
-        self.attached.fingerprints.note(saved.id, text);
+        self.attached.shown.version(&self.path, saved.id, text);
         Ok(saved)
     }
 

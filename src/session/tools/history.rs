@@ -44,7 +44,7 @@ impl<'s> Turn<'s> {
             return refuse(format!("Error: {version} is not a version of {path}. Take one from memory_history"));
         }
         let past = attached.store().read_version(version).await?;
-        attached.fingerprints.note(version, &past.text);
+        attached.shown.note(&past);
         let mut view = format!("Here's the content of {path} at {version} with line numbers:");
         number(&mut view, &past.text, range.unwrap_or(Lines::ALL));
         Ok(view)

@@ -73,6 +73,7 @@ impl Turn<'_> {
 
     /// Adds a hit's address, then its text indented, so that no text can pass for an address.
     fn describe(&self, reply: &mut String, attached: &Attached, hit: &Hit, most_bytes: usize) {
+        attached.shown.hit(hit);
         let address = one_line(&hit.address.to_string());
         match &hit.address {
             Address::Note { .. } => {

@@ -34,7 +34,7 @@ impl Attached {
     pub(super) async fn view(&self, memory: &Memory, path: &str, range: Lines) -> Result<String> {
         let mut view = format!("Here's the content of {path} with line numbers:");
         let (shown, count) = number(&mut view, &memory.text, range);
-        self.fingerprints.note(memory.record.id, &memory.text);
+        self.shown.note(memory);
         if shown.len() == count {
             self.ledger.set(memory.record.memory_id, Seen::whole(memory.record.id, count));
         } else {
