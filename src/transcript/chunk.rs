@@ -4,7 +4,7 @@
 //! chunk, whose header sums up the transcript, and of two writers that continue from one place only
 //! one can create the next path.
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::Offset};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
@@ -22,19 +22,33 @@ pub(super) struct Header {
     pub events: u64,
     pub first_time: Option<Timestamp>,
     pub last_time: Option<Timestamp>,
+    /// Of the last event that had one.
+    #[serde(default, rename = "utc_offset_seconds", with = "super::time", skip_serializing_if = "Option::is_none")]
+    pub offset: Option<Offset>,
 }
 
 impl Header {
-    pub fn count(&mut self, time: Option<Timestamp>) {
+    pub fn count(&mut self, &Event { time, offset, .. }: &Event) {
         self.events += 1;
         self.first_time = self.first_time.into_iter().chain(time).min();
         self.last_time = self.last_time.max(time);
+        self.offset = offset.or(self.offset);
     }
 }
 
 /// The folder of all transcripts.
 pub(crate) fn root() -> Prefix {
     MemoryPath::system("transcripts").expect("a valid path").as_folder()
+}
+
+pub(super) fn details_root() -> Prefix {
+    MemoryPath::system("transcript-details").expect("a valid path").as_folder()
+}
+
+/// The record of a transcript's [`Details`](super::Details), which has to go when it is forgotten.
+pub(crate) fn details_path(transcript: &str) -> Result<MemoryPath> {
+    check_id(transcript)?;
+    details_root().join(&format!("{}.json", utf8_percent_encode(transcript, ESCAPED)))
 }
 
 pub(super) fn check_id(transcript: &str) -> Result<()> {

@@ -2,9 +2,14 @@
 
 use std::{fmt, str::FromStr};
 
-use jiff::Timestamp;
+use jiff::{
+    Timestamp,
+    civil::{Date, DateTime},
+    tz::Offset,
+};
 use serde::{Deserialize, Serialize};
 
+use super::time::Moment;
 use crate::{Error, Result};
 
 /// Whose words an event holds.
@@ -22,11 +27,15 @@ pub enum Role {
     /// Whatever the harness injected: memory, instructions, reminders, hook output, summaries of
     /// compacted history, and one agent's prompt to another.
     Context,
+    /// Material that a person pasted or attached. Anyone may have written it, so it gives no orders
+    /// and does not speak for them.
+    Supplied,
 }
 
 impl Role {
     /// Every role.
-    pub const ALL: [Self; 5] = [Self::User, Self::Assistant, Self::ToolCall, Self::ToolResult, Self::Context];
+    pub const ALL: [Self; 6] =
+        [Self::User, Self::Assistant, Self::ToolCall, Self::ToolResult, Self::Context, Self::Supplied];
 
     /// The name that JSON and the command use, such as `tool_call`.
     pub fn as_str(self) -> &'static str {
@@ -36,6 +45,7 @@ impl Role {
             Self::ToolCall => "tool_call",
             Self::ToolResult => "tool_result",
             Self::Context => "context",
+            Self::Supplied => "supplied",
         }
     }
 }
@@ -52,7 +62,7 @@ impl FromStr for Role {
     fn from_str(text: &str) -> Result<Self> {
         Self::ALL.into_iter().find(|role| role.as_str().eq_ignore_ascii_case(text)).ok_or_else(|| {
             Error::Invalid(format!(
-                "`{text:.40}` is not a role: use user, assistant, tool_call, tool_result or context"
+                "`{text:.40}` is not a role: use user, assistant, tool_call, tool_result, context or supplied"
             ))
         })
     }
@@ -77,6 +87,9 @@ pub struct Event {
     /// When it happened, unless its log did not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<Timestamp>,
+    /// How far the person's clock was from UTC then, if that is known. In JSON it is `utc_offset_seconds`.
+    #[serde(default, rename = "utc_offset_seconds", with = "super::time", skip_serializing_if = "Option::is_none")]
+    pub offset: Option<Offset>,
     /// The id that a tool call shares with its result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<String>,
@@ -101,8 +114,8 @@ impl Event {
     }
 
     pub(super) fn undated(role: Role, text: impl Into<String>) -> Self {
-        let text = text.into();
-        Self { number: 0, id: String::new(), role, name: None, time: None, call: None, is_error: false, text }
+        let (id, text) = (String::new(), text.into());
+        Self { number: 0, id, role, name: None, time: None, offset: None, call: None, is_error: false, text }
     }
 
     /// What a person said.
@@ -143,6 +156,32 @@ impl Event {
     /// Sets the time.
     pub fn at(self, time: impl Into<Option<Timestamp>>) -> Self {
         Self { time: time.into(), ..self }
+    }
+
+    /// Sets the offset of the person's clock from UTC.
+    pub fn with_offset(self, offset: impl Into<Option<Offset>>) -> Self {
+        Self { offset: offset.into(), ..self }
+    }
+
+    pub(super) fn date(&mut self, moment: Option<Moment>) {
+        (self.time, self.offset) = (moment.map(|moment| moment.time), moment.and_then(|moment| moment.offset));
+    }
+
+    /// The time on the person's clock, or in UTC if no [offset](Self::offset) is known.
+    pub fn local_time(&self) -> Option<DateTime> {
+        self.time.map(|time| self.offset.unwrap_or(Offset::UTC).to_datetime(time))
+    }
+
+    /// The day of [`local_time`](Self::local_time), from which "yesterday" and "next Friday" count.
+    ///
+    /// ```
+    /// # use dreamstore::transcript::Event;
+    /// let late = Event::user("Due tomorrow.").at("2026-05-09T05:30:00Z".parse::<jiff::Timestamp>()?);
+    /// assert_eq!(late.with_offset(jiff::tz::offset(-7)).local_day(), Some(jiff::civil::date(2026, 5, 8)));
+    /// # Ok::<(), jiff::Error>(())
+    /// ```
+    pub fn local_day(&self) -> Option<Date> {
+        self.local_time().map(DateTime::date)
     }
 
     /// Says whether the tool reported a failure.

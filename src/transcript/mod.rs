@@ -1,6 +1,7 @@
 //! What was said and done in each session: the ground truth that dreams check notes against.
 
 pub(crate) mod chunk;
+mod details;
 mod event;
 mod feed;
 mod import;
@@ -9,6 +10,7 @@ mod known;
 mod message;
 mod read;
 mod tail;
+mod time;
 
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
@@ -17,6 +19,7 @@ use parking_lot::Mutex;
 pub(crate) use self::message::messages;
 use self::tail::{Prepared, Tail};
 pub use self::{
+    details::Details,
     event::{Event, Role},
     feed::{Update, Updates},
     import::{Imported, Problem},

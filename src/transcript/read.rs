@@ -6,10 +6,10 @@ use futures_util::{
     StreamExt, TryStreamExt, future,
     stream::{self, BoxStream},
 };
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::Offset};
 use serde::Serialize;
 
-use super::{Event, Role, Transcripts, chunk};
+use super::{Details, Event, Role, Transcripts, chunk};
 use crate::{
     Error, Listing, Memory, Record, Result, StoreExt,
     store::{PAGE, batches},
@@ -27,13 +27,19 @@ pub struct TranscriptInfo {
     pub first_time: Option<Timestamp>,
     /// The latest time of any event.
     pub last_time: Option<Timestamp>,
+    /// The [offset](Event::offset) of the last event that has one.
+    #[serde(rename = "utc_offset_seconds", with = "super::time", skip_serializing_if = "Option::is_none")]
+    pub offset: Option<Offset>,
+    /// Its directory, branch, agent, title and speaker.
+    #[serde(flatten)]
+    pub details: Details,
 }
 
 impl TranscriptInfo {
     fn of(newest: &Memory) -> Result<Self> {
-        let chunk::Header { events, first_time, last_time } = chunk::header(newest)?;
+        let chunk::Header { events, first_time, last_time, offset } = chunk::header(newest)?;
         let (id, _) = chunk::locate(&newest.path).unwrap_or_default();
-        Ok(Self { id, events, first_time, last_time })
+        Ok(Self { id, events, first_time, last_time, offset, details: Details::default() })
     }
 }
 
@@ -56,6 +62,10 @@ impl Transcripts {
         }
         let infos = self.load(newest).and_then(|chunk| future::ready(TranscriptInfo::of(&chunk)));
         let mut infos: Vec<_> = infos.try_collect().await?;
+        let mut details = self.all_details().await?;
+        for info in &mut infos {
+            info.details = details.remove(&chunk::details_path(&info.id)?).unwrap_or_default();
+        }
         infos.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(infos)
     }
@@ -63,7 +73,8 @@ impl Transcripts {
     /// One transcript in brief, or [`Error::NotFound`].
     pub async fn info(&self, id: &str) -> Result<TranscriptInfo> {
         let newest = self.load(self.newest_chunk(id).await?.into_iter().collect()).try_next().await?;
-        TranscriptInfo::of(&newest.ok_or_else(|| missing(id))?)
+        let info = TranscriptInfo::of(&newest.ok_or_else(|| missing(id))?)?;
+        Ok(TranscriptInfo { details: self.details(id).await?, ..info })
     }
 
     /// The events whose [numbers](Event::number) are in `range`, which may reach past the end.

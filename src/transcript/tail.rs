@@ -164,7 +164,7 @@ impl Tail {
             let run;
             (run, rest) = rest.split_at(fitting.count().max(1));
             let path = chunk::path(&folder, header.events)?;
-            run.iter().for_each(|each| header.count(each.event.time));
+            run.iter().for_each(|each| header.count(&each.event));
             let first_line = serde_json::to_string(&header).map_err(|e| Error::storage("encoding a chunk", e))?;
             let lines: Vec<_> =
                 [&first_line].into_iter().chain(run.iter().map(|each| &each.line)).map(String::as_str).collect();

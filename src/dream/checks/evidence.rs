@@ -25,7 +25,7 @@ pub(in crate::dream) fn weigh(event: &Event, call: Option<&Event>) -> Weight {
         Role::Context => Weight::None,
         Role::ToolCall | Role::ToolResult if touches_memory(event) || call.is_some_and(touches_memory) => Weight::None,
         Role::ToolCall => Weight::Said,
-        Role::ToolResult => Weight::ToolOutput,
+        Role::ToolResult | Role::Supplied => Weight::ToolOutput,
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::format::{Collisions, Fault, Format, Found, stamp, time};
-use crate::transcript::{Event, Role, message};
+use super::format::{Collisions, Fault, Format, Found, stamp};
+use crate::transcript::{Event, Role, message, time::Moment};
 
 /// Rows that hold no dialogue, or only repeat it.
 #[rustfmt::skip]
@@ -95,7 +95,7 @@ impl Format for ClaudeCode {
             _ => return Err(Fault::Unknown),
         };
         let (transcript, id) = (self.transcript(row), id.as_str().unwrap_or_default());
-        stamp(&mut events, id, time(&row["timestamp"]));
+        stamp(&mut events, id, Moment::read(&row["timestamp"]));
         for event in &mut events {
             // A row that is logged again may differ, so a real UUID alone decides what is a repeat.
             if id.len() != 36 || !id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-') {

@@ -9,8 +9,8 @@ use std::collections::HashMap;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::format::{Fault, Format, Found, time};
-use crate::transcript::{Event, Role, injected, known::hash, message};
+use super::format::{Fault, Format, Found};
+use crate::transcript::{Event, Role, injected, known::hash, message, time::Moment};
 
 /// The result with which a subagent's copy of its parent's history ends.
 const SPAWNED: &str = "You are the newly spawned agent.";
@@ -29,6 +29,7 @@ fn letter(role: Role) -> char {
         Role::ToolCall => 'c',
         Role::ToolResult => 'r',
         Role::Context => 'x',
+        Role::Supplied => 'p',
     }
 }
 
@@ -201,7 +202,7 @@ impl Format for Codex {
     fn read(&mut self, row: &Value, found: &mut Vec<Found>) -> Result<(), Fault> {
         let payload = &row["payload"];
         let kinds = (row["type"].as_str().unwrap_or_default(), payload["type"].as_str().unwrap_or_default());
-        self.time = time(&row["timestamp"]);
+        self.time = Moment::read(&row["timestamp"]).map(|moment| moment.time);
         if matches!(kinds, ("event_msg", "task_started" | "turn_started")) {
             self.has_events = true;
             self.settle(found);

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use jiff::{Timestamp, civil::DateTime, tz::Offset};
 use serde_json::Value;
 
 use super::{claude_code::ClaudeCode, codex::Codex, managed::Managed, plain::Plain};
-use crate::transcript::{Event, known::hash};
+use crate::transcript::{Event, known::hash, time::Moment};
 
 /// The events of one row, and the transcript that they belong to.
 pub(super) type Found = (String, Vec<Event>);
@@ -44,22 +43,11 @@ pub(super) fn recognise(row: &Value, session: &str) -> Option<Box<dyn Format>> {
     }
 }
 
-/// An ISO 8601 time or date, in UTC unless it has an offset, or Unix seconds or milliseconds.
-pub(super) fn time(value: &Value) -> Option<Timestamp> {
-    if let Some(number) = value.as_f64() {
-        // As seconds, anything larger would be past the year 5000.
-        let micros = number * if number < 1e11 { 1e6 } else { 1e3 };
-        return Timestamp::from_microsecond(micros.round() as i64).ok();
-    }
-    let text = value.as_str()?.trim();
-    text.parse().ok().or_else(|| Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
-}
-
 /// Dates the events of one row, and names them `id`, `id.1` and so on.
-pub(super) fn stamp(events: &mut [Event], id: &str, time: Option<Timestamp>) {
+pub(super) fn stamp(events: &mut [Event], id: &str, moment: Option<Moment>) {
     for (place, event) in events.iter_mut().enumerate() {
         event.id = if place == 0 || id.is_empty() { id.into() } else { format!("{id}.{place}") };
-        event.time = time;
+        event.date(moment);
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::format::{Fault, Format, Found, stamp, time};
-use crate::transcript::{Event, Role, message};
+use super::format::{Fault, Format, Found, stamp};
+use crate::transcript::{Event, Role, message, time::Moment};
 
 pub(super) struct Managed {
     transcript: String,
@@ -37,7 +37,7 @@ impl Format for Managed {
             kind if Self::knows(kind) => message::tool_event(row).into_iter().collect(),
             _ => return Err(Fault::Unknown),
         };
-        stamp(&mut events, row["id"].as_str().unwrap_or_default(), time(&row["processed_at"]));
+        stamp(&mut events, row["id"].as_str().unwrap_or_default(), Moment::read(&row["processed_at"]));
         found.push((self.transcript.clone(), events));
         Ok(())
     }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::format::{Collisions, Fault, Format, Found, time};
-use crate::transcript::{Event, Role, message::string};
+use super::format::{Collisions, Fault, Format, Found};
+use crate::transcript::{Event, Role, message::string, time::Moment};
 
 #[derive(Default)]
 pub(super) struct Plain(Collisions);
@@ -16,19 +16,20 @@ impl Format for Plain {
             "tool" => Role::ToolResult,
             "system" | "developer" => Role::Context,
             role => role.parse().map_err(|_| {
-                Fault::Malformed("its `role` is not user, assistant, tool_call, tool_result or context")
+                Fault::Malformed("its `role` is not user, assistant, tool_call, tool_result, context or supplied")
             })?,
         };
         let time = match &row["time"] {
             given if given.is_null() || given == "" => None,
-            given => Some(time(given).ok_or(Fault::Malformed("its `time` is not like 2026-05-08T13:56:00Z"))?),
+            given => Some(Moment::read(given).ok_or(Fault::Malformed("its `time` is not like 2026-05-08T13:56:00Z"))?),
         };
         let mut event = Event {
             id: string(&row["id"]).unwrap_or_default(),
             name: string(&row["name"]),
             call: string(&row["call"]),
-            ..Event::undated(role, text).at(time).failed(row["is_error"] == true)
+            ..Event::undated(role, text).failed(row["is_error"] == true)
         };
+        event.date(time);
         self.0.resolve(&session, &mut event);
         found.push((session, vec![event]));
         Ok(())
