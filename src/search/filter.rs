@@ -62,21 +62,9 @@ impl Filter {
         Self { scope: Some(Scope::Transcripts), ..Self::default() }
     }
 
-    pub(super) fn covers(&self, scope: Scope) -> bool {
-        self.scope.is_none_or(|only| only == scope)
-            && match scope {
-                Scope::Notes => self.session.is_none() && self.role.is_none(),
-                Scope::Transcripts => self.prefix.as_str() == "/",
-            }
-    }
-
     pub(super) fn allows_time(&self, time: Option<Timestamp>) -> bool {
         self.since.is_none_or(|since| time.is_some_and(|time| time >= since))
             && self.until.is_none_or(|until| time.is_some_and(|time| time <= until))
-    }
-
-    pub(super) fn allows_event(&self, role: Role, of_dream: bool) -> bool {
-        self.role.map_or(role != Role::Context, |only| only == role) && (!of_dream || self.session.is_some())
     }
 }
 

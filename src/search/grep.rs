@@ -4,12 +4,13 @@ use futures_util::{TryStreamExt, future};
 use regex::{Regex, RegexBuilder};
 
 use super::{
-    Filter, Hit, Scope, Search,
+    Filter, Found, Hit, Request, Scope, Search, Warning,
     filter::filed_role,
     hit::{line_breaks, widen},
+    request::Selection,
 };
 use crate::{
-    Error, Memory, Record, Result, Store, StoreExt,
+    Damage, Error, Memory, Record, Result, Store, StoreExt,
     store::{PAGE, batches},
     task::blocking,
     transcript::{chunk, is_dream_log},
@@ -64,10 +65,14 @@ impl Pattern {
     }
 
     /// One hit for each event that holds a match.
-    fn in_chunk(&self, chunk: &Memory, filter: &Filter) -> Result<Vec<Hit>> {
+    fn in_chunk(&self, chunk: &Memory, selection: &Selection) -> Result<Vec<Hit>> {
         let (session, _) = chunk::locate(&chunk.path).unwrap_or_default();
+        if selection.without_session.as_ref() == Some(&session) {
+            return Ok(Vec::new());
+        }
         let allowed = chunk::events(chunk)?.into_iter().filter(|event| {
-            filter.allows_event(filed_role(event), is_dream_log(&session)) && filter.allows_time(event.time)
+            selection.allows_event(filed_role(event), is_dream_log(&session))
+                && selection.filter.allows_time(event.time)
         });
         let hit = |event: crate::transcript::Event| {
             Some(Hit::in_event(&session, &event, widen(&event.text, self.0.find(&event.text)?.range())))
@@ -79,48 +84,62 @@ impl Pattern {
 impl Search {
     /// The first `limit` matches: lines of notes in path order, then events in their transcripts' order.
     pub async fn grep(&self, pattern: &Pattern, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
-        let mut hits = Vec::new();
-        if filter.covers(Scope::Notes) {
+        let request = Request::matching(pattern.clone()).filter(filter.clone()).limit(limit);
+        Ok(self.grep_with(&request).await?.log_warnings())
+    }
+
+    /// Like [`grep`](Self::grep), with more options, and naming what was too damaged to read.
+    pub async fn grep_with(&self, request: &Request<Pattern>) -> Result<Found> {
+        let (Request { query: pattern, selection, .. }, limit) = (request, request.limit);
+        let (filter, mut found) = (&selection.filter, Found::default());
+        if selection.covers(Scope::Notes) {
             let recent = |record: &Record| future::ready(filter.allows_time(Some(record.created_at)));
             let mut pages = self.notes.walk(filter.prefix.clone()).try_filter(recent).try_chunks(PAGE);
-            while hits.len() < limit
+            while found.hits.len() < limit
                 && let Some(page) = pages.try_next().await.map_err(|failed| failed.1)?
             {
                 let pattern = pattern.clone();
-                scan(&*self.notes, page, &mut hits, limit, move |note| Ok(pattern.in_note(note, limit))).await?;
+                scan(&*self.notes, page, &mut found, limit, move |note| Ok(pattern.in_note(note, limit))).await?;
             }
         }
-        if let Some(transcripts) = self.transcripts.as_ref().filter(|_| filter.covers(Scope::Transcripts)) {
+        if let Some(transcripts) = self.transcripts.as_ref().filter(|_| selection.covers(Scope::Transcripts)) {
             let folder = filter.session.as_deref().map_or_else(|| Ok(chunk::root()), chunk::folder)?;
             let mut chunks: Vec<_> = transcripts.store().walk(folder).try_collect().await?;
             chunks.sort_by_cached_key(|record| record.path.as_ref().and_then(chunk::locate));
-            let (pattern, filter) = (pattern.clone(), filter.clone());
-            scan(&**transcripts.store(), chunks, &mut hits, limit, move |chunk| pattern.in_chunk(chunk, &filter))
+            let (pattern, selection) = (pattern.clone(), selection.clone());
+            scan(&**transcripts.store(), chunks, &mut found, limit, move |chunk| pattern.in_chunk(chunk, &selection))
                 .await?;
         }
-        hits.truncate(limit);
-        Ok(hits)
+        found.hits.truncate(limit);
+        self.add_details(&mut found.hits).await?;
+        Ok(found)
     }
 }
 
-/// Adds what `find` finds in each of `records` to `hits`, until there are `limit`.
-async fn scan<F>(store: &dyn Store, records: Vec<Record>, hits: &mut Vec<Hit>, limit: usize, find: F) -> Result<()>
+/// Adds what `find` finds in each of `records` to `found`, until there are `limit` hits.
+async fn scan<F>(store: &dyn Store, records: Vec<Record>, found: &mut Found, limit: usize, find: F) -> Result<()>
 where
     F: Fn(&Memory) -> Result<Vec<Hit>> + Clone + Send + 'static,
 {
     for batch in batches(records) {
-        let Some(wanted) = limit.checked_sub(hits.len()).filter(|&wanted| wanted > 0) else { break };
-        let (memories, find) = (store.load(batch).await?, find.clone());
+        if found.hits.len() >= limit {
+            break;
+        }
+        let (loaded, find, mut more) = (store.load_sound(batch).await?, find.clone(), std::mem::take(found));
+        more.warnings.extend(loaded.damaged.into_iter().map(Warning::Damaged));
         let search = move || {
-            let (mut found, mut memories) = (Vec::new(), memories.iter());
-            while found.len() < wanted
+            let mut memories = loaded.memories.iter();
+            while more.hits.len() < limit
                 && let Some(memory) = memories.next()
             {
-                found.extend(find(memory)?);
+                match find(memory) {
+                    Ok(hits) => more.hits.extend(hits),
+                    Err(cause) => more.warnings.push(Warning::Damaged(Damage::of(&memory.record, cause))),
+                }
             }
-            Ok(found)
+            Ok(more)
         };
-        hits.extend(blocking(search).await?);
+        *found = blocking(search).await?;
     }
     Ok(())
 }

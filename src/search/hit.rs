@@ -1,6 +1,6 @@
 //! What a search finds, and reading around it.
 
-use std::{fmt, ops::Range};
+use std::{collections::HashMap, fmt, ops::Range};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Search;
 use crate::{
     Error, Memory, MemoryPath, Result, StoreExt, VersionId,
-    transcript::{Event, Role, Transcripts},
+    transcript::{Details, Event, Role, Transcripts},
 };
 
 /// The most text that a snippet shows.
@@ -26,6 +26,29 @@ pub struct Hit {
     /// Orders the hits of one ranked search, and means nothing outside it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub score: Option<f32>,
+    /// How well it matches the query of a ranked search, whatever else was found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub relevance: Option<Relevance>,
+    /// When the note was last changed, or the event happened.
+    #[serde(skip)]
+    pub time: Option<Timestamp>,
+    /// What is known of an event's transcript, if anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Details>,
+}
+
+/// Measures of a match that can be compared with a fixed bar.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Relevance {
+    /// The share of the query's words that the passage holds, from 0 to 1. Rare words count for more,
+    /// and words that the store does not hold for the most.
+    pub words: f32,
+    /// The words that match, counting 1 for the rarest possible and less for others.
+    pub weight: f32,
+    /// How alike the two are in meaning, from about 0 for unrelated texts to 1. It needs a vector.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meaning: Option<f32>,
 }
 
 /// Where a hit is.
@@ -78,14 +101,18 @@ impl Hit {
         let snippet = excerpt(&note.text, shown);
         let last_line = first_line + line_breaks(&snippet);
         let address = Address::Note { path: note.path.clone(), version: note.record.id, first_line, last_line };
-        Self { address, snippet, score: None }
+        Self::at(address, snippet, Some(note.record.created_at))
     }
 
     pub(super) fn in_event(session: &str, event: &Event, shown: Range<usize>) -> Self {
         let Event { id, number, role, name, time, text, .. } = event;
         let (session, event, name) = (session.into(), id.clone(), name.clone());
         let address = Address::Event { session, event, number: *number, role: *role, name, time: *time };
-        Self { address, snippet: excerpt(text, shown), score: None }
+        Self::at(address, excerpt(text, shown), *time)
+    }
+
+    fn at(address: Address, snippet: String, time: Option<Timestamp>) -> Self {
+        Self { address, snippet, score: None, relevance: None, time, details: None }
     }
 }
 
@@ -116,6 +143,20 @@ impl Search {
         let numbers = number.saturating_sub(radius as u64)..=number.saturating_add(radius as u64);
         let events = self.transcripts_for(session)?.read(session, numbers).await?;
         Ok(events.iter().map(|event| Hit::in_event(session, event, 0..event.text.len())).collect())
+    }
+
+    /// Gives each event among `hits` the details of its transcript.
+    pub(super) async fn add_details(&self, hits: &mut [Hit]) -> Result<()> {
+        let mut known = HashMap::new();
+        for hit in hits {
+            let Address::Event { session, .. } = &hit.address else { continue };
+            if !known.contains_key(session) {
+                let details = self.transcripts_for(session)?.details(session).await?;
+                known.insert(session.clone(), Some(details).filter(|details| *details != Details::default()));
+            }
+            hit.details = known[session].clone();
+        }
+        Ok(())
     }
 
     fn transcripts_for(&self, session: &str) -> Result<&Transcripts> {

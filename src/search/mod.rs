@@ -14,6 +14,7 @@ mod links;
 mod rank;
 #[cfg(feature = "search")]
 mod ranked;
+mod request;
 #[cfg(feature = "search")]
 mod snippet;
 
@@ -22,9 +23,10 @@ use std::{path::PathBuf, sync::Arc};
 pub use self::{
     filter::{Filter, Scope},
     grep::Pattern,
-    hit::{Address, Hit},
+    hit::{Address, Hit, Relevance},
+    request::{Found, Request, Warning},
 };
-use crate::{Store, transcript::Transcripts};
+use crate::{Store, embed::Embedder, transcript::Transcripts};
 
 /// Searches a store's notes and, if given them, its transcripts. Clones share one index.
 ///
@@ -44,6 +46,7 @@ pub struct Search {
     notes: Arc<dyn Store>,
     transcripts: Option<Transcripts>,
     cache: Option<PathBuf>,
+    embedder: Option<Arc<dyn Embedder>>,
     #[cfg(feature = "search")]
     indexes: Arc<std::sync::OnceLock<Vec<index::Index>>>,
 }
@@ -51,27 +54,38 @@ pub struct Search {
 impl Search {
     /// Searches the notes of `store`. The index is kept in RAM, and built by the first search.
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self::of(store, None, None)
+        Self {
+            notes: store,
+            transcripts: None,
+            cache: None,
+            embedder: None,
+            #[cfg(feature = "search")]
+            indexes: Arc::default(),
+        }
     }
 
     /// Searches these transcripts too.
     pub fn with_transcripts(self, transcripts: Transcripts) -> Self {
-        Self::of(self.notes, Some(transcripts), self.cache)
+        Self { transcripts: Some(transcripts), ..self.unshared() }
     }
 
     /// Keeps the index in `folder`, which any number of processes may share. It is made when needed,
     /// private to its owner, and must serve this store alone.
     pub fn cached_in(self, folder: impl Into<PathBuf>) -> Self {
-        Self::of(self.notes, self.transcripts, Some(folder.into()))
+        Self { cache: Some(folder.into()), ..self.unshared() }
     }
 
-    fn of(notes: Arc<dyn Store>, transcripts: Option<Transcripts>, cache: Option<PathBuf>) -> Self {
+    /// Finds passages by their meaning too, with vectors from `embedder`.
+    pub fn with_embedder(self, embedder: Arc<dyn Embedder>) -> Self {
+        Self { embedder: Some(embedder), ..self.unshared() }
+    }
+
+    /// The same search, with an index that no clone has.
+    fn unshared(self) -> Self {
         Self {
-            notes,
-            transcripts,
-            cache,
             #[cfg(feature = "search")]
             indexes: Arc::default(),
+            ..self
         }
     }
 

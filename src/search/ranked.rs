@@ -6,10 +6,11 @@ use std::{
 };
 
 use super::{
-    Filter, Hit, Scope, Search,
+    Filter, Found, Hit, Request, Scope, Search,
     hit::line_breaks,
     index::{Index, guard},
     rank::{self, Ranking},
+    request::Selection,
     snippet::Snippets,
 };
 use crate::{Memory, Result, StoreExt, VersionId, error::if_found, store::batches, task::blocking, transcript::chunk};
@@ -34,6 +35,12 @@ impl Search {
     /// # Ok(()) }
     /// ```
     pub async fn find(&self, query: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+        Ok(self.find_with(&Request::new(query).filter(filter.clone()).limit(limit)).await?.log_warnings())
+    }
+
+    /// Like [`find`](Self::find), with more options, and saying what the search had to do without.
+    pub async fn find_with(&self, request: &Request) -> Result<Found> {
+        let (query, filter, limit) = (&request.query, &request.selection, request.limit);
         let indexes: Vec<_> = self.indexes().iter().filter(|index| filter.covers(index.scope)).collect();
         let ranking = match rank(&indexes, query, filter, limit).await? {
             Ok(ranking) => ranking,
@@ -51,7 +58,9 @@ impl Search {
             hits.extend(read_hits(index, &ranking).await?);
         }
         hits.sort_by_key(|&(place, _)| place);
-        Ok(hits.into_iter().map(|(_, hit)| hit).collect())
+        let mut hits: Vec<_> = hits.into_iter().map(|(_, hit)| hit).collect();
+        self.add_details(&mut hits).await?;
+        Ok(Found { hits, warnings: Vec::new() })
     }
 
     /// Builds the index or brings it up to date now, so that the next search does not have to.
@@ -106,7 +115,7 @@ impl Search {
 }
 
 /// The inner error is the index's own, which building it again cures.
-async fn rank(indexes: &[&Index], query: &str, filter: &Filter, limit: usize) -> Result<Result<Ranking>> {
+async fn rank(indexes: &[&Index], query: &str, filter: &Selection, limit: usize) -> Result<Result<Ranking>> {
     let mut views = Vec::new();
     for index in indexes {
         views.push(index.current().await?);
@@ -145,7 +154,7 @@ async fn read_hits(index: &Index, ranking: &Arc<Ranking>) -> Result<Vec<(usize, 
 fn excerpts(ranking: &Ranking, memories: &[(Vec<usize>, Memory)]) -> Result<Vec<(usize, Hit)>> {
     let (snippets, mut hits) = (Snippets::new(&ranking.terms), Vec::new());
     for (places, memory) in memories {
-        let mut add = |place: usize, hit| hits.push((place, Hit { score: Some(ranking.found[place].score), ..hit }));
+        let mut add = |place: usize, hit: Hit| hits.push((place, ranking.scored(place, hit)));
         if let Some((session, _)) = chunk::locate(&memory.path) {
             let places: BTreeMap<_, _> = places.iter().map(|&place| (ranking.found[place].number, place)).collect();
             for event in chunk::events_where(memory, |number| places.contains_key(&number))? {

@@ -78,7 +78,7 @@ impl Stretches {
             for (segment, reader) in view.segments.iter().enumerate() {
                 // Injected context is about everything, so it would set every topic.
                 let counts =
-                    |doc| scorer.filter.role == Some(Role::Context) || reader.traits(doc).role != Role::Context;
+                    |doc| scorer.filter.allows_event(Role::Context, false) || reader.traits(doc).role != Role::Context;
                 for (place, doc) in reader.events_at(places.clone()) {
                     if view.is_current(segment, doc) && counts(doc) {
                         events[slot(place)] = Some((segment, doc));

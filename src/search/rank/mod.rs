@@ -9,8 +9,9 @@ use tantivy::{DocId, Term, fieldnorm::FieldNormReader};
 
 pub use self::query::Query;
 use super::{
-    Filter, Scope,
+    Hit, Relevance, Scope,
     index::{BLOCK, Column, Segment, TEXT, Tag, View},
+    request::Selection,
 };
 use crate::{Result, VersionId};
 
@@ -39,10 +40,23 @@ pub struct Ranking {
     pub terms: Vec<Weighted>,
     /// Best first.
     pub found: Vec<Found>,
+    /// How many of the query's terms no document holds, and the weight of each.
+    absent: usize,
+    rarest: f32,
+}
+
+impl Ranking {
+    pub fn scored(&self, place: usize, hit: Hit) -> Hit {
+        let held: Vec<_> = crate::words::all(&hit.snippet).iter().map(|word| crate::words::stem(word)).collect();
+        let matched: f32 = self.terms.iter().filter(|term| held.contains(&term.text)).map(|term| term.weight).sum();
+        let all = self.terms.iter().map(|term| term.weight).sum::<f32>() + self.absent as f32 * self.rarest;
+        let relevance = Relevance { words: matched / all, weight: matched / self.rarest, meaning: None };
+        Hit { score: Some(self.found[place].score), relevance: Some(relevance), ..hit }
+    }
 }
 
 /// The `limit` best documents of `views` that pass `filter`.
-pub fn best(views: &[Arc<View>], query: &Query, filter: &Filter, limit: usize) -> Result<Ranking> {
+pub fn best(views: &[Arc<View>], query: &Query, filter: &Selection, limit: usize) -> Result<Ranking> {
     let segments: Vec<_> = views.iter().flat_map(|view| &view.segments).cloned().collect();
     let terms = weigh(&segments, &query.terms, |text| Term::from_field_text(TEXT, text))?;
     let mut found = Vec::new();
@@ -59,7 +73,8 @@ pub fn best(views: &[Arc<View>], query: &Query, filter: &Filter, limit: usize) -
     }
     found.sort_by(|a, b| b.score.total_cmp(&a.score));
     found.truncate(limit);
-    Ok(Ranking { terms, found })
+    let rarest = (segments.iter().map(|segment| segment.size()).sum::<usize>() as f32).ln_1p();
+    Ok(Ranking { absent: query.terms.len() - terms.len(), terms, found, rarest })
 }
 
 /// How many index entries ranking has to visit.
@@ -141,24 +156,27 @@ impl Tagged {
 struct Scorer<'s> {
     view: &'s View,
     terms: &'s [Weighted],
-    filter: &'s Filter,
+    filter: &'s Selection,
     /// The filter's folder or session.
     within: Option<Tagged>,
+    without: Tagged,
     mean_length: f32,
     /// What one occurrence counts for, by the code of a document's length.
     discounts: [f32; 256],
 }
 
 impl<'s> Scorer<'s> {
-    fn new(view: &'s View, terms: &'s [Weighted], filter: &'s Filter) -> Result<Self> {
+    fn new(view: &'s View, terms: &'s [Weighted], filter: &'s Selection) -> Result<Self> {
         let folder =
-            Some(&filter.prefix).filter(|prefix| prefix.as_str() != "/").map(|prefix| Tag::Folder.term(prefix));
-        let tag = folder.or_else(|| filter.session.as_ref().map(|session| Tag::Session.term(session)));
+            Some(&filter.filter.prefix).filter(|prefix| prefix.as_str() != "/").map(|prefix| Tag::Folder.term(prefix));
+        let tag = folder.or_else(|| filter.filter.session.as_ref().map(|session| Tag::Session.term(session)));
         let total: u64 = view.segments.iter().map(|segment| segment.total_length()).sum();
         let mean_length = total.max(1) as f32 / view.segments.iter().map(|of| of.size()).sum::<usize>().max(1) as f32;
         let discount = |code| 1.0 / (1.0 - B + B * FieldNormReader::id_to_fieldnorm(code as u8) as f32 / mean_length);
+        let without =
+            Tagged::new(view, &Vec::from_iter(filter.without_session.iter().map(|id| Tag::Session.term(id))))?;
         let within = tag.map(|tag| Tagged::new(view, &[tag])).transpose()?;
-        Ok(Self { view, terms, filter, within, mean_length, discounts: std::array::from_fn(discount) })
+        Ok(Self { view, terms, filter, within, without, mean_length, discounts: std::array::from_fn(discount) })
     }
 
     fn allows(&self, segment: usize, doc: DocId) -> bool {
@@ -168,8 +186,9 @@ impl<'s> Scorer<'s> {
             self.filter.allows_event(traits.role, traits.of_dream)
         };
         self.within.as_ref().is_none_or(|within| within.has(segment, doc))
+            && !self.without.has(segment, doc)
             && self.view.is_current(segment, doc)
-            && (self.filter.allows_time(None) || self.filter.allows_time(reader.time(doc)))
+            && (self.filter.filter.allows_time(None) || self.filter.filter.allows_time(reader.time(doc)))
             && (self.view.scope == Scope::Notes || allows_event())
     }
 
