@@ -14,14 +14,15 @@ use std::collections::HashSet;
 
 pub use self::{
     language::{CommonIn, Language},
-    split::{Purpose, each},
+    split::{Purpose, each, parts},
     stem::{beginnings, stem, stem_in},
 };
 
 /// The distinct terms that carry the meaning of `text`, in order.
 pub fn terms(text: &str) -> Vec<String> {
     let (language, words) = content(text);
-    distinct(words.iter().map(|word| stem_in(language, word)))
+    let with_parts = words.iter().flat_map(|word| [word.clone()].into_iter().chain(parts(word)));
+    distinct(with_parts.map(|word| stem_in(language, &word)))
 }
 
 /// The language of `text`, and its distinct words but for those that are common in that language.

@@ -14,7 +14,7 @@ const PARTICLES: &str = "的了是在和与與吗嗎呢吧啊们們我你您他�
 pub enum Purpose {
     /// To be found: unspaced text also gives each character, for queries of one.
     Text,
-    /// To find with: unspaced text is first cut at its particles.
+    /// To find with: `TS2345` stays whole, and unspaced text is first cut at its particles.
     Query,
 }
 
@@ -54,7 +54,7 @@ pub fn each(text: &str, purpose: Purpose, mut visit: impl FnMut(&str, Range<usiz
         }
         match run {
             Class::Gap => {}
-            Class::Letter => spaced(&text[start..at], &mut word, &mut |word| visit(word, start..at)),
+            Class::Letter => spaced(&text[start..at], purpose, &mut word, &mut |word| visit(word, start..at)),
             Class::Unspaced => unspaced(&text[start..at], purpose, |word, offset| {
                 let from = text.floor_char_boundary((start + offset).min(at));
                 visit(word, from..text.ceil_char_boundary((from + word.len()).min(at)));
@@ -80,30 +80,44 @@ fn joins(word: &str, rest: &str) -> bool {
     }
 }
 
-/// Whether a compound has a seam between the bytes `before` and `after`, from the widest kind to the finest.
-const SEAMS: [fn(before: &[u8], after: &[u8]) -> bool; 3] = [
-    |before, _| before.ends_with(b"-"),
-    |before, after| match (before, after) {
-        ([.., b'_'], _) | ([.., b'a'..=b'z'], [b'A'..=b'Z', ..]) => true,
-        // The `S` of `HTTPServer` starts a part; the `L` of `URLs` does not.
-        ([.., last], [b'A'..=b'Z', b'a'..=b'z', ..]) => last.is_ascii_alphanumeric() && &after[1..] != b"s",
-        _ => false,
-    },
-    |before, after| match (before, after) {
-        ([.., b'+'], [next, ..]) => *next != b'+',
-        ([.., last], [b'0'..=b'9', ..]) => last.is_ascii_alphabetic(),
-        ([.., b'0'..=b'9'], [next, ..]) => next.is_ascii_alphabetic(),
-        _ => false,
-    },
-];
+/// Where a compound comes apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Seam {
+    Hyphen,
+    /// An underscore, or a change of letter case.
+    Identifier,
+    /// A change between letters and digits.
+    Digit,
+}
 
-fn spaced(run: &str, word: &mut String, visit: &mut impl FnMut(&str)) {
+/// From the widest to the finest.
+const SEAMS: [Seam; 3] = [Seam::Hyphen, Seam::Identifier, Seam::Digit];
+
+impl Seam {
+    fn is_between(self, before: u8, after: &[u8]) -> bool {
+        match (self, before, after) {
+            (Self::Hyphen, b'-', _) | (Self::Identifier, b'_', _) => true,
+            (Self::Identifier, b'a'..=b'z', [b'A'..=b'Z', ..]) => true,
+            // The `S` of `HTTPServer` starts a part; the `L` of `URLs` does not.
+            (Self::Identifier, _, [b'A'..=b'Z', b'a'..=b'z', ..]) => {
+                before.is_ascii_alphanumeric() && &after[1..] != b"s"
+            }
+            (Self::Digit, b'+', [next, ..]) => *next != b'+',
+            (Self::Digit, _, [b'0'..=b'9', ..]) => before.is_ascii_alphabetic(),
+            (Self::Digit, b'0'..=b'9', [next, ..]) => next.is_ascii_alphabetic(),
+            _ => false,
+        }
+    }
+}
+
+fn spaced(run: &str, purpose: Purpose, word: &mut String, visit: &mut impl FnMut(&str)) {
     if run.len() <= MOST_WORD_BYTES && run.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return visit(run);
     }
     let ordinal = ["st", "nd", "rd", "th"].iter().find_map(|ending| run.strip_suffix(ending));
     let run = ordinal.filter(|number| number.bytes().all(|byte| byte.is_ascii_digit())).unwrap_or(run);
-    compound(run, &SEAMS, &mut |letters| {
+    let seams = if purpose == Purpose::Text { &SEAMS[..] } else { &SEAMS[..2] };
+    compound(run, seams, &mut |letters| {
         lower(letters, word);
         if !word.is_empty() {
             visit(word);
@@ -112,28 +126,32 @@ fn spaced(run: &str, word: &mut String, visit: &mut impl FnMut(&str)) {
 }
 
 /// Gives `run`, and then the parts between its widest seams, each in the same way.
-fn compound(run: &str, mut seams: &[fn(&[u8], &[u8]) -> bool], give: &mut impl FnMut(&str)) {
+fn compound(run: &str, seams: &[Seam], give: &mut impl FnMut(&str)) {
     let run = run.trim_matches(['_', '-']);
     give(run);
-    let bytes = run.as_bytes();
-    while let [is_seam, finer @ ..] = seams {
-        let cuts: Vec<_> = (1..bytes.len()).filter(|&at| is_seam(&bytes[..at], &bytes[at..])).collect();
+    let (bytes, is_data) = (run.as_bytes(), run.len() > MOST_WORD_BYTES && !run.contains(['_', '-']));
+    for (level, &seam) in seams.iter().enumerate().filter(|_| !is_data) {
+        let cuts: Vec<_> = (1..bytes.len()).filter(|&at| seam.is_between(bytes[at - 1], &bytes[at..])).collect();
         // Letters and digits that alternate often are a hash, whose pieces mean nothing.
-        if !cuts.is_empty() && (!finer.is_empty() || cuts.len() <= 2) {
-            let mut start = 0;
-            for end in cuts.into_iter().chain([run.len()]) {
-                let part = &run[std::mem::replace(&mut start, end)..end];
-                if !finer.is_empty() || !matches!(part.as_bytes(), [letter] if letter.is_ascii_alphabetic()) {
-                    compound(part, finer, give);
-                }
+        if cuts.is_empty() || seam == Seam::Digit && cuts.len() > 2 {
+            continue;
+        }
+        let mut start = 0;
+        for end in cuts.into_iter().chain([run.len()]) {
+            let part = &run[std::mem::replace(&mut start, end)..end];
+            if seam != Seam::Digit || !matches!(part.as_bytes(), [letter] if letter.is_ascii_alphabetic()) {
+                compound(part, &seams[level + 1..], give);
             }
-            return;
         }
-        if run.len() > MOST_WORD_BYTES && !run.contains('_') {
-            return;
-        }
-        seams = finer;
+        return;
     }
+}
+
+/// The letters and the digits of a word such as `python3.12`, apart. Other words have no parts.
+pub fn parts(word: &str) -> Vec<String> {
+    let mut parts = Vec::new();
+    compound(word, &[Seam::Digit], &mut |part| parts.push(part.to_owned()));
+    parts.split_off(1)
 }
 
 fn lower(letters: &str, word: &mut String) {
