@@ -1,0 +1,113 @@
+//! The values in a text: numbers, versions, dates, times, URLs, commands and exact names.
+//!
+//! [`find`] parses them, in any script and ordinary spelling. [`Statement`] tells whether another
+//! text gives the same value. Spellings are data: a new one goes in `vocabulary.txt`.
+
+mod calendar;
+mod clock;
+mod literal;
+mod number;
+mod statement;
+mod token;
+mod vocabulary;
+
+use std::ops::Range;
+
+use jiff::civil::Date;
+
+use self::token::Tokens;
+pub use self::{
+    calendar::{Day, Period, Relative},
+    number::Number,
+    statement::{Statement, Verdict},
+};
+
+/// One meaning of a piece of text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Value {
+    Number(Number),
+    /// Numbers joined by signs, such as a version, an IP address or a fraction, as they are written.
+    Dotted(String),
+    Day(Day),
+    /// A day that depends on when it was said.
+    Relative(Relative),
+    /// From 1 for Monday.
+    Weekday(i8),
+    /// How often something happens.
+    Every(Period),
+    /// Minutes after midnight.
+    Time(i16),
+    Url,
+    /// Several words between backticks.
+    Command,
+    /// A path, flag, address, code or other identifier.
+    Name,
+}
+
+/// A value, and where it stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Found {
+    pub range: Range<usize>,
+    /// What it can mean, likeliest first: `3/5` may be either of two days, or a fraction.
+    pub readings: Vec<Value>,
+    /// It is spelled in words, which prose also uses in passing: "one of", "on Mondays".
+    pub in_words: bool,
+}
+
+/// A value that starts at some token, and the token after it.
+struct Parsed {
+    end: usize,
+    readings: Vec<Value>,
+    in_words: bool,
+}
+
+impl Parsed {
+    fn new(end: usize, readings: impl IntoIterator<Item = Value>) -> Self {
+        Self { end, readings: readings.into_iter().collect(), in_words: false }
+    }
+
+    fn in_words(self) -> Self {
+        Self { in_words: true, ..self }
+    }
+}
+
+/// Every value in `text`, in order.
+pub fn find(text: &str) -> Vec<Found> {
+    scan(&Tokens::of(text).with_number_words(), literal::parse)
+}
+
+/// The dates in `text` that have a day, a month and a year. An ambiguous one gives each reading.
+#[cfg_attr(not(feature = "search"), allow(dead_code))]
+pub fn dates(text: &str) -> Vec<(Range<usize>, Date)> {
+    let (tokens, mut dates, mut at) = (Tokens::of(text), Vec::new(), 0);
+    while at < tokens.len() {
+        let Parsed { end, readings, .. } = calendar::written(&tokens, at).unwrap_or(Parsed::new(at + 1, []));
+        let days =
+            readings.into_iter().filter_map(|value| if let Value::Day(day) = value { day.exact() } else { None });
+        dates.extend(days.map(|day| (tokens.range(at..end), day)));
+        at = end;
+    }
+    dates
+}
+
+/// `literal` says where text is taken as it is written, and not as the numbers in it.
+fn scan(tokens: &Tokens, literal: fn(&Tokens, usize) -> Option<Parsed>) -> Vec<Found> {
+    let (mut found, mut at) = (Vec::new(), 0);
+    while at < tokens.len() {
+        let plain = tokens.word(at, "plain").map(|(end, _)| Parsed::new(end, []));
+        let parsers = [literal, calendar::written, calendar::spoken, clock::parse, number::parse];
+        let mut parses: Vec<_> =
+            plain.into_iter().chain(parsers.iter().filter_map(|parse| parse(tokens, at))).collect();
+        // The longest parse wins, and those as long are other readings of it.
+        let end = parses.iter().map(|parsed| parsed.end).max().unwrap_or(at + 1);
+        parses.retain(|parsed| parsed.end == end);
+        if !parses.is_empty() && parses.iter().all(|parsed| !parsed.readings.is_empty()) {
+            let in_words = parses.iter().any(|parsed| parsed.in_words);
+            let readings = parses.into_iter().flat_map(|parsed| parsed.readings).collect();
+            found.push(Found { range: tokens.range(at..end), readings, in_words });
+        }
+        at = end;
+    }
+    calendar::complete_ranges(&mut found);
+    found
+}
