@@ -166,6 +166,18 @@ pub(crate) fn if_kept<T>(result: Result<T>) -> Result<Option<T>> {
     }
 }
 
+/// Why an HTTP request failed, without its URL, which can hold a password.
+#[cfg(any(feature = "anthropic", feature = "openai", feature = "embeddings"))]
+pub(crate) fn describe_request(error: reqwest::Error) -> String {
+    use std::error::Error as _;
+    let error = error.without_url();
+    match std::iter::successors(error.source(), |&cause| cause.source()).last() {
+        _ if error.is_timeout() => "it timed out".into(),
+        Some(cause) => format!("{error}: {cause}"),
+        None => error.to_string(),
+    }
+}
+
 fn describe(current: Option<&Record>) -> String {
     match current.map(|record| (record.id, record.content_sha256)) {
         Some((id, Some(sha256))) => format!("is now at version {id} with SHA-256 {sha256}"),

@@ -2,6 +2,7 @@
 
 mod app;
 mod dreams;
+mod embeddings;
 mod erase;
 mod eval;
 mod files;
@@ -67,6 +68,9 @@ enum Command {
     Report(report::Command),
     #[command(flatten)]
     Search(search::Command),
+    /// Turn search by meaning on or off
+    #[command(subcommand)]
+    Embeddings(embeddings::Command),
     #[command(flatten)]
     Session(session::Command),
     /// Import, list and read the logs of sessions
@@ -100,6 +104,7 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Links(command) => command.run(app).await,
         Command::Report(command) => command.run(app).await,
         Command::Search(command) => command.run(app).await,
+        Command::Embeddings(command) => command.run(app).await,
         Command::Session(command) => command.run(app).await,
         Command::Transcripts(command) => command.run(app).await,
         Command::Serve(command) => command.run(app).await,

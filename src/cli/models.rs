@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use dreamstore::{
     dream::{Job, Limits},
-    model::{self, Model},
+    model::{self, Effort, Endpoint, Model},
 };
 
 use crate::{
@@ -23,6 +23,9 @@ pub struct ModelFlags {
     /// Another endpoint that speaks the provider's protocol
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    /// How much the model thinks: none, minimal, low, medium, high, xhigh or max [default: the model's own]
+    #[arg(long, value_name = "LEVEL")]
+    effort: Option<Effort>,
 }
 
 impl ModelFlags {
@@ -32,7 +35,7 @@ impl ModelFlags {
                 "--base-url needs a model; name one with --model openai:NAME or anthropic:NAME",
             ));
         }
-        self.connect(self.model.as_deref())
+        self.connect(self.model.as_deref(), self.effort)
     }
 
     pub fn required(&self) -> Outcome<Arc<dyn Model>> {
@@ -47,16 +50,25 @@ impl ModelFlags {
             let advice = "--base-url would get both providers' keys; set ANTHROPIC_BASE_URL or OPENAI_BASE_URL instead";
             return Err(dreamstore::Error::Invalid(advice.into()).into());
         }
-        self.connect(self.reader_model.as_deref())
+        // A cheaper model may take no effort at all.
+        self.connect(self.reader_model.as_deref(), None)
     }
 
-    fn connect(&self, name: Option<&str>) -> Outcome<Option<Arc<dyn Model>>> {
-        name.map(|name| model::connect(name, self.base_url.as_deref())).transpose().map_err(Failure::usage)
+    fn connect(&self, name: Option<&str>, effort: Option<Effort>) -> Outcome<Option<Arc<dyn Model>>> {
+        let endpoint = self.base_url.iter().fold(Endpoint::default(), Endpoint::base_url);
+        let endpoint = effort.into_iter().fold(endpoint, Endpoint::effort);
+        name.map(|name| model::connect_with(name, endpoint)).transpose().map_err(Failure::usage)
     }
 
     /// What a job keeps so that it can be resumed. No key is among them.
     pub fn labels(&self) -> BTreeMap<String, String> {
-        let given = [("model", &self.model), ("reader_model", &self.reader_model), ("base_url", &self.base_url)];
+        let effort = self.effort.map(|effort| effort.to_string());
+        let given = [
+            ("model", &self.model),
+            ("reader_model", &self.reader_model),
+            ("base_url", &self.base_url),
+            ("effort", &effort),
+        ];
         given.into_iter().filter_map(|(key, value)| Some((key.into(), value.clone()?))).collect()
     }
 
@@ -70,6 +82,7 @@ impl ModelFlags {
                 model: saved("model"),
                 reader_model: saved("reader_model"),
                 base_url: self.base_url.or(saved("base_url")),
+                effort: self.effort.or_else(|| saved("effort")?.parse().ok()),
             },
         }
     }

@@ -21,7 +21,7 @@ pub struct Fingerprint(Vec<Vec<f32>>);
 impl Fingerprint {
     /// Asks `embedder` for its fingerprint, in one call.
     pub async fn of(embedder: &dyn Embedder) -> Result<Self> {
-        unit_vectors(embedder, &PROBES, Purpose::Passage).await.map(Self)
+        unit_vectors(embedder, &PROBES, Purpose::Query).await.map(Self)
     }
 
     /// Whether the vectors of the two models can be compared.

@@ -1,12 +1,22 @@
 //! Turning text into vectors, so that search finds a passage by its meaning.
 //!
-//! [`Embedder`] has one method, so a host can bring its own model. Everything works without one.
+//! [`Embedder`] has one method, so a host can bring its own model. The feature `embeddings`
+//! adds one that runs in this process, and `openai` a client. Everything works without one.
 
 mod fingerprint;
+#[cfg(feature = "embeddings")]
+mod local;
+#[cfg(feature = "openai")]
+mod openai;
+mod source;
 
 use async_trait::async_trait;
 
-pub use self::fingerprint::Fingerprint;
+#[cfg(feature = "embeddings")]
+pub use self::local::{Download, LocalModel};
+#[cfg(feature = "openai")]
+pub use self::openai::OpenAiEmbedder;
+pub use self::{fingerprint::Fingerprint, source::Source};
 use crate::{Error, Result};
 
 /// A model that gives texts of like meaning vectors that point the same way.

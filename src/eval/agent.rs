@@ -50,7 +50,7 @@ impl<'a> Agent<'a> {
             system.extend(tools.map(|tool| format!("{}\n", tool.anthropic())));
             system.extend(["\n", &session.context().await?]);
         }
-        let request = Request { system, messages: Vec::new(), max_output_tokens: 8000 };
+        let request = Request { system, messages: Vec::new(), max_output_tokens: 8000, schema: None };
         Ok(Self { model, session, shop, request, events: Vec::new(), tokens: 0 })
     }
 

@@ -4,13 +4,17 @@ use std::{fmt, net::IpAddr, sync::Arc, time::Duration};
 
 use reqwest::Url;
 
-use super::Model;
+use super::{Effort, Model};
 use crate::{Error, Result};
 
 /// The model that `PROVIDER:NAME` names, such as `anthropic:claude-sonnet-5` or `openai:qwen3:8b`,
 /// with the key from the provider's usual variable. Sends nothing yet.
 pub fn connect(model: &str, base_url: Option<&str>) -> Result<Arc<dyn Model>> {
-    let endpoint = Endpoint { base_url: base_url.map(str::to_owned), ..Endpoint::default() };
+    connect_with(model, Endpoint { base_url: base_url.map(str::to_owned), ..Endpoint::default() })
+}
+
+/// Like [`connect`], with all the settings of an [`Endpoint`].
+pub fn connect_with(model: &str, endpoint: Endpoint) -> Result<Arc<dyn Model>> {
     let (provider, name) = model.split_once(':').filter(|(_, name)| !name.trim().is_empty()).unwrap_or_default();
     match provider.trim().to_lowercase().as_str() {
         #[cfg(feature = "anthropic")]
@@ -23,7 +27,7 @@ pub fn connect(model: &str, base_url: Option<&str>) -> Result<Arc<dyn Model>> {
     }
 }
 
-/// How to reach a provider. Whatever is not set comes from the provider's usual environment
+/// How to reach and ask a provider. Whatever is not set comes from the provider's usual environment
 /// variables, then from its defaults.
 #[derive(Clone)]
 pub struct Endpoint {
@@ -32,11 +36,19 @@ pub struct Endpoint {
     pub(super) headers: Vec<(String, String)>,
     pub(super) timeout: Duration,
     pub(super) retries: u32,
+    pub(super) effort: Option<Effort>,
 }
 
 impl Default for Endpoint {
     fn default() -> Self {
-        Self { base_url: None, key: None, headers: Vec::new(), timeout: Duration::from_secs(30 * 60), retries: 4 }
+        Self {
+            base_url: None,
+            key: None,
+            headers: Vec::new(),
+            timeout: Duration::from_secs(60 * 60),
+            retries: 4,
+            effort: None,
+        }
     }
 }
 
@@ -59,7 +71,7 @@ impl Endpoint {
         self
     }
 
-    /// Limits each attempt; the default is 30 minutes.
+    /// Limits each attempt; the default is an hour.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
         self
@@ -70,6 +82,12 @@ impl Endpoint {
         self.retries = retries;
         self
     }
+
+    /// Sets how much the model thinks; the default is the model's own.
+    pub fn effort(mut self, effort: Effort) -> Self {
+        self.effort = Some(effort);
+        self
+    }
 }
 
 impl fmt::Debug for Endpoint {
@@ -77,7 +95,7 @@ impl fmt::Debug for Endpoint {
         let server = self.base_url.as_deref().and_then(|url| parse(url).ok()).map(|url| server(&url));
         let mut fields = f.debug_struct("Endpoint");
         fields.field("server", &server).field("timeout", &self.timeout).field("retries", &self.retries);
-        fields.finish_non_exhaustive()
+        fields.field("effort", &self.effort).finish_non_exhaustive()
     }
 }
 

@@ -1,13 +1,15 @@
 //! What a failed attempt means, and whether to try again.
 
-use std::{error::Error as _, time::Duration};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use crate::error::describe_request;
+
 /// How providers and local servers say that a request has too many tokens.
-const OVERLONG: [&str; 10] = [
+const OVERLONG: [&str; 11] = [
     "context_length_exceeded",
     "context length",
     "context limit",
@@ -15,33 +17,43 @@ const OVERLONG: [&str; 10] = [
     "context window",
     "prompt is too long",
     "input is too long",
+    "too large to process",
     "exceeds the maximum number of tokens",
     "model output limit was reached",
     "request too large",
 ];
 /// How they say that a policy filter stopped it.
 const FILTERED: [&str; 3] = ["invalid_prompt", "content_filter", "content filtering policy"];
+/// How local servers, with a status of 500, say that they cannot follow a schema.
+const UNSTRUCTURED: [&str; 3] = ["response_format", "schema", "grammar"];
 /// How they say that no wait will help with a 429.
 const UNPAID: [&str; 2] = ["insufficient_quota", "spend_limit"];
 
-pub(super) struct Failure {
+pub(crate) struct Failure {
     /// May quote the server, and so the key.
     pub message: String,
     pub kind: Kind,
 }
 
-pub(super) enum Kind {
+pub(crate) enum Kind {
     /// It may pass, perhaps after a wait that the server named.
     Passing(Option<Duration>),
     Overlong,
     Filtered,
     Unauthorized,
+    /// The server does not take the request in this form.
+    Rejected,
     Permanent,
 }
 
 impl Failure {
     pub fn permanent(message: impl Into<String>) -> Self {
         Self { message: message.into(), kind: Kind::Permanent }
+    }
+
+    /// A stream that ended before its last event.
+    pub fn broken_off() -> Self {
+        Self { message: "its reply broke off".into(), kind: Kind::Passing(None) }
     }
 
     /// The failure that a response reports, if any. Gateways put some in the body of a 200.
@@ -68,6 +80,8 @@ impl Failure {
             (400, _) if says(&FILTERED) => Kind::Filtered,
             (_, Some("true")) => Kind::Passing(named_wait(headers)),
             (401, _) => Kind::Unauthorized,
+            (400 | 422, _) => Kind::Rejected,
+            (500 | 501, _) if says(&UNSTRUCTURED) => Kind::Rejected,
             (_, Some("false")) => Kind::Permanent,
             _ if passing => Kind::Passing(named_wait(headers)),
             _ => Kind::Permanent,
@@ -79,13 +93,7 @@ impl Failure {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let message = match std::iter::successors(error.source(), |&cause| cause.source()).last() {
-            _ if error.is_timeout() => "it timed out".into(),
-            Some(cause) => format!("{error}: {cause}"),
-            None => error.to_string(),
-        };
-        Self { message, kind: Kind::Passing(None) }
+        Self { message: describe_request(error), kind: Kind::Passing(None) }
     }
 }
 

@@ -4,27 +4,33 @@ use std::{fmt, time::Duration};
 
 use bytes::Bytes;
 use reqwest::{
-    Client, Url,
+    Client, RequestBuilder, Url,
     header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue},
     redirect,
 };
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 use super::{
-    Endpoint, Reply, Request, Stop, Usage,
+    Endpoint,
     endpoint::{is_loopback, parse, server, variable},
     failure::{Failure, Kind},
 };
 use crate::{Error, Result};
 
 const MOST_REPLY_BYTES: usize = 16 << 20;
+/// A stream takes some hundred bytes for each token.
+const MOST_STREAM_BYTES: usize = 128 << 20;
 const MOST_ERROR_CHARACTERS: usize = 500;
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+const LOOK_UP_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Puts the events of a streamed reply together, as the body that the reply would have had unstreamed.
+pub(crate) type Assemble = fn(&mut dyn Iterator<Item = Value>) -> Option<Value>;
 
 /// A provider's conventions.
-pub(super) struct Provider {
+pub(crate) struct Provider {
     pub url: &'static str,
     pub url_variable: &'static str,
     /// Where a key may come from and how each is sent. The first also sends a key given in code.
@@ -37,21 +43,22 @@ pub(super) struct Provider {
     pub route: &'static str,
 }
 
-pub(super) struct KeySource {
+pub(crate) struct KeySource {
     pub variable: &'static str,
     pub header: &'static str,
     pub prefix: &'static str,
 }
 
 #[derive(Clone)]
-pub(super) struct Http {
+pub(crate) struct Http {
     client: Client,
     url: Url,
+    route: &'static str,
     key: String,
     key_variable: &'static str,
     retries: u32,
+    timeout: Duration,
     /// Whether the server is the provider's own, not a compatible one.
-    #[cfg_attr(not(feature = "openai"), allow(dead_code))]
     pub official: bool,
 }
 
@@ -94,62 +101,111 @@ impl Http {
             .default_headers(headers)
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(endpoint.timeout)
             .build()
             .map_err(|error| Error::Model(Failure::from(error).message))?;
-        Ok(Self { client, url, key, key_variable: source.variable, retries: endpoint.retries, official })
+        let Endpoint { retries, timeout, .. } = endpoint;
+        Ok(Self { client, url, route: provider.route, key, key_variable: source.variable, retries, timeout, official })
     }
 
-    /// `None` if a policy filter refused it.
-    pub async fn post<T: DeserializeOwned>(&self, body: &impl Serialize) -> Result<Option<T>> {
-        let body = Bytes::from(serde_json::to_vec(body).map_err(|e| Error::Model(e.to_string()))?);
+    /// The same client, with attempts that take no longer than `timeout`.
+    pub fn within(self, timeout: Duration) -> Self {
+        Self { timeout: self.timeout.min(timeout), ..self }
+    }
+
+    /// The same client, without retries.
+    pub fn once(self) -> Self {
+        Self { retries: 0, ..self }
+    }
+
+    /// What the server says at another route of its API, if it has one and answers soon.
+    pub async fn look_up(&self, route: &[&str]) -> Option<Value> {
+        let mut url = self.url.clone();
+        url.set_path(self.url.path().trim_end_matches('/').strip_suffix(self.route)?);
+        url.path_segments_mut().ok()?.pop_if_empty().extend(route);
+        self.clone().within(LOOK_UP_TIMEOUT).once().send(|| self.client.get(url.clone()), None).await.ok()
+    }
+
+    /// Posts `body`. With `assemble`, the reply may be a stream.
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        body: &impl Serialize,
+        assemble: Option<Assemble>,
+    ) -> Result<T, Failure> {
+        let body = Bytes::from(serde_json::to_vec(body).map_err(|error| Failure::permanent(error.to_string()))?);
+        let request = || self.client.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(body.clone());
+        self.send(request, assemble).await
+    }
+
+    async fn send<T: DeserializeOwned>(
+        &self,
+        request: impl Fn() -> RequestBuilder,
+        assemble: Option<Assemble>,
+    ) -> Result<T, Failure> {
         let mut failed = 0;
         loop {
-            let failure = match self.attempt(body.clone()).await {
-                Ok(reply) => return Ok(Some(reply)),
+            let failure = match attempt(request().timeout(self.timeout), assemble).await {
+                Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
-            let said = self.describe(&failure);
+            let give_up = |why: String| Err(Failure::permanent(format!("{}{why}", self.quote(&failure, why.len()))));
             let wait = match failure.kind {
                 Kind::Passing(Some(wait)) if wait > LONGEST_WAIT => {
-                    return Err(Error::Model(format!("{said}; try again in {} seconds", wait.as_secs())));
+                    return give_up(format!("; try again in {} seconds", wait.as_secs()));
                 }
                 Kind::Passing(wait) if failed < self.retries => wait.unwrap_or_else(|| backoff(failed)),
-                Kind::Passing(_) => return Err(Error::Model(format!("{said} (attempt {})", failed + 1))),
-                Kind::Overlong => return Err(Error::ContextWindow(said)),
-                Kind::Filtered => return Ok(None),
-                Kind::Unauthorized => return Err(Error::Model(format!("{said}; check {}", self.key_variable))),
-                Kind::Permanent => return Err(Error::Model(said)),
+                Kind::Passing(_) => return give_up(format!(" (attempt {})", failed + 1)),
+                _ => return Err(failure),
             };
-            tracing::warn!(?wait, "retrying a model call: {said}");
+            tracing::warn!(?wait, "retrying a model call: {}: {}", server(&self.url), self.quote(&failure, 0));
             tokio::time::sleep(wait).await;
             failed += 1;
         }
     }
 
-    async fn attempt<T: DeserializeOwned>(&self, body: Bytes) -> Result<T, Failure> {
-        let request = self.client.post(self.url.clone()).header(CONTENT_TYPE, "application/json");
-        let mut response = request.body(body).send().await?;
-        let mut reply = Vec::new();
-        while let Some(chunk) = response.chunk().await? {
-            if reply.len() + chunk.len() > MOST_REPLY_BYTES {
-                return Err(Failure::permanent("its reply is larger than 16 MiB"));
-            }
-            reply.extend_from_slice(&chunk);
+    pub fn error(&self, failure: Failure) -> Error {
+        let said = format!("{}: {}", server(&self.url), self.quote(&failure, 0));
+        match failure.kind {
+            Kind::Overlong => Error::ContextWindow(said),
+            Kind::Unauthorized => Error::Model(format!("{said}; check {}", self.key_variable)),
+            _ => Error::Model(said),
         }
-        crate::json::check(&reply).map_err(|_| Failure::permanent("its reply holds more than 250,000 JSON values"))?;
-        Failure::of(response.status().as_u16(), response.headers(), &reply).map_or(Ok(()), Err)?;
-        serde_json::from_slice(&reply).map_err(|error| {
-            Failure::permanent(format!("its reply is not in the provider's format; check the base URL ({error})"))
-        })
     }
 
-    /// One short line, without the key even if the server echoed it.
-    fn describe(&self, Failure { message, .. }: &Failure) -> String {
+    /// One short line, with `room` to spare, and without the key even if the server echoed it.
+    pub fn quote(&self, Failure { message, .. }: &Failure, room: usize) -> String {
         let message = if self.key.is_empty() { message } else { &message.replace(&self.key, "[key]") };
         let line = message.trim().chars().map(|character| if character.is_control() { ' ' } else { character });
-        format!("{}: {}", server(&self.url), line.take(MOST_ERROR_CHARACTERS).collect::<String>())
+        line.take(MOST_ERROR_CHARACTERS - room).collect()
     }
+}
+
+async fn attempt<T: DeserializeOwned>(request: RequestBuilder, assemble: Option<Assemble>) -> Result<T, Failure> {
+    let mut response = request.send().await?;
+    // A server may answer in one piece although it was asked to stream.
+    let kind = response.headers().get(CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
+    let assemble = assemble.filter(|_| response.status().is_success() && kind.starts_with(b"text/event-stream"));
+    let most_bytes = if assemble.is_some() { MOST_STREAM_BYTES } else { MOST_REPLY_BYTES };
+    let mut reply = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if reply.len() + chunk.len() > most_bytes {
+            return Err(Failure::permanent(format!("its reply is larger than {} MiB", most_bytes >> 20)));
+        }
+        reply.extend_from_slice(&chunk);
+    }
+    let check = |json: &[u8]| {
+        crate::json::check(json).map_err(|_| Failure::permanent("its reply holds more than 250,000 JSON values"))?;
+        Failure::of(response.status().as_u16(), response.headers(), json).map_or(Ok(()), Err)
+    };
+    if let Some(assemble) = assemble {
+        let data = || reply.split(|&byte| byte == b'\n').filter_map(|line| line.strip_prefix(b"data:"));
+        data().try_for_each(check)?;
+        let whole = assemble(&mut data().filter_map(|json| serde_json::from_slice(json).ok()));
+        reply = whole.ok_or_else(Failure::broken_off)?.to_string().into();
+    }
+    check(&reply)?;
+    serde_json::from_slice(&reply).map_err(|error| {
+        Failure::permanent(format!("its reply is not in the provider's format; check the base URL ({error})"))
+    })
 }
 
 impl fmt::Debug for Http {
@@ -170,28 +226,7 @@ fn backoff(failed: u32) -> Duration {
     Duration::from_millis(500 << failed.min(4)).mul_f64(1.0 - f64::from(jitter) / 1024.0)
 }
 
-/// The text of a message's content, which is a string or a list of blocks.
-pub(super) fn text_of(content: &Value) -> String {
-    match content {
-        Value::Array(blocks) => {
-            blocks.iter().filter(|block| block["type"] == "text").filter_map(|block| block["text"].as_str()).collect()
-        }
-        other => other.as_str().unwrap_or_default().into(),
-    }
-}
-
-/// Puts a reply together. Usage is estimated when a server reports none, so that budgets still hold.
-pub(super) fn reply(request: &Request, text: String, stop: Stop, usage: Usage, raw: Box<RawValue>) -> Reply {
-    let usage = if usage.total() == 0 { Usage::estimate(request, &text) } else { usage };
-    Reply { raw: (!text.trim().is_empty()).then_some(raw), text, stop, usage }
-}
-
-/// The reply to a request that a policy filter refused.
-pub(super) fn filtered(request: &Request) -> Reply {
-    Reply { text: String::new(), stop: Stop::Refused, usage: Usage::estimate(request, ""), raw: None }
-}
-
 /// A turn's text, or a stand-in for a blank one, which providers refuse.
-pub(super) fn never_blank(text: &str) -> &str {
+pub(crate) fn never_blank(text: &str) -> &str {
     if text.trim().is_empty() { "(empty)" } else { text }
 }

@@ -1,29 +1,33 @@
 //! The language model that a dream calls.
 //!
-//! [`Model`] has one method, so a host can bring its own client. The features `anthropic` and
+//! [`Model`] has one required method, so a host can bring its own client. The features `anthropic` and
 //! `openai` each add one.
 
 #[cfg(feature = "anthropic")]
 mod anthropic;
 #[cfg(any(feature = "anthropic", feature = "openai"))]
+mod chat;
+mod effort;
+#[cfg(any(feature = "anthropic", feature = "openai"))]
 mod endpoint;
 #[cfg(any(feature = "anthropic", feature = "openai"))]
 mod failure;
 #[cfg(any(feature = "anthropic", feature = "openai"))]
-mod http;
+pub(crate) mod http;
 #[cfg(feature = "openai")]
-mod openai;
+pub(crate) mod openai;
 
 use std::ops::AddAssign;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 #[cfg(feature = "anthropic")]
 pub use self::anthropic::Anthropic;
+pub use self::effort::Effort;
 #[cfg(any(feature = "anthropic", feature = "openai"))]
-pub use self::endpoint::{Endpoint, connect};
+pub use self::endpoint::{Endpoint, connect, connect_with};
 #[cfg(feature = "openai")]
 pub use self::openai::OpenAi;
 use crate::Result;
@@ -35,6 +39,20 @@ pub trait Model: Send + Sync {
     /// [`Error::ContextWindow`](crate::Error::ContextWindow) when the request is too long, or else
     /// [`Error::Model`](crate::Error::Model).
     async fn complete(&self, request: &Request) -> Result<Reply>;
+
+    /// How much the model takes and gives, as far as its server says. The built-in clients ask once.
+    async fn capacity(&self) -> Capacity {
+        Capacity::default()
+    }
+}
+
+/// A model's limits, in tokens. `None` means that it is not known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Capacity {
+    /// The most that a request and its reply can take together.
+    pub window: Option<u32>,
+    /// The most that a reply can take, any thinking included.
+    pub reply: Option<u32>,
 }
 
 /// A conversation that ends with a user turn.
@@ -44,14 +62,24 @@ pub struct Request {
     pub system: String,
     /// The turns so far, oldest first.
     pub messages: Vec<Message>,
-    /// The most tokens that the reply may take, any thinking included.
+    /// The most tokens that the reply may take, any thinking included. The built-in clients lower it
+    /// to what a server says that its model allows.
     pub max_output_tokens: u32,
+    /// The JSON Schema of the answer. A server that has structured output is held to it, and any other
+    /// is not, so the prompt must still describe the answer.
+    pub schema: Option<Value>,
 }
 
 impl Request {
     /// A conversation of one user turn.
     pub fn new(system: impl Into<String>, user: impl Into<String>, max_output_tokens: u32) -> Self {
-        Self { system: system.into(), messages: vec![Message::User(user.into())], max_output_tokens }
+        Self { system: system.into(), messages: vec![Message::User(user.into())], max_output_tokens, schema: None }
+    }
+
+    /// Sets the [schema](Self::schema) of the answer. Providers want an object at the top, and in each
+    /// object every property `required` and `"additionalProperties": false`.
+    pub fn with_schema(self, schema: Value) -> Self {
+        Self { schema: Some(schema), ..self }
     }
 
     /// The size of the system text and of every turn's text, in bytes.

@@ -1,18 +1,17 @@
 //! A client of OpenAI's chat completions, and of the many servers that copy them.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, value::RawValue};
+use serde_json::{Value, json, value::RawValue};
 
 use super::{
-    Endpoint, Message, Model, Reply, Request, Stop, Usage,
-    http::{Http, KeySource, Provider, filtered, never_blank, reply, text_of},
+    Capacity, Effort, Endpoint, Message, Model, Reply, Request, Stop, Usage,
+    chat::{Chat, Form, extend, filtered, reply, text_of, tokens_at},
+    http::{KeySource, Provider, never_blank},
 };
-use crate::{Error, Result};
+use crate::{Error, Result, Sha256};
 
-const PROVIDER: Provider = Provider {
+pub(crate) const PROVIDER: Provider = Provider {
     url: "https://api.openai.com",
     url_variable: "OPENAI_BASE_URL",
     keys: &[KeySource { variable: "OPENAI_API_KEY", header: "authorization", prefix: "Bearer " }],
@@ -23,6 +22,13 @@ const PROVIDER: Provider = Provider {
     route: "/chat/completions",
 };
 
+/// Where vLLM, OpenRouter, Groq, Mistral and llama.cpp give a model's window, in their list of models.
+const WINDOW: [&str; 5] =
+    ["/max_model_len", "/context_length", "/context_window", "/max_context_length", "/meta/n_ctx"];
+const REPLY: [&str; 2] = ["/top_provider/max_completion_tokens", "/max_completion_tokens"];
+/// OpenAI's own list gives no window. Its chat models since GPT-4 Turbo have at least this.
+const OFFICIAL_WINDOW: u32 = 128_000;
+
 /// A model behind an OpenAI-compatible chat endpoint.
 ///
 /// ```
@@ -30,32 +36,31 @@ const PROVIDER: Provider = Provider {
 /// let model = OpenAi::new("qwen3", Endpoint::default().base_url("http://localhost:8080"))?;
 /// # Ok::<(), dreamstore::Error>(())
 /// ```
-#[derive(Debug)]
-pub struct OpenAi {
-    name: String,
-    http: Http,
-    /// Reasoning models refuse `max_tokens`, and some compatible servers ignore its successor.
-    wants_completion_tokens: AtomicBool,
-}
+#[derive(Clone, Debug)]
+pub struct OpenAi(Chat);
 
 impl OpenAi {
     /// The model called `name`. Reads `OPENAI_BASE_URL` and `OPENAI_API_KEY` for what `endpoint`
     /// leaves unset. Sends nothing yet.
     pub fn new(name: impl Into<String>, endpoint: Endpoint) -> Result<Self> {
-        let http = Http::new(&PROVIDER, endpoint)?;
-        Ok(Self { name: name.into(), wants_completion_tokens: http.official.into(), http })
+        Chat::new(name.into(), &PROVIDER, endpoint).map(Self)
     }
 
-    async fn ask(&self, request: &Request, completion_tokens: bool) -> Result<Option<Answer>> {
+    fn body<'r>(&'r self, request: &'r Request, form: Form) -> Body<'r> {
         let system = Some(request.system.as_str()).filter(|text| !text.trim().is_empty());
         let system = system.map(|content| Turn::Text { role: "system", content });
-        let body = Body {
-            model: &self.name,
-            max_tokens: (!completion_tokens).then_some(request.max_output_tokens),
-            max_completion_tokens: completion_tokens.then_some(request.max_output_tokens),
+        let format = |schema| json!({ "type": "json_schema", "json_schema": { "name": "answer", "strict": true, "schema": schema } });
+        Body {
+            model: &self.0.name,
+            max_tokens: (!form.newer_limit_name).then_some(form.reply_tokens),
+            max_completion_tokens: form.newer_limit_name.then_some(form.reply_tokens),
+            reasoning_effort: self.0.effort,
+            response_format: request.schema.as_ref().filter(|_| form.schema).map(format),
+            stream: form.stream,
+            stream_options: form.stream.then(|| json!({ "include_usage": true })),
+            prompt_cache_key: self.0.http.official.then(|| format!("{:.32}", Sha256::of(&request.system))),
             messages: system.into_iter().chain(request.messages.iter().map(Turn::from)).collect(),
-        };
-        self.http.post(&body).await
+        }
     }
 }
 
@@ -66,6 +71,17 @@ struct Body<'r> {
     max_tokens: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max_completion_tokens: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_effort: Option<Effort>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_format: Option<Value>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    stream: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stream_options: Option<Value>,
+    /// Sends requests with one system text to the machine that has it cached.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompt_cache_key: Option<String>,
     messages: Vec<Turn<'r>>,
 }
 
@@ -103,14 +119,7 @@ struct Choice {
 #[async_trait]
 impl Model for OpenAi {
     async fn complete(&self, request: &Request) -> Result<Reply> {
-        let completion_tokens = self.wants_completion_tokens.load(Relaxed);
-        let answer = match self.ask(request, completion_tokens).await {
-            Err(Error::Model(said)) if !completion_tokens && said.contains("max_completion_tokens") => {
-                self.wants_completion_tokens.store(true, Relaxed);
-                self.ask(request, true).await?
-            }
-            answer => answer?,
-        };
+        let answer = self.0.ask(request, |form| self.body(request, form), assemble).await?;
         let Some(Answer { choices: [choice], usage }) = answer else { return Ok(filtered(request)) };
         let message: Value = serde_json::from_str(choice.message.get()).unwrap_or_default();
         let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
@@ -129,9 +138,48 @@ impl Model for OpenAi {
             cache_read_input_tokens: read,
             cache_creation_input_tokens: written,
         };
-        let text = refusal.map_or_else(|| after_thinking(text_of(&message["content"])), str::to_owned);
-        Ok(reply(request, text, stop, usage, choice.message))
+        let content = text_of(&message["content"]);
+        let (text, raw) = match refusal {
+            Some(refusal) => (refusal.into(), Some(choice.message)),
+            // A server that waits in vain for the end of a model's thinking files the whole answer as thinking.
+            None if stop == Stop::Finished && content.trim().is_empty() => {
+                let filed = ["reasoning_content", "reasoning"].into_iter().find_map(|field| message[field].as_str());
+                (filed.unwrap_or_default().into(), None)
+            }
+            None => (after_thinking(content), Some(choice.message)),
+        };
+        Ok(reply(request, text, stop, usage, raw))
     }
+
+    async fn capacity(&self) -> Capacity {
+        let look_up = async || {
+            if self.0.http.official {
+                return Capacity { window: Some(OFFICIAL_WINDOW), reply: None };
+            }
+            let list = self.0.http.look_up(&["models"]).await.unwrap_or_default();
+            let model = match list["data"].as_array().map_or(&[][..], Vec::as_slice) {
+                // A server of one model answers to any name.
+                [only] => only,
+                several => several.iter().find(|model| model["id"] == self.0.name).unwrap_or(&Value::Null),
+            };
+            Capacity { window: tokens_at(model, &WINDOW), reply: tokens_at(model, &REPLY) }
+        };
+        *self.0.capacity.get_or_init(look_up).await
+    }
+}
+
+fn assemble(events: &mut dyn Iterator<Item = Value>) -> Option<Value> {
+    let (mut message, mut usage, mut finish_reason) = (json!({}), json!({}), None);
+    for event in events {
+        let choice = &event["choices"][0];
+        extend(&mut message, choice["delta"].clone());
+        extend(&mut usage, event["usage"].clone());
+        finish_reason =
+            choice["finish_reason"].as_str().filter(|it| !it.is_empty()).map(str::to_owned).or(finish_reason);
+    }
+    // Some servers repeat the role in every piece.
+    message["role"] = "assistant".into();
+    Some(json!({ "choices": [{ "message": message, "finish_reason": finish_reason? }], "usage": usage }))
 }
 
 /// Ollama cuts a long prompt down to its context and answers as if it had read it all. A word takes

@@ -4,6 +4,7 @@ mod catalog;
 #[cfg(feature = "server")]
 mod delivery;
 mod dreaming;
+mod embeddings;
 mod erase;
 mod info;
 mod location;
@@ -55,6 +56,7 @@ struct Shared {
     backend: Arc<dyn Backend>,
     read_only: bool,
     catalog: Catalog,
+    embedder: Mutex<embeddings::InUse>,
     opened: Mutex<HashMap<String, Weak<Parts>>>,
 }
 
@@ -79,7 +81,8 @@ impl Workspace {
     /// Opens the workspace that `backend` keeps.
     pub async fn on(backend: Arc<dyn Backend>, mode: Open) -> Result<Self> {
         let catalog = Catalog(backend.open("catalog", mode).await?);
-        Ok(Self(Arc::new(Shared { backend, read_only: mode == Open::ReadOnly, catalog, opened: Mutex::default() })))
+        let (embedder, opened) = Default::default();
+        Ok(Self(Arc::new(Shared { backend, read_only: mode == Open::ReadOnly, catalog, embedder, opened })))
     }
 
     /// Makes an empty store, even if another has its name.

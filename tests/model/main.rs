@@ -1,9 +1,14 @@
-//! The built-in model clients, against loopback mocks and a real local server.
+//! The built-in model clients and embedders, against loopback mocks and a real local server.
 
+#[path = "../common/mod.rs"]
+mod common;
+mod embedders;
 mod failures;
+mod forms;
 mod mock;
 mod protocols;
 mod real;
+mod streams;
 
 use dreamstore::{
     Error,

@@ -76,7 +76,7 @@ async fn read(stream: &mut BufReader<TcpStream>) -> Seen {
     while let Some((name, value)) = lines.next_line().await.unwrap().unwrap().split_once(": ") {
         headers.insert(name.into(), value.into());
     }
-    let mut body = vec![0; headers["content-length"].parse().unwrap()];
+    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     stream.read_exact(&mut body).await.unwrap();
     Seen { target, headers, body: String::from_utf8(body).unwrap() }
 }
