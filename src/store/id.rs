@@ -70,10 +70,27 @@ fn parse_id<const N: usize>(text: &str, prefix: &str) -> Result<[u8; N]> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CommitId(pub [u8; 16]);
 
+/// Ends the id of an import. The mark is in the id so that copies and forks keep it.
+const IMPORT_MARK: &[u8] = b"imp";
+
 impl CommitId {
     /// An id that no other commit has.
     pub fn unique() -> Self {
         Self(unique())
+    }
+
+    /// A unique id that also marks its commit as an import, whose notes are older than the commit is.
+    #[allow(dead_code)]
+    pub(crate) fn for_import() -> Self {
+        let mut bytes = unique();
+        bytes[16 - IMPORT_MARK.len()..].copy_from_slice(IMPORT_MARK);
+        Self(bytes)
+    }
+
+    /// Whether this came from [`for_import`](Self::for_import).
+    #[allow(dead_code)]
+    pub(crate) fn is_import(self) -> bool {
+        self.0.ends_with(IMPORT_MARK)
     }
 
     /// The id that belongs to `key`, such as a request id: the same key gives the same id.

@@ -26,5 +26,5 @@ pub fn has_passed(line: &str, today: Date) -> bool {
 
 /// The day on this machine's clock.
 pub fn today() -> Date {
-    jiff::Zoned::now().date()
+    jiff::tz::TimeZone::system().to_datetime(jiff::Timestamp::now()).date()
 }
