@@ -12,7 +12,9 @@ async fn converse(store: &NamedStore, prompt: &str) -> Result<()> {
     let session = Session::new([store.mount(Access::ReadWrite)])?;
     let (system, tools) = (session.context().await?, [Tool::memory().anthropic()]);
     let mut messages = Vec::new();
-    let mut turn = json!({"role": "user", "content": prompt});
+    // Do this for each thing that the user says. The block goes in their turn, so the system prompt stays cached.
+    let recalled = session.recall(prompt, 1000).await?.text;
+    let mut turn = json!({"role": "user", "content": format!("{recalled}{prompt}")});
     loop {
         messages.push(turn.clone());
         let answer = model(&json!({"system": system, "tools": tools, "messages": messages}));
@@ -40,13 +42,13 @@ async fn main() -> Result<()> {
     converse(&store, "How do we deploy?").await
 }
 
-/// A toy in place of `POST /v1/messages`: it saves what it is told to remember, and answers from its context.
+/// A toy in place of `POST /v1/messages`: it saves what it is told to remember, and answers from what was recalled.
 fn model(request: &Value) -> Value {
     let last = request["messages"].as_array().and_then(|messages| messages.last()?["content"].as_str());
-    let note = request["system"].as_str().and_then(|system| system.lines().find_map(|line| line.strip_prefix("- ")));
+    let note = last.and_then(|turn| turn.lines().find_map(|line| line.trim_start().strip_prefix("- ")));
     let block = match last.map(|prompt| prompt.strip_prefix("Remember: ")) {
         Some(Some(fact)) => json!({"type": "tool_use", "id": "toolu_1", "name": "memory", "input": {
-            "command": "create", "path": "/memories/MEMORY.md", "file_text": format!("- {fact}\n")}}),
+            "command": "create", "path": "/memories/deploying.md", "file_text": format!("- {fact}\n")}}),
         Some(None) => json!({"type": "text", "text": format!("From memory: {}", note.unwrap_or("nothing."))}),
         None => json!({"type": "text", "text": "Saved."}),
     };

@@ -20,6 +20,13 @@ pub(crate) fn line_ending(text: &str) -> &'static str {
     if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
 }
 
+/// A count of tokens that errs high for any common tokenizer.
+pub(crate) fn tokens(text: &str) -> usize {
+    // In twelfths of a token: prose packs several letters into one, hashes and code do not.
+    let cost = |byte: u8| if matches!(byte, b'a'..=b'z' | b' ') { 4 } else { 6 };
+    text.bytes().map(cost).sum::<usize>().div_ceil(12)
+}
+
 /// At most `bytes` of the start of `text`.
 pub(crate) fn clip(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]

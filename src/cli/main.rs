@@ -13,6 +13,7 @@ mod log;
 mod models;
 mod output;
 mod proposals;
+mod recall;
 mod replicate;
 mod report;
 mod search;
@@ -68,6 +69,8 @@ enum Command {
     Report(report::Command),
     #[command(flatten)]
     Search(search::Command),
+    /// Print what memory has to say about one turn, as a block to inject, or nothing
+    Recall(recall::Command),
     /// Turn search by meaning on or off
     #[command(subcommand)]
     Embeddings(embeddings::Command),
@@ -104,6 +107,7 @@ async fn run(app: &App, command: Command) -> Outcome {
         Command::Links(command) => command.run(app).await,
         Command::Report(command) => command.run(app).await,
         Command::Search(command) => command.run(app).await,
+        Command::Recall(command) => command.run(app).await,
         Command::Embeddings(command) => command.run(app).await,
         Command::Session(command) => command.run(app).await,
         Command::Transcripts(command) => command.run(app).await,

@@ -79,7 +79,7 @@ pub struct Lone {
 }
 
 impl Lone {
-    async fn open(&self, app: &App, writes: bool) -> Outcome<Session> {
+    pub async fn open(&self, app: &App, writes: bool) -> Outcome<Session> {
         let access = if self.read_only { Access::ReadOnly } else { Access::ReadWrite };
         let store = if writes { app.writer(&self.store).await? } else { app.reader(&self.store).await? };
         let mut mount = store.mount(access);

@@ -42,7 +42,7 @@ impl Server {
     /// index before it replaces it.
     pub async fn new(session: impl Into<Arc<Session>>) -> Result<Self> {
         let session = session.into();
-        Ok(Self { instructions: session.offer_context().await?, session })
+        Ok(Self { instructions: session.offer_context(usize::MAX).await?, session })
     }
 
     /// Answers one client on standard input and output, until it leaves.

@@ -35,6 +35,9 @@ pub struct Hit {
     /// What is known of an event's transcript, if anything.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Details>,
+    /// Where the snippet is in the text of the note or the event.
+    #[serde(skip)]
+    pub(crate) bytes: Range<usize>,
 }
 
 /// Measures of a match that can be compared with a fixed bar.
@@ -98,21 +101,21 @@ impl fmt::Display for Address {
 impl Hit {
     /// The bytes `shown` of a note, which start on `first_line`.
     pub(super) fn in_note(note: &Memory, first_line: usize, shown: Range<usize>) -> Self {
-        let snippet = excerpt(&note.text, shown);
+        let snippet = excerpt(&note.text, shown.clone());
         let last_line = first_line + line_breaks(&snippet);
         let address = Address::Note { path: note.path.clone(), version: note.record.id, first_line, last_line };
-        Self::at(address, snippet, Some(note.record.created_at))
+        Self::at(address, snippet, Some(note.record.created_at), shown)
     }
 
     pub(super) fn in_event(session: &str, event: &Event, shown: Range<usize>) -> Self {
         let Event { id, number, role, name, time, text, .. } = event;
         let (session, event, name) = (session.into(), id.clone(), name.clone());
         let address = Address::Event { session, event, number: *number, role: *role, name, time: *time };
-        Self::at(address, excerpt(text, shown), *time)
+        Self::at(address, excerpt(text, shown.clone()), *time, shown)
     }
 
-    fn at(address: Address, snippet: String, time: Option<Timestamp>) -> Self {
-        Self { address, snippet, score: None, relevance: None, time, details: None }
+    fn at(address: Address, snippet: String, time: Option<Timestamp>, bytes: Range<usize>) -> Self {
+        Self { address, snippet, score: None, relevance: None, time, details: None, bytes }
     }
 }
 

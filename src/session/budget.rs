@@ -8,13 +8,15 @@ use serde::{Deserialize, Serialize};
 use crate::{
     links::FrontMatter,
     text::{MOST_PARSED_BYTES, clip, without_bom},
+    words::expiry,
 };
 
 /// The name of the index, at the top of a store or of a mounted subtree.
 pub const INDEX: &str = "MEMORY.md";
 
 /// The most of an [index](INDEX) that a session injects: 200 lines and 25,000 bytes by default.
-/// Front matter and HTML comments on lines of their own are neither counted nor injected.
+/// Front matter, HTML comments on lines of their own, and lines whose `[expires DATE]` has passed are
+/// neither counted nor injected.
 ///
 /// ```
 /// let fit = dreamstore::session::Budget { lines: 1, bytes: 100 }.fit("---\ntype: index\n---\n- one\n- two\n");
@@ -65,11 +67,14 @@ impl Budget {
         let body = body.trim_end();
         let mut comments = comments(clip(body, MOST_PARSED_BYTES)).into_iter().peekable();
         let (mut fit, mut end) = (Fit::default(), 0);
-        for (at, (whole, line)) in body.split_inclusive('\n').zip(body.lines()).enumerate() {
+        let lines = body.lines().zip(expiry::ended(body.lines(), expiry::today()));
+        for (at, (whole, (line, has_ended))) in body.split_inclusive('\n').zip(lines).enumerate() {
             let start = end;
             end += whole.len();
             while comments.next_if(|comment| comment.end <= start).is_some() {}
-            if comments.peek().is_some_and(|comment| comment.start <= start + line.len() - line.trim_start().len()) {
+            if has_ended
+                || comments.peek().is_some_and(|comment| comment.start <= start + line.len() - line.trim_start().len())
+            {
                 continue;
             }
             fit.lines += 1;

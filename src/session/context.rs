@@ -1,10 +1,6 @@
 //! The text to inject at the start of a conversation.
 
-use std::{borrow::Cow, sync::LazyLock};
-
-use regex::Regex;
-
-use super::{INDEX, Session, place::Attached, seen::Pin};
+use super::{Budget, Fit, INDEX, Session, frame, place::Attached, seen::Pin};
 use crate::{
     Memory, Result, StoreExt, VersionId,
     error::{if_found, if_kept},
@@ -12,40 +8,53 @@ use crate::{
 
 const PURPOSE: &str = include_str!("text/context.md");
 const STRICT: &str = include_str!("text/strict.md");
+const CLOSING: &str = "</memory>\n";
 
 /// The context as it was given out.
 pub(super) struct Injected {
     pub text: String,
     /// The version of each mount's index that it shows.
     indexes: Vec<Option<VersionId>>,
+    most_bytes: usize,
     pub recorded: bool,
 }
 
 impl Session {
     /// The text for the system prompt: what memory is for, a note on each mount, and each index
-    /// within its [`Budget`](super::Budget).
+    /// within its [`Budget`].
     ///
     /// It is the same at every call, so that prompts stay cached, unless an index that it shows has
     /// been redacted.
     pub async fn context(&self) -> Result<String> {
+        self.context_within(usize::MAX).await
+    }
+
+    /// Like [`context`](Self::context), for a client that cuts a text of more than `bytes`.
+    ///
+    /// The notes on the mounts come first, and are never cut. The indexes share the room that is left,
+    /// and each says how to read the lines that did not fit.
+    pub async fn context_within(&self, bytes: usize) -> Result<String> {
         let mut injected = self.context.lock().await;
+        if injected.as_ref().is_none_or(|injected| injected.most_bytes != bytes) {
+            return Ok(injected.insert(self.compose(bytes, true).await?).text.clone());
+        }
         Ok(self.refresh(&mut injected).await?.text.clone())
     }
 
-    /// The context for a client that may cut or drop it, so that no index counts as seen.
+    /// The context for a client that may drop it, so that no index counts as seen.
     #[cfg(feature = "mcp")]
-    pub(crate) async fn offer_context(&self) -> Result<String> {
-        Ok(self.compose(false).await?.text)
+    pub(crate) async fn offer_context(&self, bytes: usize) -> Result<String> {
+        Ok(self.compose(bytes, false).await?.text)
     }
 
     pub(super) async fn refresh<'i>(&self, slot: &'i mut Option<Injected>) -> Result<&'i mut Injected> {
-        let stands = match slot {
-            Some(injected) => !self.shows_redacted(injected).await?,
-            None => false,
+        let (stands, most_bytes) = match slot {
+            Some(injected) => (!self.shows_redacted(injected).await?, injected.most_bytes),
+            None => (false, usize::MAX),
         };
         let injected = match slot.take() {
             Some(injected) if stands => injected,
-            _ => self.compose(true).await?,
+            _ => self.compose(most_bytes, true).await?,
         };
         Ok(slot.insert(injected))
     }
@@ -60,16 +69,41 @@ impl Session {
         Ok(false)
     }
 
-    async fn compose(&self, is_seen: bool) -> Result<Injected> {
+    async fn compose(&self, most_bytes: usize, is_seen: bool) -> Result<Injected> {
         let mut text = format!("<memory>\n{PURPOSE}{}", if self.strict { STRICT } else { "" });
-        let mut indexes = Vec::new();
+        let (mut versions, mut indexes) = (Vec::new(), Vec::new());
         for attached in &self.mounts {
             let index = attached.open(self).await?.index_to_inject().await?;
-            text += &attached.note(index.as_ref(), is_seen).await?;
-            indexes.push(index.map(|index| index.record.id));
+            text += &attached.note(index.is_some());
+            versions.push(index.as_ref().map(|index| index.record.id));
+            indexes.extend(index.map(|index| (attached, index)));
+        }
+        let mut parts: Vec<_> =
+            indexes.iter().map(|(attached, index)| attached.index_within(index, usize::MAX)).collect();
+        // The shortest go first, and leave what they do not need to the others.
+        let mut order: Vec<_> = (0..parts.len()).collect();
+        order.sort_by_key(|&at| parts[at].0.len());
+        let mut room = most_bytes.saturating_sub(text.len() + CLOSING.len());
+        for (done, at) in order.into_iter().enumerate() {
+            let (share, (attached, index)) = (room / (parts.len() - done), &indexes[at]);
+            if parts[at].0.len() > share {
+                parts[at] = attached.index_within(index, share);
+            }
+            room = room.saturating_sub(parts[at].0.len());
+        }
+        for ((attached, index), (part, fit)) in indexes.iter().zip(parts) {
+            text += &part;
+            attached.shown.note(index);
+            // Whatever the model has read of the index through a tool is newer than this.
+            let seen = attached.ledger.in_view(index.record.memory_id);
+            if is_seen && seen.is_none_or(|seen| seen.spans.is_none()) {
+                attached.saw(index, fit.kept).await?;
+            }
+        }
+        for attached in &self.mounts {
             attached.save().await;
         }
-        Ok(Injected { text: text + "</memory>\n", indexes, recorded: false })
+        Ok(Injected { text: text + CLOSING, indexes: versions, most_bytes, recorded: false })
     }
 }
 
@@ -89,44 +123,41 @@ impl Attached {
         Ok(index)
     }
 
-    async fn note(&self, index: Option<&Memory>, is_seen: bool) -> Result<String> {
+    fn note(&self, has_index: bool) -> String {
         let Self { mount, at, .. } = self;
         let access = if self.is_writable() { "read-write" } else { "read-only" };
         let mut note = format!("\n<memory_store name=\"{}\" path=\"{at}\" access=\"{access}\">\n", mount.name);
         for (tag, text) in [("memory_description", &mount.description), ("memory_instructions", &mount.instructions)] {
             if !text.trim().is_empty() {
-                note += &format!("<{tag}>{}</{tag}>\n", defuse(text.trim()));
+                note += &frame::element(tag, &[], text.trim());
             }
         }
-        match index {
-            None => note += &format!("There is no {at}/{INDEX} yet. List {at} to see what is there.\n"),
-            Some(index) => {
-                let fit = mount.budget.fit(&index.text);
-                note += &format!("<memory_index path=\"{at}/{INDEX}\">\n{}</memory_index>\n", defuse(&fit.text));
-                if let Some(first) = fit.first_left_out {
-                    note += &format!(
-                        "Left out: the last {} of its {} lines, past the budget of {} lines and {} bytes. \
-                         Read {at}/{INDEX} from line {first} for them.\n",
-                        fit.left_out, fit.lines, mount.budget.lines, mount.budget.bytes
-                    );
-                }
-                // Whatever the model has read of the index through a tool is newer than this.
-                if is_seen && self.ledger.latest(index.record.memory_id).is_none_or(|seen| seen.spans.is_none()) {
-                    self.saw(index, fit.kept).await?;
-                }
-                self.shown.note(index);
-            }
+        if !has_index {
+            note += &format!("There is no {at}/{INDEX} yet. List {at} to see what is there.\n");
         }
-        Ok(note + "</memory_store>\n")
+        note + "</memory_store>\n"
     }
-}
 
-/// Spells out the `<` of anything like our own tags or a harness's, so that stored text cannot close
-/// its frame or open another. Other markup, such as `Vec<T>`, stays as it is.
-fn defuse(text: &str) -> Cow<'_, str> {
-    static FRAMING: LazyLock<Regex> = LazyLock::new(|| {
-        let names = "memory|system|human|user|assistant|developer|instruction|function|tool|antml";
-        Regex::new(&format!(r"<((?:[\s/]|[^\x00-\x7f])*(?i-u:{names})|\|)")).expect("a valid pattern")
-    });
-    if text.contains('<') { FRAMING.replace_all(text, "&lt;$1") } else { text.into() }
+    /// As much of the index as fits its budget and, once framed, `room` bytes. It always says what is left out.
+    fn index_within(&self, index: &Memory, room: usize) -> (String, Fit) {
+        let (path, mut budget) = (format!("{}/{INDEX}", self.at), self.mount.budget);
+        loop {
+            let fit = budget.fit(&index.text);
+            let mut part = String::from("\n");
+            if !fit.text.is_empty() || fit.left_out == 0 {
+                part += &frame::element("memory_index", &[("path", &path)], &fit.text);
+            }
+            if let Some(first) = fit.first_left_out {
+                let Fit { left_out, lines, .. } = fit;
+                part += &format!(
+                    "Left out: the last {left_out} of its {lines} lines. Read {path} from line {first} for them.\n"
+                );
+            }
+            if part.len() <= room || fit.text.is_empty() {
+                return (part, fit);
+            }
+            // Escaping can make a line longer, so the text is cut in proportion.
+            budget = Budget { bytes: (fit.text.len() * room / part.len()).min(fit.text.len() - 1), ..budget };
+        }
+    }
 }

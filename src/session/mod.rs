@@ -18,10 +18,14 @@ mod command;
 mod context;
 mod edit;
 mod erased;
+mod frame;
 mod journal;
 mod mount;
 mod picture;
 mod place;
+mod reads;
+#[cfg(feature = "search")]
+mod recall;
 mod record;
 mod seen;
 mod shown;
@@ -31,13 +35,15 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::Value;
 
-pub(crate) use self::mount::Companions;
+#[cfg(feature = "search")]
+pub use self::recall::Recall;
 pub use self::{
     budget::{Budget, Fit, INDEX},
     call::{Call, Reply, Tool},
     mount::{Access, Mount},
 };
 use self::{context::Injected, place::Attached, tools::Turn};
+pub(crate) use self::{mount::Companions, reads::Reads};
 use crate::{Error, MemoryPath, Result, secrets::Secrets, store::unique_id, transcript::Transcripts};
 
 /// One conversation's access to memory. Share it between tasks in an [`Arc`].
@@ -53,6 +59,8 @@ pub struct Session {
     resumable: bool,
     transcripts: Option<Transcripts>,
     context: tokio::sync::Mutex<Option<Injected>>,
+    /// The blocks that were recalled and are not yet recorded.
+    recalled: tokio::sync::Mutex<Vec<String>>,
     /// Held through each write, which reads and then updates what the model has seen.
     writing: tokio::sync::Mutex<()>,
 }
@@ -68,6 +76,7 @@ impl Session {
             resumable: false,
             transcripts: None,
             context: Default::default(),
+            recalled: Default::default(),
             writing: Default::default(),
         })
     }
@@ -148,7 +157,7 @@ impl Session {
         replies
     }
 
-    /// How often the model has read each file: by mount name, then by path in the mount's store.
+    /// How often the model has read each file, or had it recalled: by mount name, then by path in the mount's store.
     /// Counted in RAM only.
     pub fn reads(&self) -> BTreeMap<String, BTreeMap<MemoryPath, u64>> {
         self.mounts.iter().map(|attached| (attached.mount.name.clone(), attached.reads.lock().clone())).collect()

@@ -5,7 +5,7 @@ use std::{fmt, path::PathBuf, sync::Arc};
 use async_trait::async_trait;
 use unicode_normalization::UnicodeNormalization;
 
-use super::Budget;
+use super::{Budget, Reads};
 use crate::{Error, Prefix, ReadOnly, Result, Store, search::Search, transcript::Transcripts};
 
 /// What a session may do in a mount. It has no default: the host has to choose.
@@ -52,6 +52,7 @@ pub struct Mount {
     pub(super) companions: Arc<dyn Companions>,
     pub(super) has_transcripts: bool,
     pub(super) state: Option<PathBuf>,
+    pub(super) reads: Reads,
 }
 
 impl Mount {
@@ -68,6 +69,7 @@ impl Mount {
             budget: Budget::default(),
             has_transcripts: false,
             state: None,
+            reads: Reads::default(),
         }
     }
 
@@ -122,6 +124,10 @@ impl Mount {
     /// Its [state folder](Self::state_in), if it has one.
     pub fn state_dir(&self) -> Option<&std::path::Path> {
         self.state.as_deref()
+    }
+
+    pub(crate) fn counting(self, reads: Reads) -> Self {
+        Self { reads, ..self }
     }
 
     pub(crate) fn with_companions(self, companions: Arc<dyn Companions>) -> Self {

@@ -88,6 +88,7 @@ impl Attached {
 
     /// Leaves what the model has seen for the session's next process.
     pub async fn save(&self) {
+        self.mount.reads.save().await;
         if let Some(Some(journal)) = self.journal.get() {
             journal.append(self.ledger.take_news()).await;
         }

@@ -12,13 +12,16 @@ use crate::{
 
 impl Session {
     /// Adds events to the transcript with the session's id, and gives their numbers. The
-    /// [context](Self::context), once it has been given out, goes first, marked as context.
+    /// [context](Self::context), once it has been given out, goes first, marked as context, and so does
+    /// each block that was recalled since the last call. Such a block is taken out of any event that quotes it.
     ///
     /// Secrets are masked, and so is any line that was erased after the model read it.
     pub async fn record(&self, events: impl IntoIterator<Item = Event>) -> Result<Range<u64>> {
-        let mut events: Vec<_> = events.into_iter().collect();
+        let mut recalled = self.recalled.lock().await;
+        let mut events: Vec<_> = events.into_iter().filter_map(|event| without_blocks(event, &recalled)).collect();
+        let mut blocks: Vec<_> = recalled.iter().map(|block| Event::context(block).named("memory_recall")).collect();
         let transcripts = self.destination().await?.with_secrets(self.secrets.clone());
-        for event in &mut events {
+        for event in blocks.iter_mut().chain(&mut events) {
             self.scrub(event).await?;
         }
         let mut context = self.context.lock().await;
@@ -29,6 +32,11 @@ impl Session {
             injected.recorded = true;
         }
         drop(context);
+        if !blocks.is_empty() {
+            transcripts.append(&self.id, blocks).await?;
+            recalled.clear();
+        }
+        drop(recalled);
         transcripts.append(&self.id, events).await
     }
 
@@ -72,4 +80,14 @@ impl Session {
 /// A line of a view, as it is in the file.
 fn without_number(line: &str) -> &str {
     line.split_once('\t').filter(|(number, _)| number.trim().parse::<u32>().is_ok()).map_or(line, |(_, text)| text)
+}
+
+/// `None` if the event held nothing else.
+fn without_blocks(mut event: Event, blocks: &[String]) -> Option<Event> {
+    for block in blocks.iter().map(|block| block.trim()) {
+        if event.text.contains(block) {
+            event.text = Some(event.text.replace(block, "").trim()).filter(|rest| !rest.is_empty())?.into();
+        }
+    }
+    Some(event)
 }

@@ -1,7 +1,7 @@
 //! What the model has seen of each file in one mount. It holds ids and line numbers, never text.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     ops::Range,
     sync::{Arc, Weak},
 };
@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::{MemoryId, Position, VersionId};
+use crate::{MemoryId, Position, Sha256, VersionId};
 
 /// What the model knows of one file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +41,27 @@ impl Seen {
     }
 }
 
+/// A passage that a search or a recall showed. It gives no right to overwrite the file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Excerpt {
+    pub source: Source,
+    pub bytes: Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Source {
+    Note { memory: MemoryId, version: VersionId },
+    Event { transcript: Sha256, number: u64 },
+}
+
+impl Source {
+    /// The transcript's id is hashed, since a person may have chosen it.
+    pub fn event(transcript: &str, number: u64) -> Self {
+        Self::Event { transcript: Sha256::of(transcript), number }
+    }
+}
+
 /// Where the store stood at two moments of the session.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Marks {
@@ -56,11 +77,13 @@ pub(super) struct Pin {
 }
 
 /// One change to a [`Ledger`].
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Entry {
     Marks(Marks),
     Seen(MemoryId, Seen),
+    Excerpt(Excerpt),
+    Compacted,
 }
 
 /// For each file whose entry changed during a turn, what it was before.
@@ -72,10 +95,35 @@ pub(super) struct Ledger(Mutex<State>);
 #[derive(Default)]
 struct State {
     files: HashMap<MemoryId, Seen>,
+    /// The files that it saw only before its conversation was last compacted.
+    out_of_view: HashSet<MemoryId>,
+    excerpts: Vec<Excerpt>,
     marks: Marks,
     turns: Vec<Weak<Before>>,
     /// The changes not yet in the journal, if there is one.
     news: Option<Vec<Entry>>,
+}
+
+impl State {
+    fn apply(&mut self, entry: Entry) {
+        match entry {
+            Entry::Marks(marks) => self.marks = marks,
+            Entry::Seen(memory, seen) => {
+                self.out_of_view.remove(&memory);
+                self.files.insert(memory, seen);
+            }
+            Entry::Excerpt(excerpt) => self.excerpts.push(excerpt),
+            Entry::Compacted => {
+                self.out_of_view = self.files.keys().copied().collect();
+                self.excerpts.clear();
+            }
+        }
+    }
+
+    fn add(&mut self, entry: Entry) {
+        self.news.iter_mut().for_each(|news| news.push(entry.clone()));
+        self.apply(entry);
+    }
 }
 
 impl Ledger {
@@ -99,13 +147,36 @@ impl Ledger {
     pub fn set(&self, memory: MemoryId, seen: Seen) {
         let mut state = self.0.lock();
         let old = state.files.insert(memory, seen.clone());
-        if old.as_ref() == Some(&seen) {
+        if !state.out_of_view.remove(&memory) && old.as_ref() == Some(&seen) {
             return;
         }
         for turn in state.turns.iter().filter_map(Weak::upgrade) {
             turn.lock().entry(memory).or_insert_with(|| old.clone());
         }
         state.news.iter_mut().for_each(|news| news.push(Entry::Seen(memory, seen.clone())));
+    }
+
+    /// Like [`latest`](Self::latest), unless the model has lost sight of the file since.
+    pub fn in_view(&self, memory: MemoryId) -> Option<Seen> {
+        let state = self.0.lock();
+        state.files.get(&memory).filter(|_| !state.out_of_view.contains(&memory)).cloned()
+    }
+
+    pub fn add_excerpt(&self, excerpt: Excerpt) {
+        let mut state = self.0.lock();
+        if !state.excerpts.contains(&excerpt) {
+            state.add(Entry::Excerpt(excerpt));
+        }
+    }
+
+    #[cfg(feature = "search")]
+    pub fn excerpts(&self, wanted: impl Fn(&Source) -> bool) -> Vec<Excerpt> {
+        self.0.lock().excerpts.iter().filter(|excerpt| wanted(&excerpt.source)).cloned().collect()
+    }
+
+    #[cfg(feature = "search")]
+    pub fn compacted(&self) {
+        self.0.lock().add(Entry::Compacted);
     }
 
     pub fn marks(&self) -> Marks {
@@ -122,12 +193,7 @@ impl Ledger {
     pub fn restore(&self, entries: Vec<Entry>) {
         let mut state = self.0.lock();
         state.news.get_or_insert_default();
-        for entry in entries {
-            match entry {
-                Entry::Marks(marks) => state.marks = marks,
-                Entry::Seen(memory, seen) => drop(state.files.insert(memory, seen)),
-            }
-        }
+        entries.into_iter().for_each(|entry| state.apply(entry));
     }
 
     pub fn take_news(&self) -> Vec<Entry> {

@@ -24,6 +24,17 @@ pub fn has_passed(line: &str, today: Date) -> bool {
     mark(line).is_some_and(|(_, last_day)| last_day < today)
 }
 
+/// For each of a note's lines, whether it has passed or is indented under one that has.
+pub fn ended<'l>(lines: impl Iterator<Item = &'l str>, today: Date) -> impl Iterator<Item = bool> {
+    lines.scan(None, move |ended_indent, line| {
+        let indent = line.len() - line.trim_start().len();
+        if ended_indent.is_none_or(|above| indent <= above) {
+            *ended_indent = has_passed(line, today).then_some(indent);
+        }
+        Some(ended_indent.is_some())
+    })
+}
+
 /// The day on this machine's clock.
 pub fn today() -> Date {
     jiff::tz::TimeZone::system().to_datetime(jiff::Timestamp::now()).date()

@@ -8,7 +8,7 @@ use super::NamedStore;
 use crate::{
     Result,
     search::Search,
-    session::{Access, Companions, Mount},
+    session::{Access, Companions, Mount, Reads},
     transcript::Transcripts,
 };
 
@@ -19,7 +19,13 @@ impl NamedStore {
         let store = Arc::new(self.clone());
         let mount = Mount::new(&self.info.name, store.clone(), access).description(&self.info.description);
         let state = self.parts.workspace.0.backend.cache_dir(self.id()).map(|cache| cache.join("sessions"));
-        state.into_iter().fold(mount.with_companions(store), Mount::state_in)
+        state.into_iter().fold(mount.with_companions(store).counting(self.reads()), Mount::state_in)
+    }
+
+    /// How often this store's sessions have read its notes since a dream last took the counts.
+    pub(crate) fn reads(&self) -> Reads {
+        let file = || self.parts.workspace.0.backend.cache_dir(self.id()).map(|cache| cache.join("sessions/reads"));
+        self.parts.reads.get_or_init(|| Reads::in_file(file())).clone()
     }
 }
 

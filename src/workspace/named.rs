@@ -20,11 +20,12 @@ pub(super) struct Parts {
     pub notes: Arc<dyn Store>,
     pub transcripts: OnceCell<Transcripts>,
     pub search: OnceCell<Search>,
+    pub reads: std::sync::OnceLock<crate::session::Reads>,
 }
 
 impl Parts {
     pub fn new(workspace: Workspace, notes: Arc<dyn Store>) -> Self {
-        Self { workspace, notes, transcripts: OnceCell::new(), search: OnceCell::new() }
+        Self { workspace, notes, transcripts: OnceCell::new(), search: OnceCell::new(), reads: Default::default() }
     }
 }
 

@@ -11,6 +11,7 @@ impl NamedStore {
     pub async fn search(&self) -> Result<Search> {
         let make = async || {
             let search = Search::new(self.parts.notes.clone()).with_transcripts(self.transcripts().await?);
+            let search = self.parts.workspace.embedder().await?.into_iter().fold(search, Search::with_embedder);
             Ok(self.index_folder().into_iter().fold(search, Search::cached_in))
         };
         self.parts.search.get_or_try_init(make).await.cloned()

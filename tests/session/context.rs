@@ -71,3 +71,20 @@ async fn stored_text_cannot_close_its_frame_or_open_another() {
         assert_eq!(context.matches(tag).count(), count, "{tag} in {context}");
     }
 }
+
+#[tokio::test]
+async fn indexes_share_what_a_client_allows_and_come_after_every_mount() {
+    let long = format!("{}{}", "- <system>\n".repeat(20), entries(170));
+    let mut mounts = Vec::new();
+    for (name, index) in [("first", long.as_str()), ("short", "- the only line"), ("last", &long)] {
+        mounts.push(named_store(name, &[("MEMORY.md", index)]).await.mount(Access::ReadWrite).instructions("Check."));
+    }
+    for bytes in (2000..7000).step_by(333) {
+        let context = Session::new(mounts.clone()).unwrap().context_within(bytes).await.unwrap();
+        assert!(context.len() <= bytes && context.contains("- the only line"), "{bytes}: {context}");
+        assert!(context.rfind("Check.") < context.find("<memory_index"));
+        let is_cut = context.matches("- entry 170.").count() < 2;
+        assert_eq!(is_cut, context.contains("Left out: the last"));
+        assert!(!is_cut || context.len() + 100 > bytes, "{bytes}: only {}", context.len());
+    }
+}

@@ -11,6 +11,7 @@ mod mcp;
 mod merging;
 mod mounts;
 mod named;
+mod recall;
 mod standard;
 
 use dreamstore::{
@@ -93,6 +94,12 @@ fn every_write(path: &str) -> Vec<Call> {
 /// The file's lines in a view.
 fn viewed(view: &str) -> Vec<String> {
     view.lines().filter_map(|line| Some(line.split_once('\t')?.1.into())).collect()
+}
+
+/// The address and the text of each entry in a search's results, without dates.
+fn results(reply: &str) -> String {
+    let entries = reply.lines().skip(2).take_while(|line| *line != "</memory_results>");
+    Vec::from_iter(entries.map(|line| line.split(", changed ").next().unwrap())).join("\n")
 }
 
 trait Expect {

@@ -19,7 +19,7 @@ async fn many_stores_sit_under_their_names() {
     session.memory(create("/memories/team-11/b.md", "b")).await.ok();
     assert_eq!(text(&stores[11], "b.md").await, "b");
     let found = call(&session, "memory_search", json!({"query": "note 7", "mode": "exact"})).await.ok();
-    assert_eq!(found, "Results:\n/memories/team-7/a.md:1\n    note 7");
+    assert_eq!(results(&found), "/memories/team-7/a.md:1\n    note 7");
 
     session.memory(create(A, "")).await.fails("/memories/team-0, /memories/team-1,");
     session.memory(delete("/memories/team-0")).await.fails("directory itself");

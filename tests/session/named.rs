@@ -96,13 +96,13 @@ async fn a_recorded_session_can_be_searched_and_read_by_the_next() {
 
     let next = open(&store);
     let search = async |input| call(&next, "memory_search", input).await.ok();
-    assert!(search(json!({"query": "roll back"})).await.starts_with("Results:\nsession s1, event e1, user"));
-    assert_eq!(search(json!({"query": "deploy"})).await, "Results:\n/memories/MEMORY.md:1\n    We deploy on Fridays.");
+    assert!(results(&search(json!({"query": "roll back"})).await).starts_with("session s1, event e1, user"));
+    assert_eq!(results(&search(json!({"query": "deploy"})).await), "/memories/MEMORY.md:1\n    We deploy on Fridays.");
     assert_eq!(search(json!({"query": "roll", "until": "2001-01-01"})).await, "Nothing matches.");
     assert!(search(json!({"query": "o", "mode": "exact", "limit": 1})).await.ends_with("raise `limit`.]"));
     first.record((0..20).map(|_| Event::assistant("Fridays, Fridays."))).await.unwrap();
-    assert!(search(json!({"query": "Fridays"})).await.starts_with("Results:\n/memories/MEMORY.md:1"));
-    assert!(search(json!({"query": "Fridays", "session": "s1"})).await.starts_with("Results:\nsession s1"));
+    assert!(results(&search(json!({"query": "Fridays"})).await).starts_with("/memories/MEMORY.md:1"));
+    assert!(results(&search(json!({"query": "Fridays", "session": "s1"})).await).starts_with("session s1"));
     let around = call(&next, "memory_transcript", json!({"session": "s1", "event": "e1", "radius": 1})).await.ok();
     assert!(around.contains("    Run make undo with [secret: "), "{around}");
     call(&next, "memory_transcript", json!({"session": "s2"})).await.fails("no such transcript");

@@ -1,17 +1,21 @@
 //! Searching the mounts, and reading a transcript around a hit.
 
-use super::{MOST_CHARACTERS, Turn, one_line};
+use super::{MOST_CHARACTERS, Turn};
 use crate::{
-    Result,
-    error::if_found,
+    Result, StoreExt,
+    error::{if_found, if_kept},
     search::{Address, Filter, Hit, Scope},
     session::{
         command::{MOST_HITS, Sought},
+        frame,
         place::{Attached, Place},
         refuse,
     },
-    text::abridge,
+    text::{abridge, lines},
+    words::expiry,
 };
+
+const ELEMENT: &str = "memory_results";
 
 impl Turn<'_> {
     pub(super) async fn search(&self, path: &str, sought: &Sought, filter: &Filter, limit: usize) -> Result<String> {
@@ -28,16 +32,19 @@ impl Turn<'_> {
         }
         // The sources take turns: their scores do not compare, and long logs would crowd out the notes.
         ranked.sort_by_key(|&(rank, ..)| rank);
-        let mut reply = String::from(if ranked.is_empty() { "Nothing matches." } else { "Results:" });
+        if ranked.is_empty() {
+            return Ok("Nothing matches.".into());
+        }
+        let (mut entries, mut more) = (String::new(), String::new());
         for (at, (_, attached, hit)) in ranked.iter().enumerate() {
-            if at == limit || reply.len() > MOST_CHARACTERS {
+            if at == limit || entries.len() > MOST_CHARACTERS {
                 let advice = if at == limit && limit < MOST_HITS { ", or raise `limit`" } else { "" };
-                reply += &format!("\n[There are more. Narrow the search{advice}.]");
+                more = format!("[There are more. Narrow the search{advice}.]");
                 break;
             }
-            self.describe(&mut reply, attached, hit, MOST_CHARACTERS);
+            entries += &attached.result(hit, MOST_CHARACTERS).await?;
         }
-        Ok(reply)
+        Ok(frame::entries(ELEMENT, &entries) + &more)
     }
 
     pub(super) async fn transcript(
@@ -51,7 +58,7 @@ impl Turn<'_> {
             if !attached.shows_transcripts() {
                 continue;
             }
-            let (companions, mut reply) = (&attached.mount.companions, String::from("Events:"));
+            let companions = &attached.mount.companions;
             let first = match event {
                 Some(_) => None,
                 None => if_found(companions.transcripts().await?.read(session, ..1).await)?
@@ -62,32 +69,38 @@ impl Turn<'_> {
                 continue;
             };
             let share = MOST_CHARACTERS / hits.len().max(1);
-            hits.iter().for_each(|hit| self.describe(&mut reply, attached, hit, share));
+            let mut entries = String::new();
+            for hit in &hits {
+                entries += &attached.result(hit, share).await?;
+            }
+            let mut reply = frame::entries(ELEMENT, &entries);
             if hits.iter().any(|hit| hit.snippet.len() > share) {
-                reply += "\n[Long events are cut. Use radius 0 for more of one, or search it with mode exact.]";
+                reply += "[Long events are cut. Use radius 0 for more of one, or search it with mode exact.]";
             }
             return Ok(reply);
         }
         refuse("Error: There is no such transcript or event. Take both ids from memory_search")
     }
+}
 
-    /// Adds a hit's address, then its text indented, so that no text can pass for an address.
-    fn describe(&self, reply: &mut String, attached: &Attached, hit: &Hit, most_bytes: usize) {
-        attached.shown.hit(hit);
-        let address = one_line(&hit.address.to_string());
-        match &hit.address {
-            Address::Note { .. } => {
-                let Some(shown) = attached.show(&hit.address.to_string()) else { return };
-                reply.extend(["\n", &shown]);
-            }
-            Address::Event { role, name, time, .. } => {
-                *reply += &format!("\n{address}, {role}");
-                reply.extend(name.as_ref().map(|name| format!(" {}", one_line(name))));
-                reply.extend(time.map(|time| format!(", {}", time.strftime("%Y-%m-%dT%H:%MZ"))));
-                reply.extend((self.session.mounts.len() > 1).then(|| format!(", in {}", attached.at)));
-            }
+impl Attached {
+    /// The entry for a hit, with at most `most_bytes` of its text. Expired lines are marked and not left
+    /// out, since the model may be looking for them to edit them.
+    async fn result(&self, hit: &Hit, most_bytes: usize) -> Result<String> {
+        let mut shown = hit.clone();
+        shown.snippet = abridge(&hit.snippet, most_bytes).into();
+        if hit.snippet.len() > most_bytes {
+            shown.bytes.end = hit.bytes.start + most_bytes;
         }
-        abridge(&hit.snippet, most_bytes).lines().for_each(|line| reply.extend(["\n    ", line]));
+        let Address::Note { version, first_line, .. } = hit.address else {
+            self.saw_hit(&shown, None);
+            return Ok(self.entry(hit, &shown.snippet));
+        };
+        let Some(note) = if_kept(self.store().read_version(version).await)? else { return Ok(String::new()) };
+        self.saw_hit(&shown, Some(&note));
+        let ended = expiry::ended(lines(&note.text), expiry::today()).skip(first_line - 1);
+        let mark = |(line, ended)| format!("{}{line}\n", if ended { "[no longer holds] " } else { "" });
+        Ok(self.entry(hit, &shown.snippet.lines().zip(ended).map(mark).collect::<String>()))
     }
 }
 

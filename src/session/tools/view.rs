@@ -23,7 +23,7 @@ impl Turn<'_> {
         if let Some(Place { attached, path: Some(path), shown }) = &place
             && let Some(memory) = attached.store().get(path).await?
         {
-            *attached.reads.lock().entry(path.clone()).or_default() += 1;
+            attached.count_read(&memory);
             return attached.view(&memory, shown, range.unwrap_or(Lines::ALL)).await;
         }
         Box::pin(self.list(place, range)).await
@@ -56,7 +56,7 @@ impl Attached {
         Ok(())
     }
 
-    pub(super) async fn picture(&self, seen: Option<&Seen>, current: &Memory) -> Result<Option<Picture>> {
+    pub(in crate::session) async fn picture(&self, seen: Option<&Seen>, current: &Memory) -> Result<Option<Picture>> {
         match seen.and_then(|seen| seen.spans.as_ref()) {
             Some(spans) => Picture::load(self.store(), spans, current).await,
             None => Ok(None),
