@@ -10,6 +10,7 @@ mod info;
 mod location;
 mod mount;
 mod named;
+mod project;
 mod replicate;
 mod search;
 
@@ -31,6 +32,7 @@ use self::{
 pub use self::{
     info::{StoreDetails, StoreInfo},
     named::NamedStore,
+    project::PERSONAL,
 };
 use crate::{
     Error, ReadOnly, Result, Store, StoreExt,
@@ -97,21 +99,32 @@ impl Workspace {
     /// so all get the same store.
     pub async fn open_or_create(&self, details: impl Into<StoreDetails>) -> Result<NamedStore> {
         let new = StoreInfo::new(&details.into())?;
-        let catalog = &self.0.catalog;
-        if let Some(existing) = catalog.find(&new.name).await? {
-            return self.attach(existing).await;
+        let look = || async { Ok(self.0.catalog.find(&new.name).await?.unwrap_or_else(|| new.clone())) };
+        self.open_or_add(&new.id, look).await
+    }
+
+    /// Opens the store that `look` gives. If that has the id `new`, it is added first, unless the
+    /// catalog has changed since the look, which is then repeated.
+    async fn open_or_add<F>(&self, new: &str, look: impl Fn() -> F) -> Result<NamedStore>
+    where
+        F: Future<Output = Result<StoreInfo>>,
+    {
+        let (catalog, found) = (&self.0.catalog, look().await?);
+        if found.id != new {
+            return self.attach(found).await;
         }
-        self.make_parts(&new.id).await?;
+        self.make_parts(new).await?;
         let winner = retry_stale(|| async {
             let position = catalog.0.status().await?.position();
-            match catalog.find(&new.name).await? {
-                Some(existing) => Ok(existing),
-                None => catalog.add(&new, Some(position)).await.map(|()| new.clone()),
+            let found = look().await?;
+            if found.id == new {
+                catalog.add(&found, Some(position)).await?;
             }
+            Ok(found)
         })
         .await?;
-        if winner.id != new.id {
-            self.destroy_parts(&new.id).await?;
+        if winner.id != new {
+            self.destroy_parts(new).await?;
         }
         self.attach(winner).await
     }
