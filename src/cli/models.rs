@@ -14,7 +14,8 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct ModelFlags {
-    /// anthropic:NAME or openai:NAME; the key comes from ANTHROPIC_API_KEY or OPENAI_API_KEY
+    /// claude-code or codex, through that command and its login; or anthropic:NAME or openai:NAME, with
+    /// ANTHROPIC_API_KEY or OPENAI_API_KEY
     #[arg(long, value_name = "PROVIDER:NAME")]
     model: Option<String>,
     /// A cheaper model to read transcripts with
@@ -39,7 +40,7 @@ impl ModelFlags {
     }
 
     pub fn required(&self) -> Outcome<Arc<dyn Model>> {
-        let advice = "this needs a model; name one with --model anthropic:NAME or --model openai:NAME";
+        let advice = "this needs a model; name one with --model claude-code, codex, anthropic:NAME or openai:NAME";
         self.model()?.ok_or_else(|| Failure::usage(advice))
     }
 

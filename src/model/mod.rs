@@ -1,12 +1,13 @@
 //! The language model that a dream calls.
 //!
 //! [`Model`] has one required method, so a host can bring its own client. The features `anthropic` and
-//! `openai` each add one.
+//! `openai` each add one, and [`ClaudeCode`] and [`Codex`] go through an installed command.
 
 #[cfg(feature = "anthropic")]
 mod anthropic;
 #[cfg(any(feature = "anthropic", feature = "openai"))]
 mod chat;
+pub(crate) mod command;
 mod effort;
 #[cfg(any(feature = "anthropic", feature = "openai"))]
 mod endpoint;
@@ -25,11 +26,14 @@ use serde_json::{Value, value::RawValue};
 
 #[cfg(feature = "anthropic")]
 pub use self::anthropic::Anthropic;
-pub use self::effort::Effort;
 #[cfg(any(feature = "anthropic", feature = "openai"))]
 pub use self::endpoint::{Endpoint, connect, connect_with};
 #[cfg(feature = "openai")]
 pub use self::openai::OpenAi;
+pub use self::{
+    command::{ClaudeCode, Codex},
+    effort::Effort,
+};
 use crate::Result;
 
 /// A language model that continues a conversation of text.
