@@ -13,6 +13,7 @@
 //! # Ok(()) }
 //! ```
 
+mod broken;
 mod focus;
 mod front_matter;
 mod likely;
@@ -28,6 +29,7 @@ use serde::Serialize;
 
 pub use self::lookup::{Backlink, Links};
 pub(crate) use self::{
+    broken::links_to,
     focus::{Focus, linked_names, names},
     front_matter::FrontMatter,
     lookup::Directory,

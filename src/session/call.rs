@@ -33,6 +33,11 @@ impl Tool {
         TOOLS[0].clone()
     }
 
+    /// Whether it can replace or remove what is stored, and not only add to it. History keeps the old text.
+    pub fn is_destructive(&self) -> bool {
+        !self.read_only && self.name != "memory_append"
+    }
+
     pub(super) fn named() -> &'static [Self] {
         &TOOLS[1..]
     }

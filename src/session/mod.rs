@@ -137,18 +137,29 @@ impl Session {
     ///
     /// Calls that overlap count as one turn, as in [`call_all`](Self::call_all).
     pub fn call(&self, call: &Call) -> impl Future<Output = Reply> + Send {
-        let turn = Turn::begin(self);
-        async move {
-            let reply = turn.run(call).await;
-            turn.end().await;
-            reply
+        Turn::begin(self, None).run_alone(call)
+    }
+
+    /// Like [`call`](Self::call), with the name of the program that sent it, which writes keep.
+    #[cfg(feature = "mcp")]
+    pub(crate) async fn call_from(&self, client: Option<&str>, call: &Call) -> Reply {
+        Turn::begin(self, client).run_alone(call).await
+    }
+
+    /// A session with the same mounts and beginning, for another model, which has seen nothing.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn sibling(&self, id: &str) -> Result<Self> {
+        let sibling = Self::new(self.mounts.iter().map(|attached| attached.mount.clone()))?;
+        for (own, other) in self.mounts.iter().zip(&sibling.mounts) {
+            other.ledger.mark(|marks| marks.began = own.ledger.marks().began);
         }
+        Ok(sibling.with_id(id).with_secrets(self.secrets.clone()))
     }
 
     /// Runs the calls of one assistant turn, in order. The model made them all before it saw any
     /// reply, so their line numbers and whole-file texts refer to what it had seen before the turn.
     pub async fn call_all(&self, calls: &[Call]) -> Vec<Reply> {
-        let turn = Turn::begin(self);
+        let turn = Turn::begin(self, None);
         let mut replies = Vec::with_capacity(calls.len());
         for call in calls {
             replies.push(turn.run(call).await);

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::{Access, INDEX, Mount, Session, journal::Journal, refuse, seen::Ledger, shown::Shown};
-use crate::{Error, MemoryPath, Prefix, Result, Store, text::abridge};
+use crate::{Error, MemoryPath, Prefix, Result, Store, VersionId, text::abridge};
 
 pub(super) const ROOT: &str = "/memories";
 
@@ -19,6 +19,8 @@ pub(super) struct Attached {
     pub ledger: Ledger,
     pub shown: Shown,
     pub reads: Mutex<BTreeMap<MemoryPath, u64>>,
+    /// The version of the index whose change a reply last told of.
+    pub announced_index: Mutex<Option<VersionId>>,
     journal: OnceCell<Option<Journal>>,
 }
 
@@ -35,8 +37,8 @@ impl Attached {
                 return refuse(format!("two mounts are called `{}`; give one another name", mount.name));
             }
             let at = if lone { ROOT.into() } else { format!("{ROOT}/{}", mount.name) };
-            let (ledger, shown, reads, journal) = Default::default();
-            all.push(Self { mount, at, number, ledger, shown, reads, journal });
+            let (ledger, shown, reads, announced_index, journal) = Default::default();
+            all.push(Self { mount, at, number, ledger, shown, reads, announced_index, journal });
         }
         if all.is_empty() { refuse("a session needs at least one mount") } else { Ok(all) }
     }

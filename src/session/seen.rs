@@ -116,6 +116,8 @@ impl State {
             Entry::Compacted => {
                 self.out_of_view = self.files.keys().copied().collect();
                 self.excerpts.clear();
+                // The cached prompt is gone too, so the index may as well be the current one.
+                self.marks.injected = None;
             }
         }
     }

@@ -12,6 +12,7 @@ mod merging;
 mod mounts;
 mod named;
 mod recall;
+mod remarks;
 mod standard;
 
 use dreamstore::{

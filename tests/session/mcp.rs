@@ -42,6 +42,72 @@ fn mounts_come_from_the_flags_and_read_only_holds_on_every_tool() {
     assert!(server.wait().unwrap().success());
 }
 
+/// The results of `requests`, sent after a handshake in the name of `client`.
+fn results(mut server: std::process::Command, client: &str, requests: &[(&str, Value)]) -> Vec<Value> {
+    let client = json!({"name": client, "version": "1"});
+    let hello = ("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
+    let mut server = server.spawn().unwrap();
+    let (mut input, mut output) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+    let ask = |(method, params): &(&str, Value)| {
+        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})).unwrap();
+        serde_json::from_str::<Value>(&output.next().unwrap().unwrap()).unwrap()["result"].take()
+    };
+    let results = [&hello].into_iter().chain(requests).map(ask).collect();
+    drop(input);
+    assert!(server.wait().unwrap().success());
+    results
+}
+
+#[test]
+fn the_instructions_and_the_tools_fit_what_clients_pass_on() {
+    let cli = two_stores();
+    cli.feed(&["write", "team", "MEMORY.md"], "- <user> A line of the index, of a usual length.\n".repeat(200)).ok();
+    let server = cli.command(&["mcp", "--read-write", "team", "--read-only", "rules"]);
+    let results = results(server, "test", &[("tools/list", json!({}))]);
+    let (instructions, tools) = (results[0]["instructions"].as_str().unwrap(), &results[1]["tools"]);
+    let first = instructions.lines().next().unwrap();
+    assert!(first.len() <= 250 && first.ends_with('.') && instructions.replace('<', "&lt;").len() <= 4096);
+    assert!(instructions.find("/memories/rules").unwrap() < instructions.find("A line of the index").unwrap());
+    assert!(instructions.contains("of its 200 lines"), "{instructions}");
+
+    assert!(tools.to_string().len() / 4 < 1000);
+    let hinted = |hint: &str, value: bool| {
+        let tools = tools.as_array().unwrap().iter().filter(|tool| tool["annotations"][hint] == value);
+        Vec::from_iter(tools.map(|tool| &tool["name"].as_str().unwrap()["memory_".len()..]))
+    };
+    assert_eq!(hinted("destructiveHint", true), ["write", "str_replace", "delete", "rename"]);
+    assert_eq!(hinted("destructiveHint", false), ["append"]);
+}
+
+#[test]
+fn writes_carry_the_clients_name_and_its_id_for_the_conversation() {
+    let cli = two_stores();
+    let call = |tool: &str, meta: Value| {
+        ("tools/call", json!({"name": tool, "arguments": {"path": "a.md", "content": "x"}, "_meta": meta}))
+    };
+    let cases = [
+        ("claude-code", json!({}), &[][..], "session:inherited", "[claude-code]"),
+        ("codex-mcp-client", json!({"sessionId": "given"}), &[], "session:given", "[codex]"),
+        ("codex-mcp-client", json!({"sessionId": "given"}), &["--session", "chosen"], "session:chosen", "[codex]"),
+        ("another", json!({}), &[], "session:sesn_", "[another]"),
+    ];
+    for (client, meta, flags, author, message) in cases {
+        let mut server = cli.command(&[&["mcp", "--read-write", "team"], flags].concat());
+        server.env("CLAUDE_CODE_SESSION_ID", "inherited");
+        results(server, client, &[call("memory_append", meta)]);
+        let version = cli.json(&["log", "team"])[0].take();
+        assert!(
+            version["created_by"].as_str().unwrap().starts_with(author) && version["message"] == message,
+            "{version}"
+        );
+    }
+
+    let in_thread = |tool, thread| call(tool, json!({"sessionId": "s", "threadId": thread}));
+    let calls = [in_thread("memory_read", "a"), in_thread("memory_write", "b"), in_thread("memory_write", "a")];
+    let results = results(cli.command(&["mcp", "--read-write", "team"]), "codex-mcp-client", &calls);
+    assert_eq!([&results[2]["isError"], &results[3]["isError"]], [true, false], "only one thread has read it");
+}
+
 #[test]
 fn a_message_past_a_limit_is_told_so_and_the_next_is_answered() {
     let client = json!({"name": "test", "version": "1"});

@@ -3,6 +3,7 @@
 mod file;
 mod history;
 mod list;
+mod remarks;
 mod search;
 mod tree;
 mod view;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use super::{
     Call, Reply, Session,
+    call::MEMORY,
     command::Command,
     place::Attached,
     seen::{Before, Seen},
@@ -20,17 +22,21 @@ use crate::{Actor, Error, MemoryId, Record, Result, text::abridge};
 
 /// About the most characters in a reply, which is what models expect of the memory tool.
 const MOST_CHARACTERS: usize = 16_000;
+/// The most of a stored text that goes on one line of a reply.
+const MOST_LINE_BYTES: usize = 300;
 
 /// The calls that a model made before seeing the reply to any of them.
 pub(super) struct Turn<'s> {
     session: &'s Session,
+    /// The program that sent the calls, if it gave its name.
+    client: Option<&'s str>,
     /// One for each mount.
     before: Vec<Arc<Before>>,
 }
 
 impl<'s> Turn<'s> {
-    pub fn begin(session: &'s Session) -> Self {
-        Self { session, before: session.mounts.iter().map(|attached| attached.ledger.begin_turn()).collect() }
+    pub fn begin(session: &'s Session, client: Option<&'s str>) -> Self {
+        Self { session, client, before: session.mounts.iter().map(|attached| attached.ledger.begin_turn()).collect() }
     }
 
     pub async fn end(self) {
@@ -39,15 +45,27 @@ impl<'s> Turn<'s> {
         }
     }
 
+    /// Runs the turn's only call, and ends it.
+    pub async fn run_alone(self, call: &Call) -> Reply {
+        let reply = self.run(call).await;
+        self.end().await;
+        reply
+    }
+
     pub async fn run(&self, call: &Call) -> Reply {
-        self.execute(call).await.unwrap_or_else(|error| {
+        let mut reply = self.execute(call).await.unwrap_or_else(|error| {
             let text = match error {
                 Error::Invalid(text) => text,
                 other => format!("Error: {other}"),
             };
             // Refusals quote the input, which may hold a secret.
             Reply::error(self.session.secrets.mask(&text).into())
-        })
+        });
+        // The standard tool's replies are documented, so they get no remarks.
+        if call.name != MEMORY {
+            reply.text += &Box::pin(self.changed_indexes()).await.unwrap_or_default();
+        }
+        reply
     }
 
     async fn execute(&self, call: &Call) -> Result<Reply> {
@@ -81,7 +99,7 @@ impl<'s> Turn<'s> {
 
 /// Stored text as part of one line of a reply.
 fn one_line(text: &str) -> String {
-    abridge(text, 300).replace(char::is_control, " ")
+    abridge(text, MOST_LINE_BYTES).replace(char::is_control, " ")
 }
 
 fn no_such_path(path: &str) -> String {

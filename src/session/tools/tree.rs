@@ -84,10 +84,7 @@ impl Turn<'_> {
             let search = attached.mount.companions.search().await?;
             search.links(attached.mount.root.clone()).rename(&job.path, &destination).await?
         } else {
-            let moved = |path: &MemoryPath| match folder.strip(path) {
-                Some(inside) => Ok(Change::rename(path, destination.as_folder().join(inside)?)),
-                None => Ok(Change::rename(path, destination.clone())),
-            };
+            let moved = |path: &MemoryPath| Ok(Change::rename(path, job.destination(path, &destination)?));
             files.iter().filter_map(|file| file.path.as_ref()).map(moved).collect::<Result<_>>()?
         };
         job.apply(changes).await.map(|()| Reply::ok(job.renamed(to)))
@@ -96,13 +93,18 @@ impl Turn<'_> {
 
 impl Job<'_> {
     /// The file at the path, or every file in that folder.
-    async fn files(&self) -> Result<Vec<Record>> {
+    pub(super) async fn files(&self) -> Result<Vec<Record>> {
         let store = self.attached.store();
         let files = match store.head(&self.path, None).await? {
             Some(file) => vec![file],
             None => store.walk(self.path.as_folder()).try_collect().await?,
         };
         if files.is_empty() { refuse(format!("Error: The path {} does not exist", self.shown)) } else { Ok(files) }
+    }
+
+    /// Where one of those files goes when the path is renamed `to` another.
+    pub(super) fn destination(&self, file: &MemoryPath, to: &MemoryPath) -> Result<MemoryPath> {
+        self.path.as_folder().strip(file).map_or_else(|| Ok(to.clone()), |inside| to.as_folder().join(inside))
     }
 
     async fn apply(&self, changes: impl IntoIterator<Item = Change>) -> Result<()> {

@@ -32,7 +32,9 @@ impl<'s> Turn<'s> {
         let (attached, path, shown) = self.writable(path, write).await?;
         self.admit_label("reason", reason).await?;
         let _turn = self.session.writing.lock().await;
-        let commit = Commit::by(Actor::Session(self.session.id.clone())).message(reason);
+        // The actor is the bare session id, which is also the id of the session's transcript.
+        let message = self.client.map_or_else(|| reason.into(), |client| format!("[{client}] {reason}"));
+        let commit = Commit::by(Actor::Session(self.session.id.clone())).message(message.trim_end());
         let mut job = Job { attached, path, shown, commit, standard: call.name == MEMORY };
         if let Some(id) = self.commit_id(call) {
             let earlier = Query { commit: Some(id), space: None, oldest_first: true, limit: 1, ..Query::default() };
@@ -49,7 +51,11 @@ impl<'s> Turn<'s> {
                 Write::Rename { to, relink } => self.rename(&job, to, *relink).await,
             }
         };
-        retry_stale(attempt).await.map_err(|error| job.explain(error))
+        // A remark that cannot be worked out, as in a damaged store, must not stop the write.
+        let remark =
+            if job.standard { String::new() } else { self.consequences(&job, write).await.unwrap_or_default() };
+        let reply = retry_stale(attempt).await.map_err(|error| job.explain(error))?;
+        Ok(if reply.is_error { reply } else { Reply::ok(reply.text + &remark) })
     }
 
     pub(super) async fn writable(&self, path: &str, write: &Write) -> Result<(&'s Attached, MemoryPath, String)> {
