@@ -12,6 +12,8 @@
 //! | Remove a text for good | [`erase`], [`secrets`] |
 //! | Write a backend | [`Store`], [`rules`], [`backend`] |
 
+#[cfg(feature = "agents")]
+pub mod agents;
 pub mod backend;
 pub mod dream;
 pub mod embed;
@@ -28,6 +30,7 @@ pub mod mcp;
 pub mod merge;
 pub mod model;
 mod private;
+mod project;
 pub mod replicate;
 #[cfg(feature = "report")]
 pub mod report;
@@ -47,8 +50,9 @@ mod workspace;
 
 pub use self::{
     error::{Error, Result},
+    project::Project,
     store::*,
-    workspace::{NamedStore, StoreDetails, StoreInfo, Workspace},
+    workspace::{NamedStore, PERSONAL, StoreDetails, StoreInfo, Workspace},
 };
 
 /// Compiles and runs the examples in the manual.
@@ -62,6 +66,7 @@ mod manual {
     }
     pages! {
         Readme: "README.md",
+        Agents: "docs/agents.md",
         Dreams: "docs/dreams.md",
         Erasure: "docs/erasure.md",
         Folders: "docs/folders.md",

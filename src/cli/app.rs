@@ -2,10 +2,10 @@
 
 use std::{
     io::{self, BufWriter, Read, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
-use dreamstore::{Actor, Commit, Error, NamedStore, Workspace, backend::Open};
+use dreamstore::{Actor, Commit, Error, NamedStore, Project, Workspace, agents::Setup, backend::Open};
 use serde::Serialize;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
@@ -35,23 +35,71 @@ impl Failure {
     }
 }
 
+/// The workspace in the current directory.
+const LOCAL_ROOT: &str = ".dreamstore";
+/// As a STORE, the current project's.
+pub const HERE: &str = ".";
+
 pub struct App {
     pub root: PathBuf,
     pub json: bool,
 }
 
 impl App {
+    /// The workspace is the one named, else one in the current directory, else the one that `init` set up.
+    pub fn new(named: Option<PathBuf>, json: bool) -> Outcome<Self> {
+        let root = match named {
+            Some(root) => root,
+            None => found_root()?.unwrap_or_else(|| LOCAL_ROOT.into()),
+        };
+        Ok(Self { root, json })
+    }
+
     pub async fn workspace(&self, mode: Open) -> Outcome<Workspace> {
         Ok(Workspace::open_as(&self.root, mode).await.map_err(suggest_creating)?)
     }
 
     /// Opens a store for a command that changes nothing, so read-only credentials are enough.
     pub async fn reader(&self, store: &str) -> Outcome<NamedStore> {
-        Ok(self.workspace(Open::ReadOnly).await?.store(store).await.map_err(suggest_creating)?)
+        self.store(store, Open::ReadOnly).await
     }
 
     pub async fn writer(&self, store: &str) -> Outcome<NamedStore> {
-        Ok(self.workspace(Open::Existing).await?.store(store).await.map_err(suggest_creating)?)
+        self.store(store, Open::Existing).await
+    }
+
+    async fn store(&self, name: &str, mode: Open) -> Outcome<NamedStore> {
+        let workspace = self.workspace(mode).await?;
+        Ok(workspace.store(&self.resolve(&workspace, name).await?).await.map_err(suggest_creating)?)
+    }
+
+    /// A STORE argument as the workspace knows it. In the workspace that `init` set up, a project
+    /// gets its store on first use.
+    pub async fn resolve(&self, workspace: &Workspace, name: &str) -> Outcome<String> {
+        if name != HERE || workspace.info(HERE).await.is_ok() {
+            return Ok(name.into());
+        }
+        let project = Project::of(HERE);
+        if let Some(info) = workspace.project_info(&project).await? {
+            return Ok(info.id);
+        }
+        let refuse = |why: String| Err(Error::Invalid(format!("this project has no store: {why}")).into());
+        if !self.is_set_up() {
+            return refuse("run `dreamstore init`, or name a store".into());
+        }
+        if let Some(dir) = Setup::of_user()?.settings()?.exclusion_of(HERE.as_ref()) {
+            return refuse(format!(
+                "it is left out; to change that, run `dreamstore project include {}`",
+                dir.display()
+            ));
+        }
+        Ok(self.workspace(Open::Existing).await?.project(&project).await?.id().into())
+    }
+
+    /// Whether the workspace is the one that `init` set up.
+    pub fn is_set_up(&self) -> bool {
+        let theirs = Setup::of_user().and_then(|setup| setup.settings()).ok().and_then(|settings| settings.workspace);
+        theirs.is_some_and(|theirs| theirs == self.root || is_same_dir(&theirs, &self.root))
     }
 
     /// Prints a result: `value` under `--json`, else whatever `for_people` writes. Styles reach
@@ -70,6 +118,20 @@ impl App {
         for_people(&mut out)?;
         Ok(out.flush()?)
     }
+}
+
+/// The workspace that `init` set up, unless the current directory has its own.
+fn found_root() -> Outcome<Option<PathBuf>> {
+    let (local, Ok(setup)) = (Path::new(LOCAL_ROOT), Setup::of_user()) else { return Ok(None) };
+    // In the home folder, that name is the folder of `init`, which may hold only settings.
+    if local.exists() && !is_same_dir(local, &setup.default_workspace()) {
+        return Ok(None);
+    }
+    Ok(setup.settings()?.workspace)
+}
+
+fn is_same_dir(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
 fn suggest_creating(error: Error) -> Error {

@@ -1,6 +1,6 @@
 //! `dream`: running jobs, and deciding on their proposals.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use dreamstore::{
     MemoryPath,
@@ -116,6 +116,9 @@ impl Command {
                 let schedule = (every.is_some() || after_sessions.is_some())
                     .then(|| Schedule { every: every.unwrap_or_default(), new_sessions: after_sessions.unwrap_or(0) });
                 let dreams = writing(&store).await?;
+                if dream.name() == Tidy.name() {
+                    tell_of_unread(&dreams).await?;
+                }
                 if schedule.is_none() && !job.estimate {
                     tell_of_wait(&dreams, &*dream).await?;
                 }
@@ -165,6 +168,17 @@ impl Command {
         };
         app.show(&job, |out| proposals::headline(out, &job))
     }
+}
+
+async fn tell_of_unread(dreams: &Dreams) -> Outcome {
+    let unread = BTreeSet::from_iter(dreams.unread().await?.into_iter().map(|span| span.session)).len();
+    if unread > 0 {
+        output::tell(format!(
+            "note: with no --model this only tidies, and will not read the {unread} unread transcripts; \
+             add --model claude-code, codex, anthropic:NAME or openai:NAME"
+        ));
+    }
+    Ok(())
 }
 
 /// A run waits out the lease of one that crashed, which would otherwise look like a hang.

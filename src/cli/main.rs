@@ -1,6 +1,7 @@
 //! The `dreamstore` command: parse, call the library, print.
 
 mod app;
+mod arguments;
 mod dreams;
 mod embeddings;
 mod erase;
@@ -8,10 +9,13 @@ mod eval;
 mod files;
 mod folders;
 mod history;
+mod hook;
+mod init;
 mod links;
 mod log;
 mod models;
 mod output;
+mod projects;
 mod proposals;
 mod recall;
 mod replicate;
@@ -20,6 +24,7 @@ mod search;
 mod serve;
 mod session;
 mod start;
+mod status;
 mod stores;
 mod time;
 mod transcripts;
@@ -38,9 +43,9 @@ use self::{
 #[derive(Parser)]
 #[command(name = "dreamstore", version, after_help = include_str!("examples.txt"))]
 struct Arguments {
-    /// The workspace: a directory, or a URL such as s3://bucket/prefix
-    #[arg(long, global = true, env = "DREAMSTORE_ROOT", default_value = ".dreamstore", value_name = "DIR|URL")]
-    root: PathBuf,
+    /// The workspace: a directory, or a URL such as s3://bucket/prefix [default: ./.dreamstore, or that of `init`]
+    #[arg(long, global = true, env = "DREAMSTORE_ROOT", value_name = "DIR|URL")]
+    root: Option<PathBuf>,
     /// Print results as JSON
     #[arg(long, global = true)]
     json: bool,
@@ -50,6 +55,15 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Give Claude Code and Codex a memory, in every project
+    Init(init::Command),
+    /// Say whether capture and dreams are working
+    Status(status::Command),
+    /// List the projects that have a store, or leave a directory out
+    #[command(subcommand)]
+    Project(projects::Command),
+    /// Answer one hook event of Claude Code or Codex, from standard input
+    Hook(hook::Command),
     /// Make, list and manage stores
     #[command(subcommand)]
     Store(stores::Command),
@@ -96,8 +110,17 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-async fn run(app: &App, command: Command) -> Outcome {
+async fn run() -> Outcome {
+    let Arguments { root, json, command } = arguments::parse().await;
+    let app = match App::new(root.clone(), json) {
+        Err(failure) if matches!(command, Command::Hook(_)) => hook::give_up("hook", failure),
+        app => &app?,
+    };
     match command {
+        Command::Init(command) => command.run(root, json).await,
+        Command::Hook(command) => command.run(app).await,
+        Command::Status(command) => command.run(app).await,
+        Command::Project(command) => command.run(app).await,
         Command::Store(command) => command.run(app).await,
         Command::Files(command) => command.run(app).await,
         Command::Log(command) => command.run(app).await,
@@ -126,8 +149,7 @@ async fn run(app: &App, command: Command) -> Outcome {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let Arguments { root, json, command } = Arguments::parse();
-    match run(&App { root, json }, command).await {
+    match run().await {
         Ok(()) => ExitCode::SUCCESS,
         // The reader has seen enough, as `head` does.
         Err(Failure::Stream(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,

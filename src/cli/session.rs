@@ -6,16 +6,17 @@ use std::{
 };
 
 use dreamstore::{
-    Error, Prefix,
+    Error, Prefix, Project,
+    agents::{self, Setup},
     backend::Open,
-    mcp::Server,
+    mcp::{self, Server},
     session::{Access, Call, Mount, Reply, Session},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    app::{App, Failure, Outcome},
+    app::{App, Failure, HERE, Outcome},
     output,
 };
 
@@ -54,10 +55,13 @@ pub enum Command {
         /// Mount this store, or one folder of it, for reading
         #[arg(long, group = "mounts", value_name = "STORE[:FOLDER]")]
         read_only: Vec<String>,
+        /// Mount the current project's store and the personal store, as `init` has agents do
+        #[arg(long, group = "mounts", conflicts_with_all = ["read_write", "read_only", "instructions"])]
+        project: bool,
         /// Tell the model how to use one mount
         #[arg(long, value_name = "STORE[:FOLDER]=TEXT")]
         instructions: Vec<String>,
-        /// Attribute writes to this session, in place of a new one
+        /// Attribute writes to this session, in place of the client's own or a new one
         #[arg(long, value_name = "ID")]
         session: Option<String>,
         /// Also tell the model to read first and verify, which helps older models
@@ -107,13 +111,29 @@ impl Command {
                 }
                 app.show(&json!({ "text": text }), |out| write!(out, "{}", output::clean(&text)))
             }
-            Self::Mcp { read_write, read_only, instructions, session: id, strict } => {
-                let mut session = Session::new(mounts(app, &read_write, &read_only, &instructions).await?)?;
-                session = id.iter().fold(if strict { session.strict() } else { session }, |s, id| s.with_id(id));
-                Ok(Server::new(session).await?.serve_stdio().await?)
+            Self::Mcp { read_write, read_only, project, instructions, session: id, strict } => {
+                let session = if project {
+                    let Some(session) = project_session(app).await? else { return Ok(mcp::serve_no_memory().await?) };
+                    session
+                } else {
+                    Session::new(mounts(app, &read_write, &read_only, &instructions).await?)?
+                };
+                let session = id.iter().fold(if strict { session.strict() } else { session }, |s, id| s.with_id(id));
+                // A project's indexes reach the model through the hooks.
+                let server =
+                    if project { Server::without_indexes(session).await? } else { Server::new(session).await? };
+                Ok(if id.is_some() { server } else { server.following_conversations() }.serve_stdio().await?)
             }
         }
     }
+}
+
+/// `None` in a directory that is left out.
+async fn project_session(app: &App) -> Outcome<Option<Session>> {
+    if Setup::of_user()?.settings()?.exclusion_of(HERE.as_ref()).is_some() {
+        return Ok(None);
+    }
+    Ok(Some(agents::session(&app.workspace(Open::Existing).await?, &Project::of(HERE)).await?))
 }
 
 async fn mounts(
@@ -127,7 +147,7 @@ async fn mounts(
     let mut mounts = Vec::new();
     for (named, access) in [(read_write, Access::ReadWrite), (read_only, Access::ReadOnly)] {
         for name in named {
-            let mount = match (workspace.store(name).await, name.split_once(':')) {
+            let mount = match (workspace.store(&app.resolve(&workspace, name).await?).await, name.split_once(':')) {
                 (Err(Error::NotFound(_)), Some((store, folder))) => workspace
                     .store(store)
                     .await?

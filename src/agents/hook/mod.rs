@@ -1,0 +1,108 @@
+//! Answering an agent's hooks: injecting memory, and capturing the session's log.
+
+mod catch_up;
+mod event;
+mod trail;
+
+use std::{path::Path, sync::Arc};
+
+pub use self::{
+    catch_up::CatchUp,
+    event::{Answer, HookEvent, HookKind},
+};
+use self::{event::Source, trail::Trail};
+use super::{Setup, session, status::waiting};
+use crate::{
+    Error, NamedStore, Result, Workspace, dream::Dreams, model::command::DREAMING, search::Warning,
+    transcript::Transcripts,
+};
+
+/// The most that one prompt is given of what memory holds about it.
+const RECALL_TOKENS: usize = 2000;
+
+/// One event, with the project that its session belongs to.
+#[derive(Debug)]
+pub struct Hook {
+    setup: Setup,
+    event: HookEvent,
+    trail: Trail,
+}
+
+impl Hook {
+    /// Notes the event, without opening the workspace. `None` if it is to be ignored: it is of a
+    /// kind that needs nothing, comes from a dream's own model, or its session is excluded.
+    pub fn begin(setup: &Setup, event: HookEvent) -> Result<Option<Self>> {
+        if event.kind == HookKind::Other || std::env::var_os(DREAMING).is_some() {
+            return Ok(None);
+        }
+        let settings = setup.settings()?;
+        let trail = Trail::extend(setup, &settings, &event)?;
+        Ok((!trail.is_excluded(&settings)).then_some(Self { setup: setup.clone(), event, trail }))
+    }
+
+    /// The key to start a [`CatchUp`] with, in another process, unless one is about to begin anyway.
+    pub fn catch_up_key(&self) -> Result<Option<String>> {
+        Ok((!CatchUp::is_coming(&self.setup, self.trail.project())?).then(|| Trail::key(&self.event)))
+    }
+
+    /// Does what the event asks. The text for the model takes at most `bytes`.
+    pub async fn answer(&self, workspace: &Workspace, bytes: usize) -> Result<Option<Answer>> {
+        let (event, project) = (&self.event, self.trail.project());
+        if !event.kind.injects() {
+            let transcripts = workspace.project(project).await?.transcripts().await?;
+            if let Some(log) = event.log() {
+                capture(&transcripts, &log).await?;
+            }
+            return Ok(None);
+        }
+        // A session that has moved on to another project must not take this one's text along.
+        if !self.trail.covers(&event.cwd) {
+            return Ok(None);
+        }
+        // Held so that the session and the review share the open stores.
+        let stores = [workspace.project(project).await?, workspace.personal().await?];
+        let session = session(workspace, project).await?.resume(&event.session_id);
+        let (context, notice) = if event.kind == HookKind::SessionStart {
+            let notice = if event.source == Some(Source::Compact) { None } else { review_notice(&stores).await? };
+            let framed = notice.as_ref().map(|notice| format!("<memory_review>{notice}</memory_review>\n"));
+            let framed = framed.unwrap_or_default();
+            // A resumed session needs the index as it is now, just as a compacted one does.
+            session.compacted().await?;
+            (session.context_within(bytes.saturating_sub(framed.len())).await? + &framed, notice)
+        } else {
+            let prompt = event.prompt.as_deref().unwrap_or_default();
+            let recall = session.recall(prompt, RECALL_TOKENS.min(bytes / 4)).await?;
+            for warning in recall.warnings.iter().filter(|warning| !matches!(warning, Warning::VectorsBehind { .. })) {
+                self.setup.log_failure("recall", warning)?;
+            }
+            (recall.text, None)
+        };
+        Ok((!context.is_empty()).then_some(Answer { kind: event.kind, context, notice }))
+    }
+}
+
+/// Imports what a log has gained. An agent may name one that it has not written yet.
+async fn capture(transcripts: &Transcripts, log: &Path) -> Result<()> {
+    if !log.is_file() {
+        return Ok(());
+    }
+    let imported = transcripts.import([log]).await?;
+    imported.skipped_files.first().map_or(Ok(()), |problem| Err(Error::Invalid(problem.to_string())))
+}
+
+/// The line that tells of proposals that wait for review. It holds no stored text.
+async fn review_notice(stores: &[NamedStore]) -> Result<Option<String>> {
+    let mut commands = Vec::new();
+    for store in stores {
+        let jobs = Dreams::new(Arc::new(store.clone())).jobs().await?;
+        let name = if store.info().project().is_some() { "." } else { crate::PERSONAL };
+        commands.extend(waiting(&jobs).map(|job| format!("dreamstore dream show {name} {}", job.id)));
+    }
+    Ok(match &commands[..] {
+        [] => None,
+        [only] => Some(format!("1 proposal to change memory waits for the user's review: `{only}`")),
+        all => {
+            Some(format!("{} proposals to change memory wait for the user's review: `dreamstore status`", all.len()))
+        }
+    })
+}

@@ -1,0 +1,137 @@
+//! `hook`. Whatever happens, it ends soon, with status 0 and nothing on standard error.
+
+use std::{
+    fmt::Display,
+    process::{self, Stdio},
+    time::Duration,
+};
+
+use clap::Parser;
+use dreamstore::{
+    Error,
+    agents::{CatchUp, Dreaming, Hook, HookEvent, HookKind, Setup},
+    backend::Open,
+};
+
+use crate::{
+    app::{App, Failure, Outcome, read_input},
+    dreams, output,
+};
+
+const MOST_INPUT_BYTES: u64 = 32 << 20;
+/// The longest that a person waits for a hook.
+const MOST_TIME: Duration = Duration::from_secs(3);
+/// A capture that takes longer is left to the catch-up. Agents give the last hook little more.
+const MOST_CAPTURE_TIME: Duration = Duration::from_millis(800);
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "`dreamstore init` has the agents run this. Failures go to a log that `dreamstore status` shows.\n\n\
+    Example:\n  echo '{\"hook_event_name\": \"SessionStart\", \"session_id\": \"s1\", \"cwd\": \".\"}' | dreamstore hook"
+)]
+pub struct Command {
+    /// Inject at most this much; the default is what both agents pass on whole
+    #[arg(long, value_name = "N", default_value_t = 9500)]
+    bytes: usize,
+    /// Do the work that follows a hook of this session
+    #[arg(long, hide = true, value_name = "KEY")]
+    catch_up: Option<String>,
+}
+
+impl Command {
+    pub async fn run(self, app: &App) -> Outcome {
+        std::panic::set_hook(Box::new(|panic| give_up("hook", panic)));
+        let (during, outcome) = match &self.catch_up {
+            Some(key) => ("background work".into(), catch_up(app, key).await),
+            None => {
+                after(MOST_TIME, || give_up("hook", "it took over 3 seconds, so the agent went on without it"));
+                match read_input(MOST_INPUT_BYTES).and_then(|input| Ok(HookEvent::parse(&input)?)) {
+                    Ok(event) => (format!("{:?}", event.kind()), self.answer(app, event).await),
+                    Err(failure) => give_up("hook", failure),
+                }
+            }
+        };
+        // Returning would wait for whatever the stores still do in the background.
+        outcome.map_or_else(|failure| give_up(&during, failure), |()| process::exit(0))
+    }
+
+    async fn answer(&self, app: &App, event: HookEvent) -> Outcome {
+        let (setup, kind) = (Setup::of_user()?, event.kind());
+        let Some(hook) = Hook::begin(&setup, event)? else { return Ok(()) };
+        // First, so that it happens even if this process is stopped.
+        if kind != HookKind::UserPromptSubmit
+            && let Some(key) = hook.catch_up_key()?
+        {
+            start_catch_up(app, &key)?;
+        }
+        if !kind.injects() {
+            after(MOST_CAPTURE_TIME, || process::exit(0));
+        }
+        match hook.answer(&app.workspace(Open::Existing).await?, self.bytes).await? {
+            Some(answer) => output::raw(format!("{}\n", answer.to_json()).as_bytes()),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Logs a failure, and ends the process as if all were well.
+pub fn give_up(during: &str, cause: impl Display) -> ! {
+    let _ = Setup::of_user().and_then(|setup| setup.log_failure(during, cause));
+    process::exit(0)
+}
+
+/// On a thread of its own, since the runtime's may all be waiting for a lock or for input.
+fn after(time: Duration, end: impl FnOnce() + Send + 'static) {
+    std::thread::spawn(move || {
+        std::thread::sleep(time);
+        end();
+    });
+}
+
+/// Starts a process that outlives the hook and the agent, and that neither waits for.
+fn start_catch_up(app: &App, key: &str) -> Outcome {
+    let mut command = process::Command::new(std::env::current_exe()?);
+    command.arg("--root").arg(&app.root).args(["hook", "--catch-up", key]);
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    let started = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    Ok(started.map(drop).map_err(|error| Error::storage("starting the background work", error))?)
+}
+
+/// Captures what the hooks missed, updates the indexes, and dreams if that is due.
+async fn catch_up(app: &App, key: &str) -> Outcome {
+    let setup = Setup::of_user()?;
+    let Some(turn) = CatchUp::begin(&setup, key).await? else { return Ok(()) };
+    let workspace = app.workspace(Open::Existing).await?;
+    let store = turn.capture(&workspace).await?;
+    for store in [&store, &workspace.personal().await?] {
+        // Search can do without, and so can a dream.
+        if let Err(error) = async { store.search().await?.refresh().await }.await {
+            setup.log_failure("indexing", error)?;
+        }
+    }
+    if let Some(dreaming) = setup.settings()?.dreaming
+        && let Some(_only_dream) = turn.into_dream_lock()?
+        && let Err(failure) = dream_command(&dreaming, store.id())?.run(app).await
+    {
+        setup.log_failure("dream", failure)?;
+    }
+    Ok(())
+}
+
+/// The `dream run` that hooks use.
+pub fn dream_command(dreaming: &Dreaming, store: &str) -> Outcome<dreams::Command> {
+    #[derive(Parser)]
+    struct Line {
+        #[command(subcommand)]
+        command: dreams::Command,
+    }
+
+    let Dreaming { model, base_url, every, after_sessions, max_tokens, auto_apply } = dreaming;
+    let mut words = Vec::from(["dream", "run", store].map(String::from));
+    words.extend([format!("--model={model}"), format!("--every={every}")]);
+    words.extend([format!("--after-sessions={after_sessions}"), format!("--max-tokens={max_tokens}")]);
+    words.extend(base_url.iter().map(|url| format!("--base-url={url}")));
+    words.extend(auto_apply.then(|| "--auto-apply".into()));
+    Ok(Line::try_parse_from(words).map_err(Failure::usage)?.command)
+}
