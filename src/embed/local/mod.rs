@@ -5,6 +5,7 @@ mod tokenizer;
 
 use std::{
     fmt::{self, Display},
+    iter,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -21,6 +22,10 @@ use crate::{Error, Result, task::blocking};
 const TOKENIZER: &str = "tokenizer.json";
 /// Where a folder may keep its weights, the quickest to run first.
 const WEIGHTS: [&str; 4] = ["onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx"];
+/// Starting a run takes about as long as this many tokens do.
+const RUN_OVERHEAD_TOKENS: usize = 8;
+/// A larger batch falls out of the processor's cache.
+const MOST_BATCH_TOKENS: usize = 256;
 
 /// A sentence embedding model of the BERT family, in ONNX form. It reads the first 256 tokens of a
 /// text. Cheap to clone.
@@ -66,40 +71,69 @@ impl Embedder for LocalModel {
     async fn embed(&self, texts: &[&str], _: Purpose) -> Result<Vec<Vec<f32>>> {
         let (model, texts) =
             (self.0.clone(), Vec::from_iter(texts.iter().map(|text| tokenizer::clip(text).to_owned())));
-        // Each text runs alone. In a batch it would be padded, and its neighbours would set the scale
-        // of its rounding, so that its vector would depend on them.
-        blocking(move || rten::thread_pool().run(|| texts.par_iter().map(|text| model.vector(text)).collect())).await
+        blocking(move || rten::thread_pool().run(|| model.vectors(&texts))).await
     }
 }
 
 impl Loaded {
-    /// The mean of the vectors of the text's tokens.
-    fn vector(&self, text: &str) -> Result<Vec<f32>> {
-        let tokens = self.tokenizer.encode(text);
-        let inputs = self.network.input_ids().iter().map(|&node| Ok((node, self.input(node, &tokens)?.into())));
+    fn vectors(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        let mut texts: Vec<_> = texts.iter().map(|text| self.tokenizer.encode(text)).enumerate().collect();
+        texts.sort_by_key(|(_, tokens)| tokens.len());
+        let (places, texts): (Vec<_>, Vec<_>) = texts.into_iter().unzip();
+        let vectors: Vec<_> = batches(&texts).into_par_iter().map(|batch| self.run(batch)).collect::<Result<_>>()?;
+        let mut vectors: Vec<_> = places.into_iter().zip(vectors.into_iter().flatten()).collect();
+        vectors.sort_by_key(|&(place, _)| place);
+        Ok(vectors.into_iter().map(|(_, vector)| vector).collect())
+    }
+
+    /// For each text, the mean of its tokens' vectors.
+    fn run(&self, batch: &[Vec<i32>]) -> Result<Vec<Vec<f32>>> {
+        let inputs = self.network.input_ids().iter().map(|&node| Ok((node, self.input(node, batch)?.into())));
         let first_output: Vec<_> = self.network.output_ids().iter().copied().take(1).collect();
         let outputs = self.network.run(inputs.collect::<Result<_>>()?, &first_output, None);
         let output = outputs.map_err(|error| unusable(&self.folder, error))?.pop();
-        let Some(([1, count, dimensions @ (1..)], values)) = output.and_then(|it| it.into_shape_vec::<f32, 3>().ok())
+        let Some(([_, length @ (1..), dimensions @ (1..)], values)) =
+            output.and_then(|it| it.into_shape_vec::<f32, 3>().ok())
         else {
             return Err(unusable(&self.folder, "it gives no vector for each token"));
         };
-        let mut mean = vec![0.0; dimensions];
-        for token in values.chunks(dimensions) {
-            mean.iter_mut().zip(token).for_each(|(mean, value)| *mean += value / count as f32);
-        }
-        Ok(mean)
+        let mean = |(tokens, padded): (&Vec<i32>, &[f32])| {
+            let mut mean = vec![0.0; dimensions];
+            for token in padded.chunks(dimensions).take(tokens.len()) {
+                mean.iter_mut().zip(token).for_each(|(mean, value)| *mean += value / tokens.len() as f32);
+            }
+            mean
+        };
+        Ok(batch.iter().zip(values.chunks(length * dimensions)).map(mean).collect())
     }
 
-    fn input(&self, node: NodeId, tokens: &[i32]) -> Result<Value> {
-        let values = match self.network.node_info(node).and_then(|info| info.name()).unwrap_or_default() {
-            "input_ids" => tokens.to_vec(),
-            "attention_mask" => vec![1; tokens.len()],
-            "token_type_ids" => vec![0; tokens.len()],
-            other => return Err(unusable(&self.folder, format_args!("it has the unknown input `{other:.40}`"))),
-        };
-        Value::from_shape([1, tokens.len()], values).map_err(|error| unusable(&self.folder, error))
+    fn input(&self, node: NodeId, batch: &[Vec<i32>]) -> Result<Value> {
+        let of_token: fn(&i32) -> i32 =
+            match self.network.node_info(node).and_then(|info| info.name()).unwrap_or_default() {
+                "input_ids" => |&id| id,
+                "attention_mask" => |_| 1,
+                "token_type_ids" => |_| 0,
+                other => return Err(unusable(&self.folder, format_args!("it has the unknown input `{other:.40}`"))),
+            };
+        let length = batch.last().map_or(0, Vec::len);
+        let values = batch.iter().flat_map(|tokens| tokens.iter().map(of_token).chain(iter::repeat(0)).take(length));
+        Value::from_shape([batch.len(), length], Vec::from_iter(values)).map_err(|error| unusable(&self.folder, error))
     }
+}
+
+/// Groups texts that are sorted by length. One joins those before it if padding them costs less than another run.
+fn batches(mut texts: &[Vec<i32>]) -> Vec<&[Vec<i32>]> {
+    let mut batches = Vec::new();
+    while !texts.is_empty() {
+        let joins = |&at: &usize| {
+            let padding = (texts[at].len() - texts[at - 1].len()) * at;
+            padding <= RUN_OVERHEAD_TOKENS && texts[at].len() * (at + 1) <= MOST_BATCH_TOKENS
+        };
+        let (batch, rest) = texts.split_at(1 + (1..texts.len()).take_while(joins).count());
+        batches.push(batch);
+        texts = rest;
+    }
+    batches
 }
 
 impl fmt::Debug for LocalModel {
