@@ -5,7 +5,7 @@
 //! |---|---|
 //! | Open a store, and read and write it | [`Workspace`], [`StoreExt`], [`Commit`] |
 //! | Give an agent memory | [`session`] |
-//! | Record, import and search conversations | [`transcript`], [`search`] |
+//! | Record, import and search conversations | [`transcript`], [`search`], [`embed`] |
 //! | Improve the notes offline | [`dream`], [`model`] |
 //! | See who wrote what, and undo it | [`history`], [`links`] |
 //! | Work with real files | [`folder`] |
@@ -68,12 +68,14 @@ mod manual {
         Readme: "README.md",
         Agents: "docs/agents.md",
         Dreams: "docs/dreams.md",
+        Embeddings: "docs/embeddings.md",
         Erasure: "docs/erasure.md",
         Folders: "docs/folders.md",
         History: "docs/history.md",
         Mcp: "docs/mcp.md",
         Models: "docs/models.md",
         ObjectStorage: "docs/object-storage.md",
+        Recall: "docs/recall.md",
         Report: "docs/report.md",
         Search: "docs/search.md",
         Server: "docs/server.md",
