@@ -1,17 +1,25 @@
 //! Recognises credentials, to keep them out of notes and transcripts.
 
-mod rules;
+mod commands;
+mod formats;
+mod name;
+mod named;
+mod rule;
+mod unescaped;
+mod value;
 
 use std::{borrow::Cow, collections::HashSet, ops::Range, sync::Arc};
 
 use regex::Regex;
 
+use self::unescaped::Unescaped;
 use crate::{Error, Result};
 
 /// The rules that say what a credential looks like. Cheap to clone.
 ///
-/// The default knows the documented formats of common providers, private keys, JSON Web Tokens
-/// and passwords in URLs. It never guesses from randomness, so hashes, UUIDs and base64 pass.
+/// The default knows a credential by its format, such as a GitHub token's, or by where it stands:
+/// after a name such as `DB_PASSWORD`, or in a header, a URL or a command. Variables, placeholders
+/// and references to the environment pass. So do hashes, UUIDs and base64 that nothing calls a secret.
 ///
 /// ```
 /// let secrets = dreamstore::secrets::Secrets::default().with_rule("door code", r"door code (\d{6})")?;
@@ -55,7 +63,7 @@ impl Secrets {
 
     /// The secrets in `text`, in order. Those that overlap are joined.
     pub fn find(&self, text: &str) -> Vec<Secret<'_>> {
-        let mut found = if self.built_in { rules::find(text) } else { Vec::new() };
+        let mut found = if self.built_in { built_in(text) } else { Vec::new() };
         for (kind, pattern) in &*self.added {
             let matches = pattern.captures_iter(text).map(|groups| groups.get(1).unwrap_or(groups.get_match()));
             found.extend(matches.filter(|each| !each.is_empty()).map(|each| Secret { kind, range: each.range() }));
@@ -98,4 +106,13 @@ impl Secrets {
             }),
         }
     }
+}
+
+/// Formats come first, since they name a secret more exactly than its place does.
+fn built_in(text: &str) -> Vec<Secret<'static>> {
+    let mut found = formats::find(text);
+    let plain = Unescaped::of(text);
+    let placed = commands::find(plain.text()).into_iter().chain(named::find(plain.text()));
+    found.extend(placed.map(|secret| Secret { range: plain.original(secret.range), ..secret }));
+    found
 }

@@ -1,6 +1,3 @@
-//! Which texts count as credentials. The samples are put together here, so that no scanner mistakes
-//! this file for a leak.
-
 use dreamstore::{Error, secrets::Secrets};
 
 fn body(length: usize) -> String {

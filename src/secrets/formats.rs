@@ -1,27 +1,14 @@
-//! The built-in rules. One pass looks for every rule's clues; only the rules with a clue present
-//! are compiled and run.
+//! Credentials that their own format gives away, wherever they stand.
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use super::{
+    Secret,
+    rule::{Rule, RuleSet, rule},
+};
 
-use super::Secret;
-
-struct Rule {
-    kind: &'static str,
-    /// Every match holds one of these.
-    clues: &'static [&'static str],
-    /// ASCII only. With a group, that is the secret; with none, the match must be a whole word.
-    pattern: &'static str,
-}
-
-const fn rule(kind: &'static str, clues: &'static [&'static str], pattern: &'static str) -> Rule {
-    Rule { kind, clues, pattern }
-}
-
-const URL_PASSWORD: &str = "password in a URL";
-
-/// Where two rules match at one place, the earlier names it.
+/// With a group, that is the secret; with none, the match must be a whole word. Where two rules
+/// match at one place, the earlier names it.
 const RULES: &[Rule] = &[
     rule("Anthropic key", &["sk-"], r"sk-ant-[a-z]+\d\d-[\w-]{16,}|sk-ant-[\w-]{32,}"),
     rule("OpenRouter key", &["sk-"], r"sk-or-v1-[0-9a-f]{64}"),
@@ -57,6 +44,12 @@ const RULES: &[Rule] = &[
     rule("Discord webhook", &["/webhooks/"], r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{60,})"),
     rule("Telegram bot token", &[":AA"], r"(\d{8,10}:AA[\w-]{32,})"),
     rule("Stripe key", &["k_live_", "k_test_", "whsec_"], r"(?:[sr]k_(?:live|test)|whsec)_[[:alnum:]]{20,}"),
+    rule("Shopify token", &["shpat_", "shpss_", "shpca_"], r"shp(?:at|ss|ca)_[0-9a-f]{32}"),
+    rule("Vault token", &["hvs.", "hvb."], r"hv[sb]\.[\w-]{24,}"),
+    rule("Docker token", &["dckr_pat_"], r"dckr_pat_[\w-]{27,}"),
+    rule("Linear key", &["lin_api_"], r"lin_api_[[:alnum:]]{40}"),
+    rule("Atlassian token", &["ATATT3"], r"ATATT3[\w=-]{100,}"),
+    rule("age key", &["AGE-SECRET-"], r"AGE-SECRET-KEY-1[0-9A-Z]{58}"),
     rule("SendGrid key", &["SG."], r"SG\.[\w-]{22}\.[\w-]{43}"),
     rule("JSON Web Token", &["eyJ"], r"eyJ[\w-]{8,}\.eyJ[\w-]{4,}\.[\w-]{16,}"),
     rule(
@@ -70,48 +63,18 @@ const RULES: &[Rule] = &[
             (?: [^-]{0,96} -----END[A-Z0-9\ ]*----- )?
         )"#,
     ),
-    rule(URL_PASSWORD, &["://"], r#"://[^\s/:?\#"'`<>\[\]\\]*:([^\s/"`<>\[\]\\]+)@[\w\[]"#),
-    rule("bearer token", &["Bearer "], r#"(?i:authorization)[\s\\"':=]{1,8}Bearer ([\w.~+/-]{20,}=*)"#),
 ];
 
 pub(super) fn find(text: &str) -> Vec<Secret<'static>> {
-    static CLUES: LazyLock<Regex> = LazyLock::new(|| {
-        let clues: Vec<_> = RULES.iter().flat_map(|rule| rule.clues).map(|clue| regex::escape(clue)).collect();
-        compile(&clues.join("|"))
-    });
-    static PATTERNS: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
-
+    static SET: LazyLock<RuleSet> = LazyLock::new(|| RuleSet::new(RULES));
     let bytes = text.as_bytes();
-    let mut clues = Vec::new();
-    for clue in CLUES.find_iter(bytes) {
-        if !clues.contains(&clue.as_bytes()) {
-            clues.push(clue.as_bytes());
-        }
-    }
-    let mut found = Vec::new();
-    if clues.is_empty() {
-        return found;
-    }
-    for (rule, pattern) in RULES.iter().zip(&PATTERNS) {
-        if !rule.clues.iter().any(|clue| clues.contains(&clue.as_bytes())) {
-            continue;
-        }
-        for groups in pattern.get_or_init(|| compile(rule.pattern)).captures_iter(bytes) {
-            let whole = groups.get_match();
-            let stands_alone = || {
-                ends_a_word(&bytes[..whole.start()]) && !bytes.get(whole.end()).is_some_and(u8::is_ascii_alphanumeric)
-            };
-            let Some(secret) = groups.get(1).or_else(|| stands_alone().then_some(whole)) else { continue };
-            if !(rule.kind == URL_PASSWORD && is_placeholder(secret.as_bytes())) {
-                found.push(Secret { kind: rule.kind, range: secret.range() });
-            }
-        }
-    }
-    found
-}
-
-fn compile(pattern: &str) -> Regex {
-    RegexBuilder::new(pattern).unicode(false).build().expect("a valid pattern")
+    let secrets = SET.matches(text).filter_map(|(kind, groups)| {
+        let whole = groups.get_match();
+        let stands_alone =
+            || ends_a_word(&bytes[..whole.start()]) && !bytes.get(whole.end()).is_some_and(u8::is_ascii_alphanumeric);
+        Some(Secret { kind, range: groups.get(1).or_else(|| stands_alone().then_some(whole))?.range() })
+    });
+    secrets.collect()
 }
 
 /// Whether a new word can start after `before`. An escape such as `\n` or `%3D`, or a terminal's
@@ -123,15 +86,4 @@ fn ends_a_word(before: &[u8]) -> bool {
         [.., last] => !last.is_ascii_alphanumeric(),
         [] => true,
     }
-}
-
-/// Whether a URL shows where its password goes, as in `$PASSWORD`, `{}` or `***`, or has a port there.
-fn is_placeholder(password: &[u8]) -> bool {
-    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-        compile(
-            r"(?x)^(?: \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | [$\#]?\{.*\} | \$\(.*\) | %[sv] | %\w+% | [*.xX]+ | … | \d+[?\#,].*
-                | (?i: (?:your|my)?[_-]? (?:pass|password|passwd|pwd|pw|token|redacted) ) )$",
-        )
-    });
-    PLACEHOLDER.is_match(password)
 }

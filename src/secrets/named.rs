@@ -1,0 +1,268 @@
+//! Credentials that follow their name: in settings, code, headers, URLs, flags and sentences.
+
+use std::{ops::Range, sync::LazyLock};
+
+use regex::bytes::Regex;
+
+use super::{
+    Secret,
+    name::{CLUES, Holds},
+    rule::compile,
+    value::{Needs, is_credential, is_expression, is_variable},
+};
+use crate::text::clip;
+
+/// A value is judged by this much of it, so that no text is read more than a few times.
+const JUDGED_BYTES: usize = 256;
+const MOST_NAME_BYTES: usize = 80;
+const QUOTES: [char; 3] = ['"', '\'', '`'];
+
+/// What may stand between a name and its value. Each group is a [`Link`], in order.
+const LINK: &str = r#"(?x)^(?:
+    ( ["']? \s+ (?i:value|content) \s* [=:] \ * | ["'], \s* "value": \s* | ["']? (?:\ [\w:-]+="[^"\n]*")* > (?:<!\[CDATA\[)?
+        | </(?:key|name)> \s* <(?:string|value)> )
+  | ( = )
+  | ( (?: ["'`\]?]{1,2} | \*\* )? [\ \t]*
+        (?: : \ * &? (?:'static\ )? [A-Za-z]+ \ + = | \ string\ = | [:?]= | => | [=!]==? | = | :(?:\*\*)? | (?u:：) ) [\ \t]* )
+  | ( ["'] \ * , \s* | \( | ["'] \] ? \)? \ + (?:\|\||\?\?|or) \ + | \ + (?:\|\||\?\?) \ + )
+  | ( (?:\ (?:for|of|on|to)(?:\ [\w.@'-]+){1,4}?)? (?: \ (?:is|was)(?:\ now|\ set\ to)?:? | : ) \ + | \ (?:to|ist|est|es)\ + | (?u:は|是|为) )
+  | ( [\ \t]+ )
+)"#;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    /// `<password>VALUE`, `name="password" value="VALUE"`.
+    Markup,
+    /// `PASSWORD=VALUE`.
+    Equals,
+    /// `password: VALUE`, `password = VALUE`.
+    Assignment,
+    /// `set("password", "VALUE")`, `setPassword("VALUE")`.
+    Argument,
+    /// `the password is VALUE`.
+    Sentence,
+    /// `--password VALUE`.
+    Space,
+}
+
+/// A name, with what comes before it.
+struct Named<'t> {
+    holds: Holds,
+    name: &'t str,
+    before: &'t str,
+    link: Link,
+}
+
+pub(super) fn find(text: &str) -> Vec<Secret<'static>> {
+    static CLUE: LazyLock<Regex> = LazyLock::new(|| compile(CLUES));
+    let (mut found, mut next) = (Vec::new(), 0);
+    while let Some(clue) = CLUE.find_at(text.as_bytes(), next) {
+        let name = name_around(text, clue.range());
+        next = name.end;
+        let Some((named, start)) = Named::at(text, name) else { continue };
+        for value in named.credentials(&text[start..]) {
+            next = start + value.end;
+            found.push(Secret { kind: named.holds.kind(), range: start + value.start..next });
+        }
+    }
+    found
+}
+
+fn name_around(text: &str, clue: Range<usize>) -> Range<usize> {
+    let is_part = |character: char| character.is_ascii_alphanumeric() || "_-.ñ".contains(character);
+    let (before, after) = (&text[..clue.start], &text[clue.end..]);
+    let earlier = before.chars().rev().take(MOST_NAME_BYTES).take_while(|&each| is_part(each));
+    let later = &after[..after.len() - after.trim_start_matches(is_part).len()];
+    clue.start - earlier.map(char::len_utf8).sum::<usize>()..clue.end + later.len()
+}
+
+impl<'t> Named<'t> {
+    /// The name at `range`, if it is a credential's and has a value, and where that value starts.
+    fn at(text: &'t str, range: Range<usize>) -> Option<(Self, usize)> {
+        use Link::*;
+        static LINKS: LazyLock<Regex> = LazyLock::new(|| compile(LINK));
+        let (before, name) = (&text[..range.start], &text[range.clone()]);
+        if name.len() > MOST_NAME_BYTES || name.ends_with('.') {
+            return None;
+        }
+        // In a sentence, a name can be two words: "the API key".
+        let holds = match before.strip_suffix(' ').filter(|_| name.eq_ignore_ascii_case("key")) {
+            Some(earlier) => Holds::of(&text[name_around(earlier, earlier.len()..earlier.len()).start..range.end])?,
+            None => Holds::of(name)?,
+        };
+        let after = clip(&text[range.end..], JUDGED_BYTES);
+        let groups = LINKS.captures(after.as_bytes())?;
+        let links = [Markup, Equals, Assignment, Argument, Sentence, Space];
+        let (mut link, _) = links.into_iter().zip(groups.iter().skip(1)).find(|(_, group)| group.is_some())?;
+        let mut length = groups.get_match().end();
+        let is_element = ["<", ">", ":", "name=\"", "key=\""].iter().any(|opening| before.ends_with(opening));
+        let is_own_mask = name == "secret" && before.ends_with('[');
+        if link == Markup && after[..length].ends_with('>') && !is_element || is_own_mask {
+            return None;
+        }
+        if link == Equals && after.starts_with("==") {
+            (link, length) = (Assignment, after.len() - after.trim_start_matches(['=', ' ']).len());
+        }
+        Some((Self { holds, name, before, link }, range.end + length))
+    }
+
+    /// The credentials in the text after the link.
+    fn credentials(&self, rest: &str) -> Vec<Range<usize>> {
+        if self.holds == Holds::Cookies {
+            return cookies(rest);
+        }
+        let judge = |value: Range<usize>, needs| is_credential(&rest[value.clone()], needs).then_some(value);
+        let value = if let Some(value) = after_scheme(rest).filter(|_| self.holds != Holds::Password) {
+            let is_word = value.len() < 16 && rest[value.clone()].chars().skip(1).all(char::is_lowercase);
+            judge(value, if is_word { Needs::Never } else { Needs::Anything })
+        } else if let Some(value) = quoted(rest) {
+            judge(value.clone(), self.needs_in_quotes(&rest[value]))
+        } else {
+            self.bare(rest)
+        };
+        Vec::from_iter(value)
+    }
+
+    fn is_flag(&self) -> bool {
+        self.name.starts_with('-')
+    }
+
+    fn is_in_url(&self) -> bool {
+        self.link == Link::Equals && (self.before.ends_with(['?', '&', '#']) || self.before.ends_with("&amp;"))
+    }
+
+    fn is_in_capitals(&self) -> bool {
+        self.name.rsplit('.').next().is_some_and(|last| last.is_ascii() && !last.contains(char::is_lowercase))
+    }
+
+    /// Whether the value is text even with no quotes, as in a shell, a URL or markup.
+    fn is_literal(&self) -> bool {
+        match self.link {
+            Link::Markup => true,
+            Link::Equals => self.is_in_capitals() || self.is_flag() || self.is_in_url() || self.before.ends_with(';'),
+            Link::Space => self.is_flag() || self.before.ends_with("ENV ") || self.name == "requirepass",
+            Link::Assignment | Link::Argument | Link::Sentence => false,
+        }
+    }
+
+    fn needs_in_quotes(&self, value: &str) -> Needs {
+        let is_set = self.link != Link::Argument || self.is_in_capitals() || self.name.contains("set");
+        match self.holds {
+            Holds::Doubtful => self.needs_of_doubtful(),
+            Holds::Password | Holds::Secret if value.contains(' ') && self.link == Link::Space => Needs::Random,
+            Holds::Password if is_set => Needs::Anything,
+            Holds::Secret if is_set && self.link != Link::Space && self.link != Link::Sentence => Needs::Anything,
+            Holds::Key | Holds::Token if self.is_literal() && self.is_in_capitals() => Needs::Anything,
+            _ => Needs::Mixed,
+        }
+    }
+
+    fn needs_of_doubtful(&self) -> Needs {
+        let is_setting = self.is_in_capitals() && matches!(self.link, Link::Equals | Link::Assignment);
+        if is_setting || self.is_in_url() || self.name.ends_with("-key") && self.name.starts_with("x-") {
+            Needs::Random
+        } else {
+            Needs::Never
+        }
+    }
+
+    /// A value with no quotes, which may be code or the next word of a sentence.
+    fn bare(&self, rest: &str) -> Option<Range<usize>> {
+        let ends: &[char] = match self.link {
+            Link::Argument => return None,
+            Link::Markup => &['<', ']'],
+            _ if self.is_in_url() => &['&', '#', ')', '<', '>'],
+            Link::Equals if self.is_in_capitals() && !self.before.ends_with(';') => &[],
+            Link::Equals => &[';', '&', ','],
+            _ => &[],
+        };
+        // A quote that is not closed nearby may open a long value.
+        let start = usize::from(rest.starts_with(QUOTES) && rest.len() > JUDGED_BYTES);
+        let judged = clip(&rest[start..], JUDGED_BYTES);
+        let word = &judged[..bare_length(judged, ends)];
+        let value = word.trim_end_matches([',', ';', '.', ':', ')', '}', ']', '\\', '?']);
+        if is_expression(value) || word.ends_with("...") || start > 0 && word.len() < judged.len() {
+            return None;
+        }
+        let needs = self.needs_when_bare(value, &judged[value.len()..]);
+        let is_cut = word.len() == judged.len() && start + judged.len() < rest.len();
+        is_credential(value, needs)
+            .then(|| start..start + if is_cut { bare_length(&rest[start..], ends) } else { value.len() })
+    }
+
+    fn needs_when_bare(&self, value: &str, after: &str) -> Needs {
+        let after = after.lines().next().unwrap_or_default().trim();
+        let ends_line = after.is_empty()
+            || after.starts_with(['#', '"', '\'', '`'])
+            || self.link == Link::Equals && !after.starts_with([',', ')']);
+        let is_declared = ["let ", "mut ", "const ", "var ", "val "].iter().any(|word| self.before.ends_with(word))
+            || ["self.", "this."].iter().any(|owner| self.name.starts_with(owner));
+        let is_number = value.len() >= 4 && value.bytes().all(|byte| byte.is_ascii_digit());
+        match self.holds {
+            Holds::Doubtful => self.needs_of_doubtful(),
+            // A test runner's verdict, and the shell's own variable.
+            _ if self.name == "PASS" && self.link != Link::Equals
+                || value.starts_with('/') && self.name.ends_with("PWD") =>
+            {
+                Needs::Never
+            }
+            Holds::Password | Holds::Secret if self.is_literal() => Needs::Anything,
+            _ if self.is_literal() && self.is_in_capitals() && !is_number => Needs::Anything,
+            _ if self.is_literal() => Needs::Mixed,
+            _ if is_declared || is_variable(value) => Needs::Never,
+            Holds::Password if is_number => Needs::Anything,
+            Holds::Password if ends_line && matches!(self.link, Link::Equals | Link::Assignment) => Needs::Anything,
+            Holds::Secret if ends_line && self.is_in_capitals() && self.link == Link::Assignment => Needs::Anything,
+            Holds::Password => Needs::Mixed,
+            _ if self.link == Link::Space => Needs::Random,
+            _ => Needs::Mixed,
+        }
+    }
+}
+
+/// The inside of the quotes that `text` starts with, if they close on the same line.
+fn quoted(text: &str) -> Option<Range<usize>> {
+    let text = clip(text, JUDGED_BYTES);
+    // Python's prefixes, as in `b"…"`.
+    let opening = usize::from(text.starts_with(['b', 'r', 'u']));
+    let quote = text[opening..].chars().next().filter(|first| QUOTES.contains(first))?;
+    let inside = text[opening + 1..].lines().next()?;
+    // This quote closes a string that holds the name, as in `print("password: " + given)`.
+    if inside.starts_with([' ', ',', ';', ')', '.', '+', '}', ']']) && !inside[1..].starts_with(char::is_alphanumeric)
+        || inside.starts_with([' ', ','])
+    {
+        return Some(0..0);
+    }
+    let (length, _) =
+        inside.match_indices(quote).find(|&(at, _)| at == 0 || !inside[at + 1..].starts_with(char::is_alphanumeric))?;
+    Some(opening + 1..opening + 1 + length)
+}
+
+fn bare_length(text: &str, ends: &[char]) -> usize {
+    let is_end =
+        |each: char| each.is_whitespace() || QUOTES.contains(&each) || each >= '\u{3000}' || ends.contains(&each);
+    text.find(is_end).unwrap_or(text.len())
+}
+
+/// The second word of a value such as `"Basic …"`.
+fn after_scheme(text: &str) -> Option<Range<usize>> {
+    static SCHEME: LazyLock<Regex> = LazyLock::new(|| {
+        compile(r#"^["'`]?(?i:bearer|basic|token|api-?key|key|bot|negotiate|ntlm|ssws|oauth|splunk) +"#)
+    });
+    let start = SCHEME.find(text.as_bytes())?.end();
+    Some(start..start + text[start..start + bare_length(&text[start..], &[',', ';', ')'])].trim_end_matches('.').len())
+}
+
+/// The values in a list such as `theme=dark; sid=…` that are not plain settings.
+fn cookies(text: &str) -> Vec<Range<usize>> {
+    static COOKIE: LazyLock<Regex> = LazyLock::new(|| compile(r#"^(?:["'`]|; ?)?([\w.-]+)=([^\s;"'`]*)"#));
+    static SESSION: LazyLock<Regex> = LazyLock::new(|| compile(r"(?i)sess|sid|auth|token|jwt|login|remember"));
+    let (mut found, mut next) = (Vec::new(), 0);
+    while let Some(groups) = COOKIE.captures(&text.as_bytes()[next..]) {
+        let value = next + groups[0].len() - groups[2].len()..next + groups[0].len();
+        next = value.end;
+        let needs = if SESSION.is_match(&groups[1]) { Needs::Anything } else { Needs::Random };
+        found.extend(is_credential(&text[value.clone()], needs).then_some(value));
+    }
+    found
+}
