@@ -85,7 +85,7 @@ pub async fn forget_transcript(
         Err(Error::NotFound(_)) if store.head(&tombstone, None).await?.is_some() => 0,
         info => info?.events,
     };
-    store.commit(Commit::by(actor.clone()).with(Change::write(tombstone, "{}"))).await?;
+    crate::transcript::write_tombstone(&**store, id, &actor).await?;
     loop {
         let chunks = store.list(&Listing::of(chunk::folder(id)?)).await?;
         if chunks.is_empty() {

@@ -8,7 +8,12 @@ mod rule;
 mod unescaped;
 mod value;
 
-use std::{borrow::Cow, collections::HashSet, ops::Range, sync::Arc};
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, HashSet},
+    ops::Range,
+    sync::Arc,
+};
 
 use regex::Regex;
 
@@ -108,11 +113,13 @@ impl Secrets {
     }
 }
 
-/// Formats come first, since they name a secret more exactly than its place does.
+/// A secret's format tells its kind and its end more exactly than its place does.
 fn built_in(text: &str) -> Vec<Secret<'static>> {
     let mut found = formats::find(text);
     let plain = Unescaped::of(text);
     let placed = commands::find(plain.text()).into_iter().chain(named::find(plain.text()));
-    found.extend(placed.map(|secret| Secret { range: plain.original(secret.range), ..secret }));
+    let starts: BTreeSet<_> = found.iter().map(|secret| secret.range.start).collect();
+    let placed = placed.map(|secret| Secret { range: plain.original(secret.range), ..secret });
+    found.extend(placed.filter(|secret| starts.range(secret.range.clone()).next().is_none()));
     found
 }

@@ -100,6 +100,10 @@ impl<'t> Named<'t> {
         if link == Markup && after[..length].ends_with('>') && !is_element || is_own_mask {
             return None;
         }
+        // In a list of strings, the next is not this one's value.
+        if link == Argument && after[..length].contains(',') && !before.ends_with("(\"") && !before.ends_with("('") {
+            return None;
+        }
         if link == Equals && after.starts_with("==") {
             (link, length) = (Assignment, after.len() - after.trim_start_matches(['=', ' ']).len());
         }

@@ -9,7 +9,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use serde::{Deserialize, Serialize};
 
 use super::Event;
-use crate::{Error, Memory, MemoryPath, Prefix, Result, Sha256};
+use crate::{Error, Memory, MemoryPath, Prefix, Record, Result, Sha256};
 
 const FOLDER: &str = "system:/transcripts/";
 const LAST_NUMBER: u64 = 999_999_999_999;
@@ -25,6 +25,8 @@ pub(super) struct Header {
     /// Of the last event that had one.
     #[serde(default, rename = "utc_offset_seconds", with = "super::time", skip_serializing_if = "Option::is_none")]
     pub offset: Option<Offset>,
+    #[serde(skip)]
+    pub is_damaged: bool,
 }
 
 impl Header {
@@ -48,7 +50,7 @@ pub(super) fn details_root() -> Prefix {
 /// The record of a transcript's [`Details`](super::Details), which has to go when it is forgotten.
 pub(crate) fn details_path(transcript: &str) -> Result<MemoryPath> {
     check_id(transcript)?;
-    details_root().join(&format!("{}.json", utf8_percent_encode(transcript, ESCAPED)))
+    details_root().join(&format!("{}.json", escaped(transcript)))
 }
 
 pub(super) fn check_id(transcript: &str) -> Result<()> {
@@ -60,7 +62,7 @@ pub(super) fn check_id(transcript: &str) -> Result<()> {
 
 pub(crate) fn folder(transcript: &str) -> Result<Prefix> {
     check_id(transcript)?;
-    Ok(root().join(&utf8_percent_encode(transcript, ESCAPED).to_string())?.as_folder())
+    Ok(root().join(&escaped(transcript))?.as_folder())
 }
 
 /// Where the chunk that starts at event `first` goes.
@@ -75,13 +77,27 @@ pub(crate) fn locate(path: &MemoryPath) -> Option<(String, u64)> {
     Some((percent_decode_str(transcript).decode_utf8().ok()?.into(), first))
 }
 
-/// The empty record that keeps a forgotten transcript from being recorded or imported again.
+/// The number of a chunk's first event.
+pub(super) fn first_number(chunk: &Record) -> u64 {
+    chunk.path.as_ref().and_then(locate).map_or(0, |(_, first)| first)
+}
+
+pub(super) fn escaped(transcript: &str) -> String {
+    utf8_percent_encode(transcript, ESCAPED).to_string()
+}
+
+/// The record that keeps a forgotten transcript from being recorded or imported again.
 pub(crate) fn tombstone(transcript: &str) -> Result<MemoryPath> {
     MemoryPath::system(&format!("forgotten/{:.16}.json", Sha256::of(transcript)))
 }
 
-pub(super) fn header(chunk: &Memory) -> Result<Header> {
-    serde_json::from_str(chunk.text.lines().next().unwrap_or_default()).map_err(|e| Error::damaged(&chunk.path, e))
+/// If its first line is damaged, this holds only the count of events.
+pub(super) fn header(chunk: &Memory) -> Header {
+    let mut lines = chunk.text.lines();
+    serde_json::from_str(lines.next().unwrap_or_default()).unwrap_or_else(|_| {
+        let first = locate(&chunk.path).map_or(0, |(_, first)| first);
+        Header { events: first + lines.count().max(1) as u64, is_damaged: true, ..Header::default() }
+    })
 }
 
 /// The id of an event that was given none.
@@ -89,19 +105,30 @@ pub(super) fn default_id(number: u64) -> String {
     format!("@{number}")
 }
 
+/// A line that cannot be decoded gives an event that [says so](Event::is_damaged).
 pub(crate) fn events(chunk: &Memory) -> Result<Vec<Event>> {
     events_where(chunk, |_| true)
 }
 
-/// Decodes only the events whose numbers are `wanted`.
+/// Like [`events`], decoding only those whose numbers are `wanted`.
 pub(crate) fn events_where(chunk: &Memory, wanted: impl Fn(u64) -> bool) -> Result<Vec<Event>> {
-    decode(&chunk.path, &chunk.text, wanted)
+    decode_or(&chunk.path, &chunk.text, wanted, |transcript, number, _| Ok(Event::damaged(transcript, number)))
 }
 
+/// Fails at a line that cannot be decoded.
 pub(crate) fn decode(path: &MemoryPath, text: &str, wanted: impl Fn(u64) -> bool) -> Result<Vec<Event>> {
-    let (_, first) = locate(path).ok_or_else(|| Error::damaged(path, "it is not named as a chunk"))?;
+    decode_or(path, text, wanted, |_, _, cause| Err(Error::damaged(path, cause)))
+}
+
+fn decode_or(
+    path: &MemoryPath,
+    text: &str,
+    wanted: impl Fn(u64) -> bool,
+    damaged: impl Fn(&str, u64, serde_json::Error) -> Result<Event>,
+) -> Result<Vec<Event>> {
+    let (transcript, first) = locate(path).ok_or_else(|| Error::damaged(path, "it is not named as a chunk"))?;
     let decode = |(line, number)| {
-        let event: Event = serde_json::from_str(line).map_err(|e| Error::damaged(path, e))?;
+        let event = serde_json::from_str::<Event>(line).or_else(|cause| damaged(&transcript, number, cause))?;
         Ok(Event { number, id: if event.id.is_empty() { default_id(number) } else { event.id }, ..event })
     };
     text.lines().skip(1).zip(first..).filter(|&(_, number)| wanted(number)).map(decode).collect()

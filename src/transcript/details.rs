@@ -7,11 +7,11 @@ use std::collections::HashMap;
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
-use super::{Transcripts, chunk};
+use super::{ERASED, Transcripts, chunk, private::Private};
 use crate::{Absent, Actor, Change, Commit, Error, Memory, MemoryPath, Result, StoreExt, task::retry_stale};
 
 /// A longer detail is refused.
-pub(super) const MOST_DETAIL_BYTES: usize = 4096;
+const MOST_DETAIL_BYTES: usize = 4096;
 
 /// What is known of a session besides its events. Importers fill in what a log says.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +35,18 @@ pub struct Details {
 }
 
 impl Details {
-    pub(super) fn fields_mut(&mut self) -> [&mut Option<String>; 5] {
+    /// Takes in what a log says further on. The branch and the title follow it, and the rest stay as
+    /// they began. Nothing replaces a detail that text was erased from, since the log still holds that text.
+    pub(super) fn follow(&mut self, mut later: Self) {
+        let changes = [false, true, false, true, false];
+        for ((own, later), changes) in self.fields_mut().into_iter().zip(later.fields_mut()).zip(changes) {
+            if own.as_ref().is_none_or(|own| changes && !own.contains(ERASED)) {
+                *own = later.take().filter(|later| later.len() <= MOST_DETAIL_BYTES).or(own.take());
+            }
+        }
+    }
+
+    fn fields_mut(&mut self) -> [&mut Option<String>; 5] {
         [&mut self.directory, &mut self.branch, &mut self.agent, &mut self.title, &mut self.speaker]
     }
 
@@ -83,9 +94,11 @@ impl Transcripts {
             let old = self.details(id).await?;
             let mut new = old.clone();
             edit(&mut new);
-            for text in new.fields_mut().into_iter().flatten() {
+            let mut kept = old.clone();
+            let changed = new.fields_mut().into_iter().zip(kept.fields_mut()).filter(|(new, kept)| new != kept);
+            for text in changed.filter_map(|(new, _)| new.as_mut()) {
                 Error::check_size("a detail of a transcript, in bytes,", text.len(), MOST_DETAIL_BYTES)?;
-                *text = self.secrets.mask(text).into();
+                *text = self.secrets.mask(&Private::default().hide(text)).into();
             }
             if new == old || self.store.head(&tombstone, None).await?.is_some() {
                 return Ok(());
@@ -99,7 +112,10 @@ impl Transcripts {
 
     /// The details of every transcript that has any, by the path of their record.
     pub(super) async fn all_details(&self) -> Result<HashMap<MemoryPath, Details>> {
-        let records = self.store.memories(chunk::details_root());
-        records.map_ok(|record| (record.path.clone(), Details::of(&record))).try_collect().await
+        let (mut all, mut batches) = (HashMap::new(), self.store.sound_memories(chunk::details_root()));
+        while let Some(batch) = batches.try_next().await? {
+            all.extend(batch.memories.iter().map(|record| (record.path.clone(), Details::of(record))));
+        }
+        Ok(all)
     }
 }

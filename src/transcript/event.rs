@@ -1,6 +1,6 @@
 //! One thing that was said or done in a session.
 
-use std::{fmt, str::FromStr};
+use std::{borrow::Cow, fmt, str::FromStr};
 
 use jiff::{
     Timestamp,
@@ -9,8 +9,10 @@ use jiff::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::time::Moment;
-use crate::{Error, Result};
+use super::{private::Private, time::Moment};
+use crate::{Error, Result, secrets::Secrets};
+
+const DAMAGED: &str = "damaged";
 
 /// Whose words an event holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -191,10 +193,33 @@ impl Event {
 
     /// Whether this is a call of one of memory's own tools, or its result, by the tool's name.
     pub(crate) fn is_of_memory_tool(&self) -> bool {
-        let is_memory =
-            |part: &str| ["memory", "memories", "dreamstore"].iter().any(|own| own.eq_ignore_ascii_case(part));
-        matches!(self.role, Role::ToolCall | Role::ToolResult)
-            && self.name.as_deref().is_some_and(|tool| tool.split(['_', '-', '.']).any(is_memory))
+        matches!(self.role, Role::ToolCall | Role::ToolResult) && self.name.as_deref().is_some_and(is_memory_tool)
+    }
+
+    /// Whether this stands in for an event whose stored bytes are damaged. Its text says so.
+    pub fn is_damaged(&self) -> bool {
+        self.role == Role::Context && self.name.as_deref() == Some(DAMAGED)
+    }
+
+    pub(super) fn damaged(transcript: &str, number: u64) -> Self {
+        let text = format!("[Event {number} of transcript {transcript:?} is damaged and cannot be read.]");
+        Self::undated(Role::Context, text).named(DAMAGED)
+    }
+
+    /// Takes out what is never stored: private text, and then secrets.
+    pub(crate) fn mask(&mut self, secrets: &Secrets) {
+        let shown = match self.role {
+            Role::User | Role::Supplied => Private::default().hide(&self.text),
+            _ => Private::hide_closed(&self.text),
+        };
+        if let Cow::Owned(shown) = shown {
+            self.text = shown;
+        }
+        for text in [&mut self.text].into_iter().chain(&mut self.name) {
+            if let Cow::Owned(masked) = secrets.mask(text) {
+                *text = masked;
+            }
+        }
     }
 
     /// Whether this is a result for the tool call `other`. Some models reuse ids, and some logs
@@ -203,4 +228,9 @@ impl Event {
         let same = self.call == other.call && (self.call.is_some() || self.name == other.name);
         same && (self.role, other.role) == (Role::ToolResult, Role::ToolCall)
     }
+}
+
+pub(super) fn is_memory_tool(name: &str) -> bool {
+    let is_memory = |part: &str| ["memory", "memories", "dreamstore"].iter().any(|own| own.eq_ignore_ascii_case(part));
+    name.split(['_', '-', '.']).any(is_memory)
 }

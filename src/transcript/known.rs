@@ -1,7 +1,7 @@
 //! Tells the events that a transcript already holds from new ones. Nothing here is stored.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     hash::{BuildHasher, Hash, RandomState},
     sync::LazyLock,
 };
@@ -12,7 +12,8 @@ use super::{ERASED, Event, chunk};
 
 #[derive(Default)]
 pub(super) struct Known {
-    ids: HashSet<u64>,
+    /// The number of each event, by the hash of its id.
+    ids: HashMap<u64, u64>,
     /// The fingerprint and number of each event that came with no id.
     anonymous: BTreeSet<(u64, u64)>,
     /// Those of them that erasure has changed, by time and number.
@@ -25,6 +26,8 @@ pub(super) struct Known {
 pub(super) struct Alignment {
     time: Option<Timestamp>,
     next: u64,
+    /// The number after the last that any of the log's events has.
+    pub reached: u64,
 }
 
 impl Alignment {
@@ -33,21 +36,29 @@ impl Alignment {
         if self.time == event.time { self.next } else { 0 }
     }
 
-    pub fn past(event: &Event, number: u64) -> Self {
-        Self { time: event.time, next: number + 1 }
+    /// Notes that the log's next event has this number.
+    pub fn pass(&mut self, event: &Event, number: u64) {
+        if event.id.is_empty() {
+            (self.time, self.next) = (event.time, number + 1);
+        }
+        self.reached = self.reached.max(number + 1);
     }
 }
 
 impl Known {
     pub fn add(&mut self, event: &Event, number: u64) {
-        if !event.id.is_empty() {
-            self.ids.insert(hash(&event.id));
-        }
-        if event.id.is_empty() || event.id.starts_with('@') && event.id == chunk::default_id(number) {
+        self.add_id(event, number);
+        if is_anonymous(event, number) {
             self.anonymous.insert((fingerprint(event), number));
             if event.text.contains(ERASED) || event.name.as_ref().is_some_and(|name| name.contains(ERASED)) {
                 self.erased.insert((event.time, number), event.clone());
             }
+        }
+    }
+
+    pub fn add_id(&mut self, event: &Event, number: u64) {
+        if !event.id.is_empty() {
+            self.ids.insert(hash(&event.id), number);
         }
     }
 
@@ -57,15 +68,12 @@ impl Known {
         self.erased.extend(other.erased);
     }
 
-    pub fn has_id(&self, id: &str) -> bool {
-        self.ids.contains(&hash(id))
-    }
-
-    /// The first number from `floor` at which `event`, which has no id, was recorded.
-    pub fn place_of(&self, event: &Event, floor: u64) -> Option<u64> {
-        if self.anonymous.is_empty() {
-            return None;
+    /// The number under which `event` was recorded. One with no id is looked for only from a `floor`.
+    pub fn place_of(&self, event: &Event, floor: Option<u64>) -> Option<u64> {
+        if !event.id.is_empty() {
+            return self.ids.get(&hash(&event.id)).copied();
         }
+        let floor = floor.filter(|_| !self.anonymous.is_empty())?;
         let print = fingerprint(event);
         let exact = self.anonymous.range((print, floor)..=(print, u64::MAX)).next().map(|&(_, number)| number);
         let mut erased = self.erased.range((event.time, floor)..(event.time, exact.unwrap_or(u64::MAX)));
@@ -78,8 +86,13 @@ impl Known {
     }
 }
 
+/// Whether `event` came with no id.
+pub(super) fn is_anonymous(event: &Event, number: u64) -> bool {
+    event.id.is_empty() || event.id.starts_with('@') && event.id == chunk::default_id(number)
+}
+
 /// Whether erasing parts of `original` could leave `erased`.
-fn could_have_been(erased: &str, original: &str) -> bool {
+pub(super) fn could_have_been(erased: &str, original: &str) -> bool {
     let Some((before, last)) = erased.rsplit_once(ERASED) else { return erased == original };
     let mut kept = before.split(ERASED);
     let rest = kept.next().and_then(|first| original.strip_prefix(first)?.strip_suffix(last));

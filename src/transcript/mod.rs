@@ -1,13 +1,17 @@
 //! What was said and done in each session: the ground truth that dreams check notes against.
 
 pub(crate) mod chunk;
+mod days;
 mod details;
 mod event;
 mod feed;
+mod forks;
 mod import;
 mod injected;
 mod known;
+mod load;
 mod message;
+mod private;
 mod read;
 mod tail;
 mod time;
@@ -16,15 +20,16 @@ use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use parking_lot::Mutex;
 
-pub(crate) use self::message::messages;
 use self::tail::{Prepared, Tail};
 pub use self::{
+    days::SessionDay,
     details::Details,
     event::{Event, Role},
     feed::{Update, Updates},
-    import::{Imported, Problem},
+    import::{ImportOptions, Imported, Problem, log_directory},
     read::TranscriptInfo,
 };
+pub(crate) use self::{forks::write_tombstone, message::messages};
 use crate::{Error, Result, Store, secrets::Secrets};
 
 /// What stands where text was erased.
@@ -75,7 +80,8 @@ impl Transcripts {
     }
 
     /// Starts or continues transcript `id`, durably and in one commit, and gives the numbers of the
-    /// new events. Secrets are masked, and an event whose id is already there is left out.
+    /// new events. Secrets are masked and text between `<private>` tags is left out. So is an event
+    /// whose id is already there.
     pub async fn append(&self, id: &str, events: impl IntoIterator<Item = Event>) -> Result<Range<u64>> {
         let mut events: Vec<_> = events.into_iter().collect();
         self.name_results(id, &mut events).await?;

@@ -10,10 +10,10 @@ use jiff::{Timestamp, tz::Offset};
 use serde::Serialize;
 
 use super::{Details, Event, Role, Transcripts, chunk};
-use crate::{
-    Error, Listing, Memory, Record, Result, StoreExt,
-    store::{PAGE, batches},
-};
+use crate::{Error, Listing, Memory, Record, Result, error::if_found, store::PAGE};
+
+/// How far back a repeat is looked for among events that all have its time.
+const MOST_OF_ONE_TIME: u64 = 100;
 
 /// A transcript in brief.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -30,16 +30,19 @@ pub struct TranscriptInfo {
     /// The [offset](Event::offset) of the last event that has one.
     #[serde(rename = "utc_offset_seconds", with = "super::time", skip_serializing_if = "Option::is_none")]
     pub offset: Option<Offset>,
+    /// Whether its end is [damaged](Event::is_damaged), so that its times are lost and its count is a guess.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_damaged: bool,
     /// Its directory, branch, agent, title and speaker.
     #[serde(flatten)]
     pub details: Details,
 }
 
 impl TranscriptInfo {
-    fn of(newest: &Memory) -> Result<Self> {
-        let chunk::Header { events, first_time, last_time, offset } = chunk::header(newest)?;
+    fn of(newest: &Memory) -> Self {
+        let chunk::Header { events, first_time, last_time, offset, is_damaged } = chunk::header(newest);
         let (id, _) = chunk::locate(&newest.path).unwrap_or_default();
-        Ok(Self { id, events, first_time, last_time, offset, details: Details::default() })
+        Self { id, events, first_time, last_time, offset, is_damaged, details: Details::default() }
     }
 }
 
@@ -60,7 +63,7 @@ impl Transcripts {
                 break;
             }
         }
-        let infos = self.load(newest).and_then(|chunk| future::ready(TranscriptInfo::of(&chunk)));
+        let infos = self.load(newest).map_ok(|chunk| TranscriptInfo::of(&chunk));
         let mut infos: Vec<_> = infos.try_collect().await?;
         let mut details = self.all_details().await?;
         for info in &mut infos {
@@ -73,11 +76,12 @@ impl Transcripts {
     /// One transcript in brief, or [`Error::NotFound`].
     pub async fn info(&self, id: &str) -> Result<TranscriptInfo> {
         let newest = self.load(self.newest_chunk(id).await?.into_iter().collect()).try_next().await?;
-        let info = TranscriptInfo::of(&newest.ok_or_else(|| missing(id))?)?;
+        let info = TranscriptInfo::of(&newest.ok_or_else(|| missing(id))?);
         Ok(TranscriptInfo { details: self.details(id).await?, ..info })
     }
 
-    /// The events whose [numbers](Event::number) are in `range`, which may reach past the end.
+    /// The events whose [numbers](Event::number) are in `range`, which may reach past the end. One
+    /// that cannot be read is given as an event that [says so](Event::is_damaged).
     pub async fn read(&self, id: &str, range: impl RangeBounds<u64>) -> Result<Vec<Event>> {
         self.events(id, range).try_collect().await
     }
@@ -111,6 +115,25 @@ impl Transcripts {
         self.last_before(id, u64::MAX, |event| event.id == event_id).await
     }
 
+    /// The transcript that `address` names, and the number of the event if it names one. It is a
+    /// transcript's id, `ID#EVENT` or `session ID, event EVENT`, where EVENT is an id or else a number.
+    pub async fn resolve<'a>(&self, address: &'a str) -> Result<(&'a str, Option<u64>)> {
+        let spelled_out = address.strip_prefix("session ").unwrap_or(address).rsplit_once(", event ");
+        let at_marks = address.rmatch_indices('#').map(|(at, _)| (&address[..at], Some(&address[at + 1..])));
+        let readings = [(address, None)].into_iter().chain(spelled_out.map(|(id, event)| (id, Some(event))));
+        for (id, event) in readings.chain(at_marks).filter(|(id, _)| chunk::check_id(id).is_ok()) {
+            let Some(info) = if_found(self.info(id).await)? else { continue };
+            let Some(event) = event else { return Ok((id, None)) };
+            let by_id = self.event(id, event).await?.map(|found| found.number);
+            let number = by_id.or(event.parse().ok().filter(|&number| number < info.events));
+            return Ok((
+                id,
+                Some(number.ok_or_else(|| Error::NotFound(format!("event {event:?} of transcript {id:?}")))?),
+            ));
+        }
+        Err(missing(address))
+    }
+
     /// The call that `result`, an event read from transcript `id`, [answers](Event::answers).
     pub async fn call_of(&self, id: &str, result: &Event) -> Result<Option<Event>> {
         if result.role != Role::ToolResult {
@@ -142,6 +165,20 @@ impl Transcripts {
         }
     }
 
+    /// Where to start reading so as to see every event from number `from` on, and every one that is
+    /// later than `time`. It is the start of a chunk that ends before both.
+    pub(super) async fn start_before(&self, id: &str, from: u64, time: Option<Timestamp>) -> Result<u64> {
+        let mut start = from;
+        while let Some(record) = self.store.list(&before(id, start, 1)?).await?.pop() {
+            start = chunk::first_number(&record);
+            let last_time = self.load(vec![record]).try_next().await?.and_then(|chunk| chunk::header(&chunk).last_time);
+            if time.is_none() || last_time < time || last_time == time && from - start >= MOST_OF_ONE_TIME {
+                break;
+            }
+        }
+        Ok(start)
+    }
+
     pub(super) async fn newest_chunk(&self, id: &str) -> Result<Option<Record>> {
         Ok(self.store.list(&before(id, u64::MAX, 1)?).await?.pop())
     }
@@ -155,7 +192,7 @@ impl Transcripts {
                 break;
             }
             for record in page {
-                let first = record.path.as_ref().and_then(chunk::locate).map_or(0, |(_, first)| first);
+                let first = chunk::first_number(&record);
                 chunks.push(record);
                 if first <= range.start {
                     break 'pages;
@@ -164,23 +201,6 @@ impl Transcripts {
         }
         chunks.reverse();
         Ok(chunks)
-    }
-
-    /// The text of `chunks`, in order. One that has been erased from since is read as it is now,
-    /// and one that has been forgotten is left out.
-    pub(super) fn load(&self, chunks: Vec<Record>) -> BoxStream<'_, Result<Memory>> {
-        let load_batch = move |batch: Vec<Record>| async move {
-            let mut loaded = self.store.load(batch.clone()).await?.into_iter().peekable();
-            let mut chunks = Vec::with_capacity(batch.len());
-            for record in batch {
-                match (loaded.next_if(|chunk| chunk.record.id == record.id), record.path) {
-                    (None, Some(path)) => chunks.extend(self.store.get(path).await?),
-                    (chunk, _) => chunks.extend(chunk),
-                }
-            }
-            Ok::<_, Error>(stream::iter(chunks).map(Ok))
-        };
-        stream::iter(batches(chunks)).then(load_batch).try_flatten().boxed()
     }
 }
 

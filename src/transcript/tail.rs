@@ -1,6 +1,6 @@
 //! Appending to a transcript that other writers may be appending to.
 
-use std::{borrow::Cow, ops::Range};
+use std::ops::Range;
 
 use futures_util::TryStreamExt;
 
@@ -8,7 +8,7 @@ use super::{
     Event, Transcripts,
     chunk::{self, Header},
     event::UNNUMBERED,
-    known::{Alignment, Known},
+    known::{Alignment, Known, is_anonymous},
 };
 use crate::{Absent, Actor, Change, Commit, Error, MemoryPath, Record, Result, secrets::Secrets};
 
@@ -19,23 +19,21 @@ const MOST_EVENT_BYTES: usize = 8_000_000;
 
 /// An event that is masked and encoded.
 pub(super) struct Prepared {
-    event: Event,
+    pub event: Event,
+    /// Whether it comes from the same row of a log as the event before it.
+    pub continues_row: bool,
     line: String,
 }
 
 impl Prepared {
     pub fn new(mut event: Event, secrets: &Secrets) -> Result<Self> {
-        for text in [&mut event.text].into_iter().chain(&mut event.name) {
-            if let Cow::Owned(masked) = secrets.mask(text) {
-                *text = masked;
-            }
-        }
+        event.mask(secrets);
         event.number = UNNUMBERED;
         let mut line = Vec::with_capacity(event.text.len() + event.text.len() / 8 + 200);
         serde_json::to_writer(&mut line, &event).map_err(|e| Error::storage("encoding an event", e))?;
         let line = String::from_utf8(line).map_err(|e| Error::storage("encoding an event", e))?;
         Error::check_size("an event, in bytes of JSON,", line.len(), MOST_EVENT_BYTES)?;
-        Ok(Self { event, line })
+        Ok(Self { event, continues_row: false, line })
     }
 
     /// About how much memory it takes, halved: the text is held twice.
@@ -53,6 +51,8 @@ pub(super) struct Tail {
     last_chunk: Option<MemoryPath>,
     /// Loaded only once an event may be a repeat.
     known: Option<Known>,
+    /// Repeats are looked for from this number on: first of events with ids, then of those with none.
+    window: (u64, u64),
 }
 
 /// A commit, and what the tail becomes if it lands.
@@ -65,6 +65,16 @@ struct Staged {
 }
 
 impl Tail {
+    /// For a writer whose events cannot repeat any before `ids_from`, nor, if they have no id, before `from`.
+    pub fn windowed(ids_from: u64, from: u64) -> Self {
+        Self { window: (ids_from, from), ..Self::default() }
+    }
+
+    /// Frees what it knows, which is read again when it is needed.
+    pub fn unload(&mut self) {
+        *self = Self { window: self.window, ..Self::default() };
+    }
+
     pub fn events(&self) -> u64 {
         self.header.events
     }
@@ -79,7 +89,7 @@ impl Tail {
         alignment: &mut Option<Alignment>,
     ) -> Result<Option<Range<u64>>> {
         if self.known.is_none() && (alignment.is_some() || events.iter().any(|each| !each.event.id.is_empty())) {
-            *self = Self { known: Some(Known::default()), ..Self::default() };
+            *self = Self { known: Some(Known::default()), window: self.window, ..Self::default() };
         }
         // Each lost race is another writer's progress, so this ends.
         loop {
@@ -113,15 +123,24 @@ impl Tail {
 
     async fn catch_up(&mut self, transcripts: &Transcripts, id: &str) -> Result<()> {
         let wanted = match self.known {
-            Some(_) => transcripts.chunks(id, self.header.events..u64::MAX).await?,
+            Some(_) => transcripts.chunks(id, self.header.events.max(self.window.0)..u64::MAX).await?,
             None => transcripts.newest_chunk(id).await?.into_iter().collect(),
         };
         let mut chunks = transcripts.load(wanted);
         while let Some(chunk) = chunks.try_next().await? {
             if let Some(known) = &mut self.known {
-                chunk::events(&chunk)?.iter().for_each(|event| known.add(event, event.number));
+                for mut event in chunk::events(&chunk)? {
+                    let number = event.number;
+                    if number >= self.window.1 && is_anonymous(&event, number) {
+                        // It is known by its text, which may have been stored under older rules.
+                        event.mask(&transcripts.secrets);
+                        known.add(&event, number);
+                    } else {
+                        known.add_id(&event, number);
+                    }
+                }
             }
-            (self.header, self.last_chunk) = (chunk::header(&chunk)?, Some(chunk.path));
+            (self.header, self.last_chunk) = (chunk::header(&chunk), Some(chunk.path));
         }
         Ok(())
     }
@@ -129,25 +148,27 @@ impl Tail {
     fn stage(&self, id: &str, events: &[Prepared], mut alignment: Option<Alignment>) -> Result<Staged> {
         let mut known = Known::default();
         let mut fresh = Vec::with_capacity(events.len());
-        for prepared @ Prepared { event, .. } in events {
-            let number = self.header.events + fresh.len() as u64;
-            if let Some(stored) = &self.known {
-                let repeat = match &mut alignment {
-                    _ if !event.id.is_empty() => stored.has_id(&event.id) || known.has_id(&event.id),
-                    None => false,
-                    Some(alignment) => {
-                        let floor = alignment.floor(event);
-                        let place = stored.place_of(event, floor).or_else(|| known.place_of(event, floor));
-                        *alignment = Alignment::past(event, place.unwrap_or(number));
-                        place.is_some()
-                    }
-                };
-                if repeat {
-                    continue;
+        for row in events.chunk_by(|_, next| next.continues_row) {
+            let Some(stored) = &self.known else {
+                fresh.extend(row);
+                continue;
+            };
+            // An earlier release may have cut the row into other events, whose text was erased since.
+            let ids = row.iter().filter(|each| row.len() > 1 && !each.event.id.is_empty());
+            let row_place =
+                ids.filter_map(|each| stored.place_of(&each.event, None).or(known.place_of(&each.event, None))).max();
+            for prepared @ Prepared { event, .. } in row {
+                let (number, floor) = (self.header.events + fresh.len() as u64, alignment.map(|at| at.floor(event)));
+                let place =
+                    row_place.or_else(|| stored.place_of(event, floor)).or_else(|| known.place_of(event, floor));
+                if let Some(alignment) = &mut alignment {
+                    alignment.pass(event, place.unwrap_or(number));
                 }
-                known.add(event, number);
+                if place.is_none() {
+                    known.add(event, number);
+                    fresh.push(prepared);
+                }
             }
-            fresh.push(prepared);
         }
 
         let mut commit = Commit::by(Actor::Host).with(Change::require(chunk::tombstone(id)?, Absent)).with_all(

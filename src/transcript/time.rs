@@ -10,7 +10,7 @@ use serde_json::Value;
 
 /// An instant, and the offset that it was written with.
 #[derive(Clone, Copy)]
-pub(crate) struct Moment {
+pub(super) struct Moment {
     pub time: Timestamp,
     /// `None` for `Z`, which says nothing of where the writer was.
     pub offset: Option<Offset>,
@@ -22,12 +22,18 @@ impl Moment {
         if let Some(number) = value.as_f64() {
             // As seconds, anything larger would be past the year 5000.
             let micros = number * if number < 1e11 { 1e6 } else { 1e3 };
-            return Some(Self { time: Timestamp::from_microsecond(micros.round() as i64).ok()?, offset: None });
+            return Timestamp::from_microsecond(micros.round() as i64).ok().map(Self::from);
         }
         let pieces = Pieces::parse(value.as_str()?.trim()).ok()?;
         let offset = pieces.to_numeric_offset().filter(|_| pieces.offset() != Some(PiecesOffset::Zulu));
         let clock = pieces.date().to_datetime(pieces.time().unwrap_or_default());
         Some(Self { time: offset.unwrap_or(Offset::UTC).to_timestamp(clock).ok()?, offset })
+    }
+}
+
+impl From<Timestamp> for Moment {
+    fn from(time: Timestamp) -> Self {
+        Self { time, offset: None }
     }
 }
 

@@ -40,7 +40,7 @@ fn openai_messages_and_responses() {
     assert!(Event::from_message(&json!({"words": "Hi"})).is_err());
 }
 
-fn claude(number: u32, kind: &str, content: Value, extra: Value) -> Value {
+pub fn claude(number: u32, kind: &str, content: Value, extra: Value) -> Value {
     let uuid = format!("00000000-0000-4000-8000-{number:012}");
     let mut row = json!({"type": kind, "uuid": uuid, "sessionId": "s", "timestamp": "2026-05-08T13:56:00Z", "message": {"content": content}});
     row.as_object_mut().unwrap().extend(extra.as_object().cloned().unwrap_or_default());
@@ -140,20 +140,20 @@ async fn rows_whose_ids_were_scrubbed_stay_apart() {
 }
 
 /// A version 7 UUID made at this second of a certain day.
-fn uuid(second: u64) -> String {
+pub fn uuid(second: u64) -> String {
     let millis = format!("{:012x}", 1_778_000_000_000 + second * 1000);
     format!("{}-{}-7000-8000-{second:012}", &millis[..8], &millis[8..])
 }
 
-fn codex(kind: &str, payload: Value) -> Value {
+pub fn codex(kind: &str, payload: Value) -> Value {
     json!({"timestamp": "2026-06-01T00:00:00Z", "type": kind, "payload": payload})
 }
 
-fn codex_item(role: &str, text: &str) -> Value {
+pub fn codex_item(role: &str, text: &str) -> Value {
     codex("response_item", json!({"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}))
 }
 
-fn codex_turn(second: u64, prompt: &str) -> Vec<Value> {
+pub fn codex_turn(second: u64, prompt: &str) -> Vec<Value> {
     vec![
         codex("event_msg", json!({"type": "task_started", "turn_id": uuid(second)})),
         codex_item("user", prompt),
@@ -252,7 +252,7 @@ fn hosted_tools_keep_their_results_and_no_binary_data() {
         "[file]"
     );
     let found = json!({"role": "user", "content": [{"type": "search_result", "content": [{"type": "text", "text": "Found."}]}]});
-    assert_eq!(lines(&Event::from_message(&found).unwrap()), ["context document: Found."]);
+    assert_eq!(lines(&Event::from_message(&found).unwrap()), ["supplied document: Found."]);
 }
 
 #[test]
@@ -262,6 +262,10 @@ fn a_message_whose_text_would_be_dropped_is_refused() {
         (json!([{"role": "assistant", "parts": [{"text": "hello"}]}]), "`parts` and no `content`"),
         (json!({"role": "user", "body": "hello"}), "no `content`"),
         (json!({"role": "user", "content": {"parts": ["hello"]}}), "no `type` or `text`"),
+        (json!({"role": "assistant", "content": [{"type": "tool-call", "toolName": "ls"}]}), "(`tool-call`)"),
+        (json!({"role": "user", "content": [{"type": "text", "text": {"value": "hello"}}]}), "cannot be read"),
+        (json!({"role": "assistant", "tool_calls": [{"name": "ls", "args": {}}]}), "has no `function`"),
+        (json!({"output": [{"type": "poem", "lines": ["hello"]}]}), "(`poem`)"),
     ] {
         let error = Event::from_message(&message).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
@@ -269,4 +273,26 @@ fn a_message_whose_text_would_be_dropped_is_refused() {
     for silent in [json!({"role": "assistant", "content": null}), json!({"role": "user", "content": ""})] {
         assert_eq!(Event::from_message(&silent).unwrap(), []);
     }
+}
+
+#[test]
+fn patches_programs_and_failed_commands_of_the_responses_api() {
+    let run = |code| json!([{"stdout": "", "stderr": "no", "outcome": {"type": "exit", "exit_code": code}}]);
+    let output = |text: &str| json!({"type": "function_call_output", "call_id": "f", "output": text});
+    let events = Event::from_message(&json!([
+        {"type": "apply_patch_call", "call_id": "a", "operation": {"path": "a.md"}},
+        {"type": "apply_patch_call_output", "call_id": "a", "status": "failed", "output": "clash"},
+        {"type": "program", "call_id": "p", "code": "1 + 1"},
+        {"type": "program_output", "call_id": "p", "result": "2", "status": "completed"},
+        {"type": "shell_call_output", "call_id": "s", "output": run(2)},
+        {"type": "shell_call_output", "call_id": "s", "output": run(0)},
+        output("Chunk ID: 1\nWall time: 1 s\nProcess exited with code 1\nOutput:\n"),
+        output("Exit code: 0\nOutput:\nExit code: 1"),
+        output(r#"{"output":"no","metadata":{"exit_code":127}}"#),
+    ]))
+    .unwrap();
+    assert_eq!(texts(&events[..5]), [r#"{"path":"a.md"}"#, "clash", "1 + 1", "2", "no"]);
+    let failed: Vec<_> = (0..events.len()).filter(|&place| events[place].is_error).collect();
+    assert_eq!(failed, [1, 4, 6, 8]);
+    assert!(events[3].answers(&events[2]));
 }

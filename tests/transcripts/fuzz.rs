@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::{formats, import_as, jsonl, transcripts};
+use crate::{formats, import_as, jsonl, other_agents, speakers, transcripts};
 
 /// Replaces, removes or swaps some part of `value`.
 fn mutate(value: &mut Value, donor: &Value, random: &mut Rng) {
@@ -41,7 +41,16 @@ fn mutate(value: &mut Value, donor: &Value, random: &mut Rng) {
 async fn no_damage_fails_an_import_or_makes_a_second_one_add() {
     let plain = (0..6)
         .map(|n| json!({"session": "s", "id": (n > 3).then_some(n), "role": "user", "time": n / 2, "text": "yes"}));
-    let samples = [formats::claude_log(), formats::codex_log(), formats::managed_events(), plain.collect()];
+    let samples = [
+        formats::claude_log(),
+        formats::codex_log(),
+        formats::managed_events(),
+        other_agents::gemini_log(),
+        other_agents::pi_log(),
+        speakers::claude_log(),
+        speakers::codex_log(),
+        plain.collect(),
+    ];
     let seeds = std::env::var("DREAMSTORE_FUZZ_SEEDS").map_or(200, |seeds| seeds.parse().unwrap());
     for seed in 0..seeds {
         let mut random = Rng::with_seed(seed);

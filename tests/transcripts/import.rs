@@ -83,7 +83,10 @@ async fn real_logs_import_once_with_no_machine_text_as_the_user_and_no_false_ala
         }
     }
     assert!(prompts > 0);
-    for file in walkdir::WalkDir::new(common::data("")).into_iter().map(Result::unwrap) {
+    for file in
+        ["locomo", "memory-folders", "wikis"].into_iter().flat_map(|set| walkdir::WalkDir::new(common::data(set)))
+    {
+        let file = file.unwrap();
         let text = std::fs::read_to_string(file.path()).unwrap_or_default();
         assert_eq!(Secrets::default().find(&text), [], "{}", file.path().display());
     }

@@ -3,10 +3,17 @@
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
+mod damage;
+mod details;
+mod forks;
 mod formats;
 mod fuzz;
+mod gain;
 mod import;
+mod other_agents;
+mod private;
 mod record;
+mod speakers;
 
 use std::sync::Arc;
 

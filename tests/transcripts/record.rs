@@ -94,26 +94,3 @@ async fn secrets_are_masked_as_they_are_recorded() {
     let events = transcripts.read("s", ..).await.unwrap();
     assert_eq!(texts(&events), [r#"{"command":"cat <<END\n[secret: GitHub token]\nEND"}"#]);
 }
-
-#[tokio::test]
-async fn details_are_masked_and_listed() {
-    let transcripts = transcripts();
-    let title = format!("Rotate ghp_{}", "a1".repeat(18));
-    transcripts.describe("a/b", |details| details.title = Some(title.clone())).await.unwrap();
-    transcripts.append("a/b", [Event::user("hi")]).await.unwrap();
-    transcripts.describe("a/b", |details| details.branch = Some("main".into())).await.unwrap();
-    let list = transcripts.list().await.unwrap();
-    assert_eq!(list[0].details.to_string(), "\"Rotate [secret: GitHub token]\" · branch main");
-    assert_eq!(list, [transcripts.info("a/b").await.unwrap()]);
-}
-
-#[tokio::test]
-async fn an_event_keeps_the_offset_that_its_log_gave() {
-    let transcripts = transcripts();
-    let times = ["2026-05-08T23:30:00-07:00", "2026-05-09T06:30:00Z", "2026-05-09 06:30"];
-    let rows = times.map(|time| serde_json::json!({"session": "s", "role": "user", "time": time, "text": time}));
-    crate::import(&transcripts, &rows).await;
-    let events = transcripts.read("s", ..).await.unwrap();
-    assert!(events.iter().all(|event| event.time == events[0].time));
-    assert_eq!(Vec::from_iter(events.iter().map(|event| event.local_day().unwrap().day())), [8, 9, 9]);
-}

@@ -1,5 +1,6 @@
-//! Logs that are one JSON document: a Managed Agents export, a page of its events, or an array of
-//! rows. One pass finds the threads, whose fields may follow their events; another streams the rows.
+//! Logs that are one JSON document: an array of rows, or an object that holds one, as Gemini CLI's
+//! older logs, a request and a Managed Agents export do. One pass
+//! finds the other fields, which may follow the rows, and another streams the rows.
 
 use std::{
     fmt,
@@ -7,18 +8,20 @@ use std::{
 };
 
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
-    format::Format,
-    managed::Managed,
+    formats::{Format, Managed},
     meter::{Meter, Metered},
 };
+
+const HEAD: [&str; 6] = ["session", "sessionId", "session_id", "projectHash", "kind", "summary"];
 
 /// A document, without its rows.
 #[derive(Default)]
 pub(super) struct Outline {
-    session: Value,
+    /// Its own fields, of those in [`HEAD`].
+    head: Map<String, Value>,
     threads: Vec<Thread>,
     /// Whether it has a list of rows or of threads.
     has_list: bool,
@@ -41,15 +44,21 @@ impl Outline {
     }
 
     pub fn session(&self) -> Option<&str> {
-        self.session.as_str().or(self.session["id"].as_str())
+        let session = ["session", "sessionId", "session_id"].iter().find_map(|field| self.head.get(*field))?;
+        session.as_str().or(session["id"].as_str())
+    }
+
+    /// The first row of the same log as lines, if it has one.
+    pub fn first_row(&self) -> Option<Value> {
+        self.head.contains_key("projectHash").then(|| self.head.clone().into())
     }
 
     /// The reader of the thread at this place.
-    pub fn format(&self, place: usize, session: &str) -> Option<Box<dyn Format>> {
+    pub fn format(&self, place: usize, session: &str) -> Option<Format> {
         let thread = self.threads.get(place)?;
         let is_subagent = thread.parent_thread_id.is_some();
         let transcript = if is_subagent { format!("{session}.{}", thread.id) } else { session.into() };
-        Some(Box::new(Managed::new(transcript, is_subagent)))
+        Some(Format::Managed(Managed::new(transcript, is_subagent)))
     }
 }
 
@@ -112,11 +121,13 @@ impl<'de> Visitor<'de> for Walk<'_, '_> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<(), A::Error> {
         while let Some(key) = self.meter.apart(|| fields.next_key::<String>())? {
             match (self.at, key.as_str(), self.outline.threads.last_mut()) {
-                (At::Top, "session", _) => self.outline.session = fields.next_value()?,
+                (At::Top, field, _) if HEAD.contains(&field) => _ = self.outline.head.insert(key, fields.next_value()?),
                 (At::Top, "threads", _) => fields.next_value_seed(self.enter(At::Threads, None))?,
                 (At::Thread, "id", Some(thread)) => thread.id = fields.next_value()?,
                 (At::Thread, "parent_thread_id", Some(thread)) => thread.parent_thread_id = fields.next_value()?,
-                (_, "events" | "data", _) => fields.next_value_seed(self.enter(At::Rows, self.thread))?,
+                (_, "events" | "data", _) | (At::Top, "messages", _) => {
+                    fields.next_value_seed(self.enter(At::Rows, self.thread))?
+                }
                 _ => _ = self.meter.apart(|| fields.next_value::<IgnoredAny>())?,
             }
         }

@@ -1,154 +1,121 @@
 //! Importing agents' logs: one thread reads and encodes them while the caller's task commits.
+//!
+//! `walk` finds files, `log` reads one in one of the `formats`, `reader` batches its events, and
+//! `writer` stores the new ones.
 
-mod claude_code;
-mod codex;
+mod bookmark;
 mod document;
-mod format;
-mod managed;
+mod formats;
+mod log;
 mod meter;
-mod plain;
+mod options;
 mod reader;
+mod report;
 mod source;
+mod walk;
+mod writer;
 
 use std::{
-    collections::HashMap,
-    fmt,
+    collections::BTreeMap,
     path::{Path, PathBuf},
 };
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-use serde::Serialize;
 use tokio::sync::mpsc;
 
-use self::reader::{Batch, Reader};
-use super::{
-    Transcripts,
-    known::Alignment,
-    tail::{Prepared, Tail},
+use self::{
+    bookmark::{Bookmark, Place},
+    log::Log,
+    reader::Reader,
+    writer::Progress,
 };
+pub use self::{
+    log::log_directory,
+    options::ImportOptions,
+    report::{Imported, Problem},
+};
+use super::Transcripts;
 use crate::{Error, Result, task::blocking};
-
-/// How many transcripts are written at a time, so that their commits share a sync or an upload.
-const WRITTEN_AT_ONCE: usize = 64;
-/// Past this many events, what is known of transcripts not in use is dropped, and read again if needed.
-const MOST_KNOWN_EVENTS: u64 = 1_000_000;
-
-/// What an import did.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Imported {
-    /// Files in a known format.
-    pub files: u64,
-    /// Transcripts that those files hold events of.
-    pub transcripts: u64,
-    /// Events that were new.
-    pub added: u64,
-    /// Events that were there already.
-    pub repeated: u64,
-    /// Events that were left out because their transcript was forgotten.
-    pub forgotten: u64,
-    /// Lines that were torn or malformed.
-    pub unreadable_lines: u64,
-    /// Lines that were past a size limit.
-    pub huge_lines: u64,
-    /// Lines of a type that this release does not know.
-    pub unknown_lines: u64,
-    /// The first 100 lines of those three kinds.
-    pub skipped_lines: Vec<Problem>,
-    /// Files in no known format, and those that could not be read to the end.
-    pub skipped_files: Vec<Problem>,
-}
-
-/// A file or line that was left out.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Problem {
-    /// The file.
-    pub path: String,
-    /// The line, from 1; in a file that is one JSON document, the event.
-    pub line: Option<u64>,
-    /// Why. It never quotes the file.
-    pub reason: String,
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}:{line}: {}", self.path, self.reason),
-            None => write!(f, "{}: {}", self.path, self.reason),
-        }
-    }
-}
-
-/// How far an import has come with one transcript.
-#[derive(Default)]
-struct Progress {
-    tail: Tail,
-    file: Option<u64>,
-    alignment: Option<Alignment>,
-    added: u64,
-    repeated: u64,
-    forgotten: u64,
-}
 
 impl Transcripts {
     /// Imports log files, and folders of them, in a few megabytes of memory. Each file's format is
-    /// recognised: plain JSON Lines, Claude Code, Codex or Managed Agents, compressed or not.
+    /// recognised, compressed or not: plain events, Anthropic or OpenAI messages, Claude Code, Codex,
+    /// Gemini CLI, pi, OpenClaw or Managed Agents.
     ///
     /// Only new events are added, so it is safe to repeat, to interrupt, and to run on logs that
     /// are still growing. What cannot be read is reported while the rest imports.
     pub async fn import(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Imported> {
+        self.import_with(paths, &ImportOptions::default()).await
+    }
+
+    /// Like [`import`](Self::import), for only some sessions, or with what their logs do not say.
+    pub async fn import_with(
+        &self,
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        options: &ImportOptions,
+    ) -> Result<Imported> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
-        let (sender, batches) = mpsc::channel(2);
-        let reader = Reader::new(self.secrets.clone(), sender);
-        let read = blocking(move || {
+        let read = move |reader: &mut Reader| {
             paths.iter().try_for_each(|path| path.metadata().map(drop).map_err(|e| Error::io(path, e)))?;
-            Ok(reader.read_all(&paths))
-        });
-        let (mut report, written) = tokio::try_join!(read, self.write_batches(batches))?;
-        for progress in written.into_values() {
-            report.transcripts += 1;
-            report.added += progress.added;
-            report.repeated += progress.repeated;
-            report.forgotten += progress.forgotten;
+            reader.read_all(&paths);
+            Ok(None)
+        };
+        Ok(self.run_import(options, BTreeMap::new(), read).await?.0)
+    }
+
+    /// Imports what one growing log has gained since the last call, in any process, at a cost that
+    /// follows the gain and not the log's size. It suits a hook that runs after each turn.
+    ///
+    /// A last line that is not whole waits for the next call, and a log with no events yet is no
+    /// fault. A log that was rewritten or compressed, or is one JSON document or Gemini CLI's, is read whole.
+    pub async fn import_gain(&self, log: impl AsRef<Path>) -> Result<Imported> {
+        self.import_gain_with(log, &ImportOptions::default()).await
+    }
+
+    /// Like [`import_gain`](Self::import_gain), with options.
+    pub async fn import_gain_with(&self, log: impl AsRef<Path>, options: &ImportOptions) -> Result<Imported> {
+        let (file, path) = (log.as_ref().to_owned(), Bookmark::path(log.as_ref())?);
+        let stored = Bookmark::load(&*self.store, &path).await?;
+        let (mut log, places) = blocking(move || {
+            walk::check_file(&file)?;
+            let fitting = stored.and_then(|bookmark| bookmark.fitted_to(&file));
+            Ok(fitting.map_or_else(|| (Log::new(&file), BTreeMap::new()), |fitting| (fitting.log, fitting.places)))
+        })
+        .await?;
+        let read = move |reader: &mut Reader| {
+            let start = log.bytes;
+            log.is_growing = true;
+            Ok((reader.read(&mut log) && log.bytes > start).then(|| Bookmark::at(log)).flatten())
+        };
+        let (report, bookmark) = self.run_import(options, places, read).await?;
+        // Last, so that it never passes an event that is not stored.
+        if let Some(bookmark) = bookmark.filter(|bookmark| !bookmark.places.is_empty()) {
+            bookmark.save(&*self.store, path).await?;
         }
         Ok(report)
     }
 
-    async fn write_batches(&self, mut batches: mpsc::Receiver<Batch>) -> Result<HashMap<String, Progress>> {
-        let mut all = HashMap::<String, Progress>::new();
-        while let Some(batch) = batches.recv().await {
-            let mut writes = Vec::with_capacity(batch.len());
-            for (id, runs) in batch {
-                let progress = all.remove(&id).unwrap_or_default();
-                writes.push(self.write_runs(id, runs, progress));
-            }
-            if all.values().map(|idle| idle.tail.events()).sum::<u64>() > MOST_KNOWN_EVENTS {
-                all.values_mut().for_each(|idle| idle.tail = Tail::default());
-            }
-            all.extend(stream::iter(writes).buffer_unordered(WRITTEN_AT_ONCE).try_collect::<Vec<_>>().await?);
-        }
-        Ok(all)
-    }
-
-    async fn write_runs(
+    /// Stores what `read` finds, going on from `places`. A bookmark that it gives gets the new places.
+    async fn run_import(
         &self,
-        id: String,
-        runs: Vec<(u64, Vec<Prepared>)>,
-        mut progress: Progress,
-    ) -> Result<(String, Progress)> {
-        for (file, events) in runs {
-            if progress.file.replace(file) != Some(file) {
-                progress.alignment = Some(Alignment::default());
-            }
-            match progress.tail.append(self, &id, &events, &mut progress.alignment).await? {
-                Some(added) => {
-                    progress.added += added.end - added.start;
-                    progress.repeated += events.len() as u64 - (added.end - added.start);
-                }
-                None => progress.forgotten += events.len() as u64,
-            }
+        options: &ImportOptions,
+        places: BTreeMap<String, Place>,
+        read: impl FnOnce(&mut Reader) -> Result<Option<Bookmark>> + Send + 'static,
+    ) -> Result<(Imported, Option<Bookmark>)> {
+        let (sender, batches) = mpsc::channel(2);
+        let mut reader = Reader::new(self.secrets.clone(), options.clone(), sender);
+        for id in places.keys() {
+            reader.sessions.entry(id.clone()).or_default().is_selected = Some(true);
         }
-        Ok((id, progress))
+        let reading = blocking(move || Ok((read(&mut reader)?, reader.finish())));
+        let resumed = places.into_iter().map(|(id, place)| (id, Progress::resume(place))).collect();
+        let ((mut bookmark, (mut report, sessions)), written) =
+            tokio::try_join!(reading, self.write_batches(batches, resumed))?;
+        report.unselected = sessions.values().filter(|session| session.is_selected == Some(false)).count() as u64;
+        self.write_details(sessions, &written).await?;
+        written.values().for_each(|progress| progress.count_in(&mut report));
+        if let Some(bookmark) = &mut bookmark {
+            bookmark.places = written.into_iter().map(|(id, progress)| (id, progress.place)).collect();
+        }
+        Ok((report, bookmark))
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     borrow::Cow,
     fs::File,
-    io::{self, BufRead, BufReader, Read},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
     path::Path,
     sync::LazyLock,
 };
@@ -12,18 +12,35 @@ use regex::bytes::{Captures, Regex};
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 use serde_json::Value;
 
+use crate::{
+    json::{self, Line},
+    text::BOM,
+};
+
 pub(super) const MOST_LINE_BYTES: u64 = 32 << 20;
 const BUFFER_BYTES: usize = 64 << 10;
 
-/// Opens a log, which may be compressed, past any byte order mark.
-pub(super) fn open(path: &Path) -> io::Result<BufReader<Box<dyn Read>>> {
-    let mut input: Box<dyn Read> = Box::new(File::open(path)?);
-    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zst")) {
-        input = Box::new(Frames(Some(frame(BufReader::new(input))?)));
+pub(super) fn is_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zst"))
+}
+
+/// Opens a log, which may be compressed, at byte `start` of its file.
+pub(super) fn open(path: &Path, start: u64) -> io::Result<BufReader<Box<dyn Read>>> {
+    let mut file = File::open(path)?;
+    // A pipe cannot seek at all.
+    if start > 0 {
+        file.seek(SeekFrom::Start(start))?;
     }
-    let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
-    if input.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
-        input.consume(3);
+    let input: Box<dyn Read> =
+        if is_compressed(path) { Box::new(Frames(Some(frame(BufReader::new(file))?))) } else { Box::new(file) };
+    Ok(BufReader::with_capacity(BUFFER_BYTES, input))
+}
+
+/// Opens a log to be read as one JSON document, past any byte order mark.
+pub(super) fn open_document(path: &Path) -> io::Result<impl Read + use<>> {
+    let mut input = open(path, 0)?;
+    if input.fill_buf()?.starts_with(BOM.as_bytes()) {
+        input.consume(BOM.len());
     }
     Ok(input)
 }
@@ -48,26 +65,22 @@ impl<R: BufRead> Read for Frames<R> {
     }
 }
 
-pub(super) enum Line {
+pub(super) enum Row {
     Blank,
-    Row(Value),
+    Json(Value),
     Torn,
     Huge,
 }
 
-/// The next line, or `None` at the end. `buffer` is scratch space.
-pub(super) fn line(input: &mut impl BufRead, buffer: &mut Vec<u8>) -> io::Result<Option<Line>> {
-    buffer.clear();
-    let length = input.take(MOST_LINE_BYTES + 1).read_until(b'\n', buffer)?;
-    Ok(Some(match buffer.trim_ascii() {
-        _ if length == 0 => return Ok(None),
-        _ if length as u64 > MOST_LINE_BYTES && !buffer.ends_with(b"\n") => {
-            input.skip_until(b'\n').map(|_| Line::Huge)?
+impl From<Line<'_>> for Row {
+    fn from(line: Line<'_>) -> Self {
+        let (Line::Whole(json) | Line::Unfinished(json)) = line else { return Self::Huge };
+        match json {
+            [] => Self::Blank,
+            _ if json::check(json).is_err() => Self::Huge,
+            _ => parse(json).or_else(|| parse(&mend_surrogates(json))).map_or(Self::Torn, Self::Json),
         }
-        [] => Line::Blank,
-        json if crate::json::check(json).is_err() => Line::Huge,
-        json => parse(json).or_else(|| parse(&mend_surrogates(json))).map_or(Line::Torn, Line::Row),
-    }))
+    }
 }
 
 fn parse(json: &[u8]) -> Option<Value> {

@@ -1,11 +1,13 @@
 //! The events of one thread of a Managed Agents session.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::format::{Fault, Format, Found, stamp};
+use super::{Fault, Findings, Rows, ids::stamp};
 use crate::transcript::{Event, Role, message, time::Moment};
 
-pub(super) struct Managed {
+#[derive(Serialize, Deserialize)]
+pub struct Managed {
     transcript: String,
     is_subagent: bool,
 }
@@ -20,8 +22,8 @@ impl Managed {
     }
 }
 
-impl Format for Managed {
-    fn read(&mut self, row: &Value, found: &mut Vec<Found>) -> Result<(), Fault> {
+impl Rows for Managed {
+    fn read(&mut self, row: &Value, found: &mut Findings) -> Result<(), Fault> {
         let content = &row["content"];
         let context = |name: Option<&str>| {
             vec![Event { name: name.map(Into::into), ..Event::undated(Role::Context, message::text(content)) }]
@@ -35,10 +37,10 @@ impl Format for Managed {
             "agent.thread_message_received" => context(row["from_agent_name"].as_str().or(Some("agent"))),
             "system.message" => context(Some("system")),
             kind if Self::knows(kind) => message::tool_event(row).into_iter().collect(),
-            _ => return Err(Fault::Unknown),
+            _ => return Err(Fault::unknown(row)),
         };
         stamp(&mut events, row["id"].as_str().unwrap_or_default(), Moment::read(&row["processed_at"]));
-        found.push((self.transcript.clone(), events));
+        found.add(self.transcript.clone(), events).details.agent = Some("managed-agents".into());
         Ok(())
     }
 }
