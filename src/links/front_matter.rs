@@ -18,7 +18,7 @@ impl<'p> FrontMatter<'p> {
             (fence.trim_end() == "---").then_some(())?;
             let mut end = 0;
             let close = rest.split_inclusive('\n').inspect(|line| end += line.len()).find(|l| l.trim_end() == "---")?;
-            Some(Self { fields: &rest[..end - close.len()], body: &rest[end..] })
+            Some(Self { fields: &rest[..end - close.len()], body: &rest[end..] }).filter(|it| are_fields(it.fields))
         };
         split().unwrap_or(Self { fields: "", body: page })
     }
@@ -45,6 +45,24 @@ impl<'p> FrontMatter<'p> {
             lines.find_map(|l| l.split_once(':').filter(|(name, _)| name.trim().eq_ignore_ascii_case(key)))?;
         Some((value.trim(), lines))
     }
+}
+
+/// Tells front matter from a section that stands between two horizontal rules.
+fn are_fields(block: &str) -> bool {
+    const USUAL: [&str; 7] = ["aliases", "description", "name", "pinned", "tags", "title", "type"];
+    let is_usual = |name: &str| USUAL.iter().any(|usual| name.eq_ignore_ascii_case(usual));
+    let mut lines = block.lines().filter(|line| !line.trim().is_empty());
+    let is_yaml = lines.next().is_none_or(|first| field_name(first).is_some())
+        && lines.all(|line| field_name(line).is_some() || line.starts_with([' ', '\t', '-', '#']));
+    is_yaml || block.lines().filter_map(field_name).any(is_usual)
+}
+
+/// The one or two words before the colon of `name: value`.
+fn field_name(line: &str) -> Option<&str> {
+    let name = unquote(line.split_once(':').filter(|(_, value)| !value.starts_with("//"))?.0);
+    let is_plain = |word: &str| word.trim_matches(|c: char| c.is_alphanumeric() || "_-.".contains(c)).is_empty();
+    let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_') && name.splitn(2, ' ').all(is_plain);
+    is_name.then_some(name)
 }
 
 fn unquote(value: &str) -> &str {

@@ -88,3 +88,20 @@ async fn indexes_share_what_a_client_allows_and_come_after_every_mount() {
         assert!(!is_cut || context.len() + 100 > bytes, "{bytes}: only {}", context.len());
     }
 }
+
+#[tokio::test]
+async fn an_index_that_opens_with_a_rule_keeps_its_first_section() {
+    let sections = [
+        "\n# Rules\nNever push.\n\n",
+        "# Rules\nMain: Never push.\n",
+        "Rule: test.\nNever push.\n",
+        "- Never push: ever\n",
+    ];
+    let fields =
+        ["name: Never push\n", "\n# A comment\ndescription: one\nNever push: or: else\n", "rules:\n  - Never push\n"];
+    for (block, ending) in sections.iter().chain(&fields).flat_map(|block| [(block, "\n"), (block, "\r\n")]) {
+        let index = format!("---\n{block}---\n\n# People\n").replace('\n', ending);
+        let context = open(&store_with(&[("MEMORY.md", &index)]).await).context().await.unwrap();
+        assert_eq!(context.contains("Never push"), sections.contains(block), "{index}");
+    }
+}
