@@ -139,3 +139,15 @@ fn the_command_writes_one_file() {
     assert!(std::fs::read_to_string(cli.dir.path().join("team.html")).unwrap().contains("Run make ship."));
     cli.run(&["report", "team", "-o", "missing/team.html"]).fails(1, "no folder missing; make it");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_report_that_is_written_over_another_file_is_private_too() {
+    use std::os::unix::fs::PermissionsExt;
+    let cli = common::cli::Cli::new();
+    let file = cli.dir.path().join("team.html");
+    std::fs::write(&file, "Old.").unwrap();
+    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o644)).unwrap();
+    cli.run(&["report", "team", "-o", "team.html"]).ok();
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}

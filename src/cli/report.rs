@@ -1,6 +1,10 @@
 //! `report`.
 
-use std::{fs::File, io::Write, path::PathBuf};
+use std::{
+    fs::File,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
 
 use dreamstore::{Error, report};
 
@@ -42,14 +46,24 @@ impl Command {
         if file == *"-" {
             return output::raw(html.as_bytes());
         }
-        let mut private = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut private, 0o600);
-        let opened = private.write(true).create(true).truncate(true).open(&file);
-        opened.and_then(|mut out| out.write_all(html.as_bytes())).map_err(|e| Error::io(&file, e))?;
+        write_private(&file, html.as_bytes()).map_err(|e| Error::io(&file, e))?;
         let path = file.display().to_string();
         app.show(&serde_json::json!({ "path": path, "bytes": html.len() }), |out| {
             writeln!(out, "Wrote {}", clean_line(&path))
         })
     }
+}
+
+/// Writes a file that only its owner can open, whether or not it was there before.
+fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut file = options.write(true).create(true).truncate(true).open(path)?;
+    // A device or a pipe is not ours to change.
+    #[cfg(unix)]
+    if file.metadata()?.is_file() {
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    }
+    file.write_all(bytes)
 }
