@@ -83,8 +83,17 @@ impl Bucket {
         }
     }
 
+    /// S3 can answer any write with a 409 that asks for another try. The client does not make one, and
+    /// reports that the object exists.
     pub async fn put(&self, key: &str, payload: PutPayload) -> Result<()> {
-        self.objects.put(&self.path(key), payload).await.map(drop).map_err(|e| self.explain(key, e))
+        let mut sends = 1;
+        loop {
+            match self.objects.put(&self.path(key), payload.clone()).await {
+                Err(Failure::AlreadyExists { .. }) if sends < MOST_SENDS => pause_after(sends).await,
+                sent => return sent.map(drop).map_err(|e| self.explain(key, e)),
+            }
+            sends += 1;
+        }
     }
 
     /// Creates an object if it is absent. `bytes` must be unique, because after any failure only the
@@ -108,7 +117,7 @@ impl Bucket {
             if sends == MOST_SENDS {
                 return Ok(Created::Unknown(error));
             }
-            tokio::time::sleep(Duration::from_millis(5 << sends)).await;
+            pause_after(sends).await;
         }
     }
 
@@ -163,4 +172,8 @@ impl Bucket {
             _ => Error::storage(self.name(key), error),
         }
     }
+}
+
+async fn pause_after(sends: u32) {
+    tokio::time::sleep(Duration::from_millis(5 << sends)).await;
 }
