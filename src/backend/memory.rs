@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use async_trait::async_trait;
 use bytes::Bytes;
 use jiff::Timestamp;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::{Backend, Index, Open};
 use crate::{
@@ -55,6 +55,11 @@ impl MemoryStore {
     pub(crate) fn apply(&self, plan: &Plan) {
         self.0.write().apply(plan);
     }
+
+    fn kept(&self) -> Result<RwLockReadGuard<'_, Kept>> {
+        let kept = self.0.read();
+        kept.index.status.check_exists().map(|()| kept)
+    }
 }
 
 #[async_trait]
@@ -64,19 +69,19 @@ impl Store for MemoryStore {
     }
 
     async fn head(&self, path: &MemoryPath, at: Option<Position>) -> Result<Option<Record>> {
-        self.0.read().index.head_at(path, at)
+        self.kept()?.index.head_at(path, at)
     }
 
     async fn list(&self, listing: &Listing) -> Result<Vec<Record>> {
-        self.0.read().index.list(listing)
+        self.kept()?.index.list(listing)
     }
 
     async fn versions(&self, query: &Query) -> Result<Vec<Record>> {
-        Ok(self.0.read().index.versions(query))
+        Ok(self.kept()?.index.versions(query))
     }
 
     async fn contents(&self, versions: &[VersionId]) -> Result<Vec<Option<Bytes>>> {
-        let kept = self.0.read();
+        let kept = self.kept()?;
         Ok(versions.iter().map(|id| kept.contents.get(id).cloned()).collect())
     }
 

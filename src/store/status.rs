@@ -24,6 +24,11 @@ impl Status {
         self.cursor.position
     }
 
+    /// Refuses a store that was deleted while this handle was open.
+    pub(crate) fn check_exists(&self) -> Result<()> {
+        if self.settings.deleted { Err(Error::deleted()) } else { Ok(()) }
+    }
+
     /// Refuses a position that the store has pruned or has not reached.
     pub fn check_readable(&self, position: Position) -> Result<()> {
         if position < self.horizon {
@@ -60,7 +65,7 @@ pub struct Settings {
     /// The size limit of a memory: 102,400 bytes by default, and at most 16 MiB.
     pub max_memory_bytes: u32,
     pub(crate) archived: bool,
-    /// Set before a store's files are removed, so that handles still open stop writing.
+    /// Set before a store's files are removed, so that handles still open stop working.
     pub(crate) deleted: bool,
 }
 

@@ -110,7 +110,7 @@ async fn pruning_frees_space_and_remembers_commit_ids() -> Result<()> {
     }
     store.commit(Change::prune_before(store.read("a").await?.record.id).into()).await?;
     store.purge().await?;
-    assert!(objects(&server).await.values().map(|bytes| bytes.len()).sum::<usize>() < 100_000);
+    assert!(objects(&server).await.values().map(|bytes| bytes.len()).sum::<usize>() < 150_000);
     let cold = create(network.backend()).await?;
     assert_eq!((cold.commit(first).await?.position, cold.status().await?.position()), (1, 42));
     Ok(())

@@ -55,6 +55,10 @@ impl Database {
         })
     }
 
+    pub fn file_in(dir: &Path) -> PathBuf {
+        dir.join(FILE)
+    }
+
     /// The file that writers queue on. SQLite's own busy handler can starve one for seconds.
     pub fn lock_file(dir: &Path) -> Result<fs::File> {
         private::open_file(&dir.join("lock"))

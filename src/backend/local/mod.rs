@@ -38,11 +38,22 @@ pub struct LocalStore {
 /// Idle connections. A read takes one, so reads wait neither for each other nor for a writer.
 struct Readers {
     dir: PathBuf,
+    /// The database's file.
+    file: PathBuf,
     idle: Mutex<Vec<Database>>,
 }
 
 impl Readers {
+    /// An open connection could go on reading a store that was deleted, so this looks first.
     fn with<T>(&self, read: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
+        if matches!(self.file.try_exists(), Ok(false)) {
+            self.idle.lock().clear();
+            return Err(Error::deleted());
+        }
+        self.with_any(read)
+    }
+
+    fn with_any<T>(&self, read: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
         let idle = self.idle.lock().pop();
         let database = idle.map_or_else(|| Database::open(&self.dir), Ok)?;
         let result = read(&database);
@@ -62,8 +73,8 @@ impl LocalStore {
             if mode == Open::Create {
                 Database::create_if_missing(&dir)?;
             }
-            let readers = Readers { dir, idle: Mutex::default() };
-            let unpurged = readers.with(Database::unpurged)?;
+            let readers = Readers { file: Database::file_in(&dir), dir, idle: Mutex::default() };
+            let unpurged = readers.with_any(Database::unpurged)?;
             Ok((Arc::new(readers), unpurged))
         })
         .await?;
@@ -92,7 +103,8 @@ impl LocalStore {
 #[async_trait]
 impl Store for LocalStore {
     async fn status(&self) -> Result<Status> {
-        self.at_once(Database::status).await
+        tokio::task::coop::consume_budget().await;
+        self.readers.with_any(Database::status)
     }
 
     async fn head(&self, path: &MemoryPath, at: Option<Position>) -> Result<Option<Record>> {
@@ -128,6 +140,10 @@ impl Store for LocalStore {
         }
         let versions = versions.to_vec();
         self.in_background(move |database| database.contents(&versions, usize::MAX)).await
+    }
+
+    async fn content_just_found(&self, version: VersionId) -> Result<Option<Bytes>> {
+        self.readers.with_any(|database| database.content(version))
     }
 
     async fn commit(&self, commit: Commit) -> Result<Receipt> {

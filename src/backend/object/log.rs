@@ -26,7 +26,7 @@ const CHECKPOINT: &str = "checkpoint";
 const MOST_STEPS: usize = 4;
 const LOSSES_TO_KNOCK: u32 = 4;
 /// How long a handle that only reads can go without noticing that its store was deleted.
-const MARKER_INTERVAL: Duration = Duration::from_secs(60);
+const MARKER_INTERVAL: Duration = Duration::from_secs(2);
 
 pub(super) struct Log {
     pub bucket: Bucket,

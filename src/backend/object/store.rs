@@ -60,6 +60,12 @@ impl BucketStore {
         Ok(store)
     }
 
+    /// Gets ready for a read that `names` a position.
+    async fn freshen(&self, names: Option<Position>) -> Result<()> {
+        self.shared.freshen(names).await?;
+        self.shared.state.read().index.status.check_exists()
+    }
+
     fn writer(&self) -> Result<&Writer> {
         self.writer.as_ref().ok_or_else(|| Error::ReadOnly("this store".into()))
     }
@@ -73,23 +79,23 @@ impl Store for BucketStore {
     }
 
     async fn head(&self, path: &MemoryPath, at: Option<Position>) -> Result<Option<Record>> {
-        self.shared.freshen(at).await?;
+        self.freshen(at).await?;
         self.shared.state.read().index.head_at(path, at)
     }
 
     async fn list(&self, listing: &Listing) -> Result<Vec<Record>> {
-        self.shared.freshen(listing.at).await?;
+        self.freshen(listing.at).await?;
         self.shared.state.read().index.list(listing)
     }
 
     async fn versions(&self, query: &Query) -> Result<Vec<Record>> {
         let end = Some(*query.positions.end()).filter(|&end| end < Position::MAX);
-        self.shared.freshen(query.id.map(VersionId::position).or(end)).await?;
+        self.freshen(query.id.map(VersionId::position).or(end)).await?;
         Ok(self.shared.state.read().index.versions(query))
     }
 
     async fn contents(&self, versions: &[VersionId]) -> Result<Vec<Option<Bytes>>> {
-        self.shared.freshen(versions.iter().map(|id| id.position()).max()).await?;
+        self.freshen(versions.iter().map(|id| id.position()).max()).await?;
         self.shared.contents(versions).await
     }
 

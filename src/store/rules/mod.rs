@@ -14,7 +14,7 @@ use jiff::Timestamp;
 pub(crate) use self::overlay::Overlay;
 use self::{loaded::Loaded, planner::Planner};
 use crate::{
-    Commit, CommitId, Error, MemoryId, MemoryPath, Operation, Prefix, Receipt, Record, Result, Status, Store, VersionId,
+    Commit, CommitId, MemoryId, MemoryPath, Operation, Prefix, Receipt, Record, Result, Status, Store, VersionId,
 };
 
 /// What the rules need to know of a store. It must not change during a call to [`plan`].
@@ -106,9 +106,7 @@ pub enum Body {
 /// Decides `commit` against `state`: the steps to store, or the refusal. Pure and repeatable.
 pub fn plan(state: &dyn State, commit: &Commit, now: Timestamp) -> Result<Plan> {
     let status = state.status()?;
-    if status.settings.deleted {
-        return Err(Error::deleted());
-    }
+    status.check_exists()?;
     if let Some(receipt) = state.receipt(commit.id)? {
         return Ok(Plan { steps: Vec::new(), status, receipt });
     }
