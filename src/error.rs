@@ -84,7 +84,7 @@ pub enum Error {
     Denied { what: String, source: Cause },
 
     /// Stored bytes are not what was written.
-    #[error("{what} is damaged ({cause}); restore it from a backup")]
+    #[error("{what} is damaged ({cause}); restore it from a backup or, if it is a note or a transcript, forget it")]
     Damaged { what: String, cause: String },
 
     /// A later release wrote this store.

@@ -31,6 +31,7 @@ pub mod merge;
 pub mod model;
 mod private;
 mod project;
+mod records;
 pub mod replicate;
 #[cfg(feature = "report")]
 pub mod report;

@@ -6,9 +6,9 @@ use std::{
 };
 
 use dreamstore::{
-    Error, MemoryPath,
+    Actor, Error, NamedStore, Prefix,
     backend::Open,
-    erase::{Erased, Erasure, Forgotten, Leak, Needle, Retention, prune},
+    erase::{Erased, Erasure, Forgotten, Needle, Retention, Scanned, Unreached, prune},
     secrets::Secrets,
 };
 use jiff::Timestamp;
@@ -38,14 +38,15 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Remove one memory with all its history, or one transcript, for good
+    /// Remove a memory or a folder with all its history, or one transcript, for good
     #[command(
-        after_help = "Examples:\n  dreamstore forget team people/ada.md\n  dreamstore forget team --transcript s1"
+        after_help = "Examples:\n  dreamstore forget team people/ada.md\n  dreamstore forget team people/\n  dreamstore forget team --transcript s1"
     )]
     Forget {
         store: String,
+        /// A note, or a folder with a closing slash
         #[arg(required_unless_present = "transcript")]
-        path: Option<MemoryPath>,
+        path: Option<String>,
         /// Forget this transcript; it cannot be imported again
         #[arg(long, value_name = "ID", conflicts_with = "path")]
         transcript: Option<String>,
@@ -64,7 +65,7 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// List likely secrets, masked, in notes, history and transcripts
+    /// List likely secrets, masked, in every place that `erase` reaches
     #[command(after_help = "Example:\n  dreamstore scan team")]
     Scan { store: String },
 }
@@ -96,7 +97,7 @@ impl Command {
             Self::Forget { store, path, transcript } => {
                 let store = app.writer(&store).await?;
                 let forgotten = match path {
-                    Some(path) => store.forget_memory(path, user()).await?,
+                    Some(path) => forget(&store, &path, user()).await?,
                     None => store.forget_transcript(&transcript.unwrap_or_default(), user()).await?,
                 };
                 app.show(&forgotten, |out| show_forgotten(out, &forgotten))
@@ -113,17 +114,40 @@ impl Command {
                 let verb = if dry_run { "Would drop" } else { "Dropped" };
                 app.show(&pruned, |out| {
                     let versions = output::version_count(pruned.versions, pruned.records);
-                    writeln!(out, "{GOOD}{verb}{GOOD:#} {versions}, {} bytes", pruned.bytes)
+                    writeln!(out, "{GOOD}{verb}{GOOD:#} {versions}, {} bytes", pruned.bytes)?;
+                    match pruned.kept_for_dreams {
+                        0 => Ok(()),
+                        kept => writeln!(out, "Kept {kept} more for dreams that are running or wait for review; see `dreamstore dream list`"),
+                    }
                 })
             }
             Self::Scan { store } => {
                 let progress = output::progress("Scanning");
-                let leaks = app.reader(&store).await?.scan(&Secrets::default()).await?;
+                let scanned = app.reader(&store).await?.scan_report(&Secrets::default()).await?;
                 drop(progress);
-                app.show(&leaks, |out| show_leaks(out, &leaks))
+                for place in &scanned.unreached {
+                    output::tell(format_args!("{BAD}Not searched:{BAD:#} {}", clean_line(place)));
+                }
+                app.show(&scanned.leaks, |out| show_leaks(out, &scanned))
             }
         }
     }
+}
+
+async fn forget(store: &NamedStore, path: &str, actor: Actor) -> Outcome<Forgotten> {
+    let folder: Prefix = path.parse()?;
+    if folder == Prefix::root() {
+        return Err(Failure::usage("name a note or a folder; `dreamstore store delete` removes a whole store"));
+    } else if path.ends_with('/') {
+        return Ok(store.forget_folder(&folder, actor).await?);
+    }
+    // It cannot be undone, so a folder has to be asked for as one.
+    store.forget_memory(path, actor).await.map_err(|error| match error {
+        Error::NotFound(note) => {
+            Error::NotFound(format!("the note {note} (for the whole folder, give {folder})")).into()
+        }
+        other => other.into(),
+    })
 }
 
 fn read_needle(regex: bool) -> Outcome<Needle> {
@@ -165,39 +189,55 @@ fn show_receipt(out: &mut dyn Write, receipt: &Erased) -> io::Result<()> {
         ("store details", receipt.details),
         ("synced files", receipt.files),
     ];
-    if !counts(out, if receipt.dry_run { "Would erase from" } else { "Erased from" }, &places)? {
+    if !counts(out, if receipt.dry_run { "Would erase from" } else { "Erased from" }, &places)? && receipt.is_complete()
+    {
         writeln!(
             out,
             "Found nothing to erase. The whole input is one text, and case matters; --regex takes a|b and (?i)."
         )?;
     }
     receipt.note_paths.iter().try_for_each(|path| writeln!(out, "{FAINT}{}{FAINT:#}", clean_line(path)))?;
-    receipt.unreached.iter().try_for_each(|place| writeln!(out, "{BAD}Not reached:{BAD:#} {}", clean_line(place)))
+    show_unreached(out, &receipt.unreached)
+}
+
+fn show_unreached(out: &mut dyn Write, places: &[Unreached]) -> io::Result<()> {
+    places.iter().try_for_each(|place| writeln!(out, "{BAD}Not reached:{BAD:#} {}", clean_line(place)))
 }
 
 fn show_forgotten(out: &mut dyn Write, forgotten: &Forgotten) -> io::Result<()> {
-    let Forgotten { versions, events, evidence, records, unsupported, .. } = forgotten;
-    let places = [("versions", *versions), ("events", *events), ("evidence", *evidence), ("dream records", *records)];
+    let Forgotten { versions, events, evidence, records, unsupported, files, unreached, .. } = forgotten;
+    let places = [
+        ("versions", *versions),
+        ("events", *events),
+        ("evidence", *evidence),
+        ("dream records", *records),
+        ("synced files", *files),
+    ];
     if !counts(out, "Forgot", &places)? {
         writeln!(out, "It was already forgotten.")?;
     }
+    show_unreached(out, unreached)?;
     unsupported.iter().try_for_each(|note| {
         writeln!(out, "{NOTICE}It was the only evidence for{NOTICE:#} {STRONG}{}{STRONG:#}", note.path)?;
         note.lines.iter().try_for_each(|line| writeln!(out, "  {}", clean_line(line)))
     })
 }
 
-fn show_leaks(out: &mut dyn Write, leaks: &[Leak]) -> io::Result<()> {
+fn show_leaks(out: &mut dyn Write, Scanned { leaks, unreached, .. }: &Scanned) -> io::Result<()> {
     for leak in leaks {
         let address = match (&leak.session, leak.event) {
             (Some(session), Some(event)) => format!("transcript {session}, event {event}"),
-            _ if leak.place == "content" => format!("{}:{}", leak.path.as_deref().unwrap_or("-"), leak.line),
+            _ if leak.place == "details" => "the store's details".into(),
+            _ if matches!(leak.place, "content" | "file") => {
+                format!("{}:{}", leak.path.as_deref().unwrap_or("-"), leak.line)
+            }
             _ => format!("{} ({})", leak.path.as_deref().unwrap_or("-"), leak.place),
         };
         let past = if leak.current { String::new() } else { format!(" in past version {}", leak.version) };
+        let fork = leak.fork.as_ref().map_or(String::new(), |id| format!(" of fork {id}"));
         writeln!(
             out,
-            "{STRONG}{}{STRONG:#}{FAINT}{past}{FAINT:#}: {}",
+            "{STRONG}{}{STRONG:#}{FAINT}{past}{fork}{FAINT:#}: {}",
             clean_line(address),
             clean_line(&leak.excerpt)
         )?;
@@ -205,8 +245,10 @@ fn show_leaks(out: &mut dyn Write, leaks: &[Leak]) -> io::Result<()> {
     writeln!(
         out,
         "{}",
-        if leaks.is_empty() {
+        if leaks.is_empty() && unreached.is_empty() {
             "Found no secrets."
+        } else if leaks.is_empty() {
+            "Found no secrets in the places that could be searched."
         } else {
             "Revoke them, then run `dreamstore erase STORE --secrets`."
         }

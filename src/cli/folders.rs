@@ -62,6 +62,9 @@ pub struct Sync {
     /// Only this folder of the store
     #[arg(long, default_value = "/")]
     prefix: Prefix,
+    /// On a first sync, combine the files with the notes even if they look like two projects
+    #[arg(long)]
+    merge: bool,
     /// Stop treating the directory as synced, even if it is gone; its files stay
     #[arg(long, conflicts_with_all = ["watch", "read_only"])]
     detach: bool,
@@ -80,7 +83,7 @@ impl Sync {
             true => Folder::read_only(&self.dir),
             false => Folder::read_write(&self.dir, self.author.commit()),
         };
-        let folder = folder.within(self.prefix);
+        let folder = folder.within(self.prefix).merging(self.merge);
         if self.detach {
             folder.detach(&store).await?;
             return app.show(&serde_json::json!({ "detached": true }), |out| writeln!(out, "Detached"));
@@ -113,9 +116,12 @@ async fn watch(app: &App, mut syncs: BoxStream<'_, dreamstore::Result<Synced>>, 
                 }
                 synced.skipped.iter().map(|file| format!("skipped {file}")).collect()
             }
-            Err(error @ (Error::Storage { .. } | Error::StorageFull { .. } | Error::OutcomeUnknown { .. })) => {
-                HashSet::from([format!("{error}; trying again")])
-            }
+            Err(
+                error @ (Error::Storage { .. }
+                | Error::StorageFull { .. }
+                | Error::OutcomeUnknown { .. }
+                | Error::PositionLost { .. }),
+            ) => HashSet::from([format!("{error}; trying again")]),
             Err(error) => return Err(error.into()),
         };
         complaints.difference(&told).for_each(|complaint| output::tell(clean_line(complaint)));

@@ -4,7 +4,7 @@ use dreamstore::{Store, StoreDetails, StoreExt, StoreInfo, backend::Open};
 
 use crate::{
     app::{App, Outcome},
-    output::{FAINT, STRONG, clean_line, minute},
+    output::{FAINT, NOTICE, STRONG, clean_line, minute},
 };
 
 #[derive(clap::Subcommand)]
@@ -43,8 +43,13 @@ pub enum Command {
     Copy(crate::replicate::Copy),
     /// Stop new writes to a store, for good
     Archive { store: String },
-    /// Delete a store with its history and transcripts
-    Delete { store: String },
+    /// Delete a store with its history and transcripts, and name the forks that still hold its notes
+    Delete {
+        store: String,
+        /// Delete its forks too
+        #[arg(long, visible_alias = "forks")]
+        with_forks: bool,
+    },
 }
 
 #[derive(clap::Args)]
@@ -102,10 +107,43 @@ impl Command {
             Self::Fork(fork) => ("Created", fork.run(app).await?),
             Self::Copy(copy) => ("Copied", copy.run(app).await?),
             Self::Archive { store } => ("Archived", app.workspace(Open::Existing).await?.archive(&store).await?),
-            Self::Delete { store } => ("Deleted", app.workspace(Open::Existing).await?.delete(&store).await?),
+            Self::Delete { store, with_forks } => return delete(app, &store, with_forks).await,
         };
-        app.show(&info, |out| writeln!(out, "{done} {STRONG}{}{STRONG:#} ({})", clean_line(&info.name), info.id))
+        app.show(&info, |out| writeln!(out, "{done} {}", title(&info)))
     }
+}
+
+fn title(info: &StoreInfo) -> String {
+    format!("{STRONG}{}{STRONG:#} ({})", clean_line(&info.name), info.id)
+}
+
+async fn delete(app: &App, store: &str, with_forks: bool) -> Outcome {
+    #[derive(serde::Serialize)]
+    struct Deleted {
+        #[serde(flatten)]
+        info: StoreInfo,
+        deleted_forks: Vec<StoreInfo>,
+        surviving_forks: Vec<StoreInfo>,
+    }
+    let workspace = app.workspace(Open::Existing).await?;
+    let forks = workspace.forks(store).await?;
+    let (info, deleted_forks, surviving_forks) = match with_forks {
+        true => (workspace.delete_with_forks(store).await?, forks, Vec::new()),
+        false => (workspace.delete(store).await?, Vec::new(), forks),
+    };
+    let deleted = Deleted { info, deleted_forks, surviving_forks };
+    app.show(&deleted, |out| {
+        for info in deleted.deleted_forks.iter().chain([&deleted.info]) {
+            writeln!(out, "Deleted {}", title(info))?;
+        }
+        for fork in &deleted.surviving_forks {
+            writeln!(out, "{NOTICE}Its fork{NOTICE:#} {} still holds its notes and history", title(fork))?;
+        }
+        if deleted.surviving_forks.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "Remove a fork with `dreamstore store delete ID`. --with-forks deletes them with their store.")
+    })
 }
 
 async fn list(app: &App, all: bool) -> Outcome {

@@ -61,7 +61,10 @@ impl Command {
         let wiki = open(app, &from, model.clone()).await?.rounds(rounds).share(share);
         let target = match job.estimate {
             true => existing_or_empty(app, &store).await?,
-            false => app.workspace(Open::Existing).await?.open_or_create(store.as_str()).await?,
+            false => match app.writer(&store).await {
+                Ok(existing) => existing,
+                Err(_) => app.workspace(Open::Existing).await?.open_or_create(store.as_str()).await?,
+            },
         };
         if target.id() == from {
             return Err(Failure::usage("a wiki needs a store of its own; give another name before --from"));

@@ -26,6 +26,7 @@ mod context;
 #[cfg(feature = "search")]
 mod desk;
 mod draft;
+pub(crate) mod erasure;
 mod jobs;
 mod options;
 mod proposal;

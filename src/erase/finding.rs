@@ -1,10 +1,12 @@
 //! Where one version holds a needle, and what takes its place.
 
-use super::{Erased, Needle, json};
+use super::{Erased, Needle, json, needle::Pieces, places::kind_of};
 use crate::{
     Change, Evidence, MemoryPath, Record, Source, Space,
+    folder::Tombstone,
+    records::Fixed,
     store::{Action, Redact},
-    transcript::{ERASED, chunk},
+    transcript::{self, ERASED, chunk},
 };
 
 const MOST_LISTED: usize = 100;
@@ -15,55 +17,65 @@ pub(super) struct Finding {
     text: Option<String>,
     /// For a chunk of a transcript, how many of its events held it.
     events: Option<u64>,
+    /// What is left of a note's version once its content is gone.
+    pub tombstone: Option<Tombstone>,
+    /// The field that holds the needle, if that cannot change while this version is current.
+    pub fixed: Option<&'static Fixed>,
     in_path: bool,
     in_message: bool,
     in_evidence: bool,
-    in_id: bool,
     in_actor: bool,
 }
 
 impl Finding {
     pub fn of(record: Record, text: &str, needle: &Needle) -> Option<Self> {
-        let (text, events, in_path, in_id) = match record.space {
-            Space::Notes => {
-                let in_path = record.path.as_ref().is_some_and(|path| needle.is_in(path.as_str()));
-                (needle.erase_from(text), None, in_path, false)
+        let is_in = |text: &str| needle.is_in(text);
+        let (text, events, tombstone, fixed, in_path) = match (&record.path, record.space) {
+            (Some(path), Space::System) => {
+                let (kind, transcript) = (kind_of(path), chunk::locate(path).map(|(id, _)| id));
+                let is_hosts = (kind.is_hosts)(path.as_str());
+                let mut texts = json::texts(text, kind, is_hosts);
+                texts.retain(|text| !(needle.is_loose() && text.is_name));
+                let pieces = if kind.splits_lines { Pieces::Lines } else { Pieces::Cut };
+                let json::Rewritten { text, lines, in_fixed } = json::erase(text, texts, &needle.with_pieces(pieces));
+                let name = transcript.as_deref().or(is_hosts.then(|| path.file_name().trim_end_matches(".json")));
+                let in_path = name.is_some_and(is_in) && !needle.is_loose();
+                (text, transcript.map(|_| lines), None, kind.fixed.as_ref().filter(|_| in_fixed), in_path)
             }
-            Space::System => {
-                let json::Rewritten { text, lines, in_id } = json::erase(text, needle);
-                let transcript = record.path.as_ref().and_then(chunk::locate).map(|(id, _)| id);
-                (text, transcript.as_ref().map(|_| lines), transcript.is_some_and(|id| needle.is_in(&id)), in_id)
+            (path, _) => {
+                let (erased, in_path) = (needle.erase_from(text), path.as_ref().is_some_and(|it| is_in(it.as_str())));
+                let loses_text = record.content_sha256.is_some() && (erased.is_some() || in_path);
+                let left = || Tombstone::erased(record.memory_id, path.as_ref().filter(|_| !in_path), text);
+                (erased, None, loses_text.then(left), None, in_path)
             }
         };
-        let in_message = record.message.as_ref().is_some_and(|message| needle.is_in(message));
+        let in_message = record.message.as_ref().is_some_and(|text| needle.with_pieces(Pieces::Cut).is_in(text));
         let in_evidence =
             record.evidence.iter().any(|evidence| erase_evidence(evidence, needle).as_ref() != Some(evidence));
-        let in_actor = record.created_by.to_string().split_once(':').is_some_and(|(_, id)| needle.is_in(id));
-        let found = text.is_some() || in_path || in_message || in_evidence || in_id || in_actor;
-        found.then_some(Self { record, text, events, in_path, in_message, in_evidence, in_id, in_actor })
+        let in_actor = record.created_by.to_string().split_once(':').is_some_and(|(_, id)| is_in(id));
+        let found = text.is_some() || fixed.is_some() || in_path || in_message || in_evidence || in_actor;
+        found.then_some(Self { record, text, events, tombstone, fixed, in_path, in_message, in_evidence, in_actor })
     }
 
     /// A transcript's id is in its chunks' paths, which can go only once their content has.
     fn path_can_go(&self) -> bool {
-        self.in_path && (self.record.space == Space::Notes || self.record.content_sha256.is_none())
+        self.in_path && (self.events.is_none() || self.record.content_sha256.is_none())
     }
 
-    pub fn locates_folder(&self) -> bool {
-        self.text.is_some()
-            && self.record.path.as_ref().is_some_and(|path| path.as_str().starts_with("system:/folders/"))
+    /// Whether its content has to go.
+    pub fn holds(&self) -> bool {
+        self.text.is_some() || self.fixed.is_some() || self.path_can_go()
     }
 
     /// Whether it has to stop being current before it can be redacted.
     pub fn needs_replacing(&self) -> bool {
-        self.record.is_live()
-            && !self.locates_folder()
-            && (self.text.is_some() || self.in_path && self.record.space == Space::Notes)
+        self.record.is_live() && (self.text.is_some() || self.path_can_go())
     }
 
     pub fn redaction(&self) -> Option<Change> {
         let depth = if self.path_can_go() {
             Redact::Everything
-        } else if self.text.is_some() {
+        } else if self.holds() {
             Redact::Content
         } else if self.in_message || self.in_evidence {
             Redact::Annotations
@@ -76,6 +88,10 @@ impl Finding {
     /// The version that replaces this current one. If its path is `taken`, it goes to one of its own.
     pub fn replacement(&self, needle: &Needle, taken: bool) -> Change {
         let record = &self.record;
+        if record.space == Space::System && self.path_can_go() {
+            // Its host would look for it under the old name.
+            return Change::delete(record.memory_id).when(record.id);
+        }
         let path = record.path.as_ref().filter(|_| self.in_path && record.space == Space::Notes).and_then(|path| {
             let erased = needle.erase_from(path.as_str())?.parse::<MemoryPath>().ok().filter(|_| !taken);
             erased.or_else(|| format!("{ERASED}-{}.md", record.id.sequence()).parse().ok())
@@ -86,7 +102,7 @@ impl Finding {
     }
 
     pub fn count(&self, is_current: bool, needle: &Needle, receipt: &mut Erased) {
-        let holds = self.text.is_some() || self.path_can_go();
+        let holds = self.holds();
         match (self.record.space, self.events) {
             (Space::Notes, _) if holds && is_current => {
                 receipt.notes += 1;
@@ -115,15 +131,15 @@ impl Finding {
         if self.in_actor {
             receipt.cannot_reach("the id of a session or user in the log", "who made each change is never erased");
         }
-        if self.in_id || self.in_path && !self.path_can_go() {
-            let reason = "ids keep an import from adding events again; forget that transcript, then erase again";
-            receipt.cannot_reach("the id of a transcript or an event", reason);
+        if self.in_path && !self.path_can_go() {
+            receipt.cannot_reach(transcript::erasure::IDS.place, transcript::erasure::IDS.reason);
         }
     }
 }
 
 /// The evidence without the needle; `None` if the ids of its source hold it.
 fn erase_evidence(evidence: &Evidence, needle: &Needle) -> Option<Evidence> {
+    let needle = &needle.with_pieces(Pieces::Lines);
     let source = match &evidence.source {
         Source::Event { session, event } if needle.is_in(session) || needle.is_in(event) => return None,
         Source::Memory { path, version } => Source::Memory { path: needle.scrub(path), version: *version },

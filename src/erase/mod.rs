@@ -1,32 +1,34 @@
-//! Removing things for good, from any [`Store`]: a text wherever it is, one memory or transcript,
-//! or old history. [`Workspace`](crate::Workspace) has the same calls for a store with its
-//! transcripts, forks, index and synced folders. No agent's tool leads here.
+//! Removing things for good, from any [`Store`] and its synced folders: a text wherever it is, a memory,
+//! a folder of them or a transcript, or old history. [`Workspace`](crate::Workspace) has the same calls
+//! for a store with its transcripts, forks and index. No agent's tool leads here.
 
-mod copies;
-mod escapes;
 mod finding;
 mod forget;
 mod json;
-mod log;
 mod needle;
+mod pieces;
+mod places;
 mod prune;
 mod receipt;
 mod scan;
+mod subject;
 mod sweep;
+mod versions;
+mod views;
 
-pub(crate) use self::forget::{Subject, forget_subject, remove_memories};
-use self::sweep::Sweep;
+pub(crate) use self::{
+    forget::remove_memories,
+    places::{Place, Places},
+    subject::{Traces, memories_at, memories_in},
+};
 pub use self::{
-    forget::{Forgotten, Unsupported, forget_memory, forget_transcript},
+    forget::{Forgotten, Unsupported, forget_folder, forget_memory, forget_transcript},
     needle::Needle,
     prune::{Pruned, Retention, prune},
     receipt::{Erased, Unreached},
-    scan::{Leak, scan},
+    scan::{Leak, Scanned, scan},
 };
 use crate::{Actor, Result, Store};
-
-/// How often to go back for what other writers added meanwhile.
-const MOST_PASSES: usize = 20;
 
 /// A request to erase a text from all that stores hold.
 ///
@@ -70,37 +72,13 @@ impl Erasure {
     /// once the bytes are gone. The text is not kept, so after an interruption call this again.
     pub async fn run(&self, stores: &[&dyn Store]) -> Result<Erased> {
         let mut receipt = self.receipt();
-        self.finish(&mut self.sweeps(stores), &mut receipt).await.map(|_| receipt)
+        let places = stores.iter().fold(Places::default(), |places, store| places.with_notes(*store, None));
+        places.erase(self, &mut receipt).await?;
+        Unreached::scrub(&mut receipt.unreached, &self.needle);
+        Ok(receipt)
     }
 
     pub(crate) fn receipt(&self) -> Erased {
         Erased { dry_run: self.dry_run, ..Erased::default() }
-    }
-
-    pub(crate) fn sweeps<'e>(&'e self, stores: &[&'e dyn Store]) -> Vec<Sweep<'e>> {
-        stores.iter().map(|store| Sweep::new(*store, self)).collect()
-    }
-
-    /// Brings every sweep to the end of its store's log, and purges. True if anything was found.
-    pub(crate) async fn finish(&self, sweeps: &mut [Sweep<'_>], receipt: &mut Erased) -> Result<bool> {
-        let (mut purged, mut ever_found) = (false, false);
-        for _ in 0..MOST_PASSES {
-            let mut found = false;
-            for sweep in &mut *sweeps {
-                found |= sweep.pass(receipt).await?;
-            }
-            ever_found |= found;
-            // The last pass follows the purge, which takes long enough for others to write.
-            if self.dry_run || purged && !found {
-                return Ok(ever_found);
-            }
-            // Even with nothing found, an earlier call may have stopped short of this.
-            for sweep in &*sweeps {
-                sweep.store.purge().await?;
-            }
-            purged = true;
-        }
-        receipt.cannot_reach("new writes", "a writer keeps adding the text; stop it, then erase again");
-        Ok(true)
     }
 }

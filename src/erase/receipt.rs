@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::Needle;
+use crate::{Damage, transcript::chunk};
+
 /// The receipt of an erasure. In a dry run, it counts what would be erased.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -36,7 +39,7 @@ pub struct Erased {
     pub unreached: Vec<Unreached>,
 }
 
-/// A place that an erasure could not clear.
+/// A place that could not be cleared or searched.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Unreached {
@@ -53,9 +56,31 @@ impl Erased {
     }
 
     pub(crate) fn cannot_reach(&mut self, place: impl ToString, reason: impl ToString) {
-        let unreached = Unreached { place: place.to_string(), reason: reason.to_string() };
+        let unreached = Unreached::new(place, reason);
         if !self.unreached.contains(&unreached) {
             self.unreached.push(unreached);
+        }
+    }
+}
+
+impl Unreached {
+    pub(crate) fn new(place: impl ToString, reason: impl ToString) -> Self {
+        Self { place: place.to_string(), reason: reason.to_string() }
+    }
+
+    pub(super) fn damaged(Damage { version, path, .. }: &Damage) -> Self {
+        let place = match path.as_ref().map(|path| (path, chunk::locate(path))) {
+            Some((_, Some((transcript, _)))) => format!("transcript {transcript}"),
+            Some((path, None)) => format!("version {version} of {path}"),
+            None => format!("version {version}"),
+        };
+        Self::new(place, "it is damaged, and so cannot be searched; forget it or restore it, then try again")
+    }
+
+    /// Takes the needle out of the names of places.
+    pub(crate) fn scrub(all: &mut [Self], needle: &Needle) {
+        for Self { place, reason } in all {
+            (*place, *reason) = (needle.scrub(place), needle.scrub(reason));
         }
     }
 }

@@ -50,6 +50,9 @@ impl Disk {
                 Some(_) if !self.listings.contains_key(&inside) && private::is_store(&inside) => {
                     return Err(Reason::Reserved);
                 }
+                Some(_) if !self.listings.contains_key(&inside) && names::is_synced(&inside) => {
+                    return Err(Reason::InOtherFolder);
+                }
                 Some(_) => {}
             }
             self.listings.entry(inside.clone()).or_default();
@@ -96,9 +99,9 @@ impl Disk {
 }
 
 /// Puts a new file, with the old one's permissions, in place of the one at `location`. Writing
-/// into the old one would also change its hard links elsewhere. A kill can leave the new one in `staging`.
-pub(super) fn replace(location: &Path, bytes: &[u8], staging: &Path) -> io::Result<()> {
-    let mut new = tempfile::Builder::new().suffix("~").tempfile_in(staging)?;
+/// into the old one would also change its hard links elsewhere. A kill can leave the new one beside it.
+pub(super) fn replace(location: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut new = tempfile::Builder::new().suffix("~").tempfile_in(location.parent().unwrap_or(location))?;
     new.write_all(bytes)?;
     new.as_file().set_permissions(location.metadata()?.permissions())?;
     new.as_file().sync_all()?;

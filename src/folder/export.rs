@@ -13,37 +13,35 @@ use super::{
     disk::{self, Disk},
     scan,
 };
-use crate::{
-    Memory, Prefix, Result, Store, StoreExt,
-    store::{PAGE, batches},
-    task::blocking,
-};
+use crate::{Damage, Loaded, Memory, Prefix, Result, Store, StoreExt, task::blocking};
 
 /// Writes every note to a file in `dir`, byte for byte and all from one position. It deletes
-/// nothing, and writes nothing outside `dir`, even through links that are already there.
+/// nothing, and writes nothing outside `dir`, even through links that are already there. A damaged
+/// note is named among the skipped.
 ///
 /// To export the past, pass a [`Snapshot`](crate::Snapshot).
 pub async fn export(store: &dyn Store, dir: impl AsRef<Path> + Send, overwrite: Overwrite) -> Result<Transfer> {
     let dir = dir.as_ref().to_owned();
     let mut done = blocking(move || Ok((Disk::create(&dir)?, Transfer::default()))).await?;
-    let mut pages = store.walk(Prefix::root()).try_chunks(PAGE).map_err(|cut| cut.1);
-    while let Some(page) = pages.try_next().await? {
-        for batch in batches(page) {
-            let memories = store.load(batch).await?;
-            done = blocking(move || {
-                let (mut disk, mut transfer) = done;
-                for memory in memories {
-                    let relative = &memory.path.as_str()[1..];
-                    match write(&mut disk, relative, &memory, overwrite) {
-                        Ok(true) => transfer.written += 1,
-                        Ok(false) => transfer.unchanged += 1,
-                        Err(reason) => transfer.skipped.push(Skipped::new(relative, reason)?),
-                    }
+    let mut batches = store.sound_memories(Prefix::root());
+    while let Some(Loaded { memories, damaged }) = batches.try_next().await? {
+        done = blocking(move || {
+            let (mut disk, mut transfer) = done;
+            for memory in memories {
+                let relative = &memory.path.as_str()[1..];
+                match write(&mut disk, relative, &memory, overwrite) {
+                    Ok(true) => transfer.written += 1,
+                    Ok(false) => transfer.unchanged += 1,
+                    Err(reason) => transfer.skipped.push(Skipped::new(relative, reason)?),
                 }
-                Ok((disk, transfer))
-            })
-            .await?;
-        }
+            }
+            for Damage { path, cause, .. } in damaged {
+                let relative = path.as_ref().map_or("", |path| &path.as_str()[1..]);
+                transfer.skipped.push(Skipped::new(relative, Reason::Damaged(cause))?);
+            }
+            Ok((disk, transfer))
+        })
+        .await?;
     }
     Ok(done.1)
 }
@@ -61,7 +59,7 @@ fn write(disk: &mut Disk, relative: &str, memory: &Memory, overwrite: Overwrite)
     } else if scan::read(&location, text.len() as u32).is_ok_and(|there| there == text) {
         return Ok(false);
     } else if overwrite == Overwrite::Yes {
-        disk::replace(&location, text, location.parent().unwrap_or(&location)).map_err(failed)?;
+        disk::replace(&location, text).map_err(failed)?;
     } else {
         return Err(Reason::Differs);
     }

@@ -4,12 +4,8 @@ use std::{collections::HashSet, path::Path};
 
 use tokio::sync::mpsc;
 
-use super::{
-    Overwrite, Reason, Skipped, Transfer, names,
-    reimport::{Guard, Imports},
-    scan,
-};
-use crate::{Change, Commit, CommitId, Content, Error, MemoryPath, Prefix, Result, Store, task::blocking};
+use super::{Overwrite, Reason, Skipped, Transfer, names, scan, tombstones::Tombstones};
+use crate::{Change, Commit, CommitId, Content, Error, Listing, MemoryPath, Prefix, Result, Store, task::blocking};
 
 /// Bound one commit, and with it the RAM used and how long other writers wait.
 pub(super) const BATCH_FILES: usize = 2000;
@@ -25,7 +21,8 @@ struct File {
 }
 
 /// Saves every text file under `dir` as a note, byte for byte. A note that differs gets a new
-/// version; none is deleted. Each file that is left out is named in the result.
+/// version; none is deleted. Each file that is left out is named in the result: hidden, ignored
+/// and temporary ones, and those that may hold text that was erased or forgotten.
 ///
 /// `commit` says who does this and why. A large folder takes several commits: if the import is
 /// interrupted, run it again.
@@ -46,16 +43,18 @@ pub async fn import(
     let limit = store.status().await?.settings.max_memory_bytes;
     let (dir, (sender, mut batches)) = (dir.as_ref().to_owned(), mpsc::channel(1));
     let root = blocking(move || scan::resolve(&dir)).await?;
-    let (record, guard) = Imports::begin(store, &root).await?;
-    let guard = if overwrite == Overwrite::No { guard } else { Guard::default() };
-    let read = blocking(move || read_all(&root, limit, &guard, &sender));
+    let removed = match overwrite {
+        Overwrite::No => Tombstones::read(store).await?.with_paths(store).await?,
+        Overwrite::Yes => Tombstones::default(),
+    };
+    let read = blocking(move || read_all(&root, limit, &removed, &sender));
     let save = async move {
         let mut transfer = Transfer::default();
         while let Some(batch) = batches.recv().await {
             save(store, batch, &commit, &mut transfer).await?;
         }
         if transfer.written > 0 {
-            store.commit(Commit::by(commit.actor).with(record)).await?;
+            store.commit(Commit::by(commit.actor).with(Change::write(records()?.join("done.json")?, "{}"))).await?;
         }
         Ok(transfer)
     };
@@ -64,23 +63,28 @@ pub async fn import(
     Ok(transfer)
 }
 
+/// Whether any folder has been imported into `store`.
+pub(super) async fn has_happened(store: &dyn Store) -> Result<bool> {
+    Ok(!store.list(&Listing { limit: 1, ..Listing::of(records()?) }).await?.is_empty())
+}
+
+fn records() -> Result<Prefix> {
+    Ok(MemoryPath::system("imports")?.as_folder())
+}
+
 /// Reads one batch ahead of the commits, and stops when nobody is listening.
-fn read_all(root: &Path, limit: u32, guard: &Guard, batches: &mpsc::Sender<Batch>) -> Result<Vec<Skipped>> {
+fn read_all(root: &Path, limit: u32, removed: &Tombstones, batches: &mpsc::Sender<Batch>) -> Result<Vec<Skipped>> {
     let (mut batch, mut bytes, mut skipped) = (Batch::new(), 0, Vec::new());
     // Only names beyond ASCII can be spelled in two ways.
     let mut accented = HashSet::new();
-    for (relative, entry) in scan::walk(root) {
+    for (relative, entry) in scan::notes(root, |_| false) {
         let file = entry.and_then(|entry| {
             let path = names::note_path(&Prefix::root(), &relative)?;
-            if names::is_litter(path.file_name()) {
-                return Err(Reason::Litter);
-            }
             let content = scan::read_text(entry.path(), limit)?;
             if !path.as_str().is_ascii() && !accented.insert(path.clone()) {
                 return Err(Reason::SameName);
             }
-            let modified = || entry.metadata().ok()?.modified().ok();
-            let suspect = guard.erased.contains(&path) || guard.seen_until.is_some_and(|seen| modified() <= Some(seen));
+            let suspect = removed.has_path(&path) || removed.has_file(&path, &content.bytes, || entry.metadata().ok());
             Ok(File { path, content, suspect })
         });
         match file {
@@ -112,7 +116,7 @@ async fn save(store: &dyn Store, mut batch: Batch, commit: &Commit, transfer: &m
     }
     while !batch.is_empty() {
         let changes = batch.iter().map(|file| Change::write(file.path.clone(), file.content.clone()));
-        let error = match store.commit(commit.clone().with_id(CommitId::unique()).with_all(changes)).await {
+        let error = match store.commit(commit.clone().with_id(CommitId::for_import()).with_all(changes)).await {
             Ok(receipt) => {
                 transfer.written += receipt.versions.len();
                 transfer.unchanged += receipt.unchanged.len();

@@ -1,20 +1,26 @@
 //! Notes as real files: [`import`] a directory, [`export`] to one, or keep a [`Folder`] in step with a store.
 //!
 //! `DIR/a.md` is the note `/a.md`. Links are never followed, and nothing is read from or written to
-//! `.git` or dreamstore's own directories.
+//! `.git`, dreamstore's own directories, or a directory inside that is synced by itself.
 
+mod copies;
 mod disk;
 mod export;
+mod ignored;
 mod import;
 mod names;
-mod reimport;
 mod scan;
 mod skipped;
 mod sync;
+mod tombstones;
 
 pub use self::{
     export::export,
     import::import,
     skipped::{Overwrite, Reason, Skipped, Transfer},
     sync::{Conflict, Folder, FolderErasure, Synced, erase_in_folders},
+};
+pub(crate) use self::{
+    sync::{REGISTRY, forget_in_folders, search_folders},
+    tombstones::Tombstone,
 };

@@ -37,9 +37,35 @@ pub(super) fn copy_of(file: &Path, label: &str) -> PathBuf {
 
 /// Whether an editor or a file manager leaves such files about.
 pub(super) fn is_litter(name: &str) -> bool {
-    let swap = name.starts_with('.') && [".swp", ".swo", ".swx"].iter().any(|end| name.ends_with(end));
+    const ENDS: [&str; 12] = [
+        "~",
+        ".swp",
+        ".swo",
+        ".swx",
+        ".tmp",
+        ".temp",
+        ".bak",
+        ".orig",
+        ".crswap",
+        ".kate-swp",
+        "_jb_tmp___",
+        "_jb_old___",
+    ];
+    // Vim tests a directory by making `4913`.
+    const NAMES: [&str; 4] = [".DS_Store", "Thumbs.db", "desktop.ini", "4913"];
     let emacs = name.starts_with(".#") || name.starts_with('#') && name.ends_with('#');
-    swap || emacs || name.ends_with('~') || [".DS_Store", "Thumbs.db", "desktop.ini"].contains(&name)
+    // As in `a.md.tmp.4711.1`, where a new text waits to be renamed into place.
+    let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_hexdigit() || c == '.');
+    let listed = ENDS.iter().any(|end| name.ends_with(end)) || NAMES.contains(&name);
+    listed
+        || emacs
+        || name.starts_with("~$")
+        || unnumbered.ends_with(".tmp") && name[unnumbered.len()..].starts_with('.')
+}
+
+/// Whether `dir` is the top of a synced folder.
+pub(super) fn is_synced(dir: &Path) -> bool {
+    dir.join(STATE).is_dir()
 }
 
 /// Whether this system takes `name` as one plain file name.

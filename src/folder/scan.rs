@@ -8,7 +8,7 @@ use std::{
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Reason, names};
+use super::{Reason, ignored::Ignored, names};
 use crate::{Content, Error, Result};
 
 /// The real location of `dir`, which must be a directory outside any store.
@@ -23,9 +23,22 @@ pub(super) fn resolve(dir: &Path) -> Result<PathBuf> {
     Ok(root)
 }
 
-/// Everything under `root` but plain directories, in name order: its path from `root`, and either
-/// a regular file or why it is passed over. It holds one directory's names per level.
-pub(super) fn walk(root: &Path) -> impl Iterator<Item = (PathBuf, Result<DirEntry, Reason>)> {
+/// A path from the top of the folder, and either a regular file or why it is passed over.
+type Walked = (PathBuf, Result<DirEntry, Reason>);
+
+/// Everything under `root` but plain directories, in name order.
+pub(super) fn everything(root: &Path) -> impl Iterator<Item = Walked> {
+    walk(root, |_| None)
+}
+
+/// Like [`everything`], passing over what is [`Ignored`] too, unless the store `has_note` at or under it.
+pub(super) fn notes(root: &Path, has_note: impl Fn(&Path) -> bool) -> impl Iterator<Item = Walked> {
+    let mut ignored = Ignored::under(root);
+    walk(root, move |entry| ignored.test(entry).filter(|_| !entry.path().strip_prefix(root).is_ok_and(&has_note)))
+}
+
+/// It holds one directory's names per level.
+fn walk(root: &Path, mut leave_out: impl FnMut(&DirEntry) -> Option<Reason>) -> impl Iterator<Item = Walked> {
     // Siblings' whole paths order as their names do, and need no parsing.
     let mut entries =
         WalkDir::new(root).min_depth(1).sort_by(|a, b| a.path().as_os_str().cmp(b.path().as_os_str())).into_iter();
@@ -42,14 +55,18 @@ pub(super) fn walk(root: &Path) -> impl Iterator<Item = (PathBuf, Result<DirEntr
             let (kind, name) = (entry.file_type(), entry.file_name().to_string_lossy());
             let reason = if names::is_reserved(&name) || kind.is_dir() && crate::private::is_store(entry.path()) {
                 Reason::Reserved
+            } else if kind.is_dir() && names::is_synced(entry.path()) {
+                Reason::OtherFolder
+            } else if kind.is_file() && names::is_copy(&name, names::UNSYNCED) {
+                Reason::SetAside
+            } else if let Some(reason) = leave_out(&entry) {
+                reason
             } else if kind.is_dir() {
                 continue;
             } else if kind.is_symlink() {
                 Reason::Link
             } else if !kind.is_file() {
                 Reason::NotAFile
-            } else if names::is_copy(&name, names::UNSYNCED) {
-                Reason::SetAside
             } else {
                 return Some((relative(entry.path()), Ok(entry)));
             };
@@ -76,5 +93,6 @@ pub(super) fn read(path: &Path, limit: u32) -> Result<Vec<u8>, Reason> {
 
 /// Like [`read`], for a file that must be text.
 pub(super) fn read_text(path: &Path, limit: u32) -> Result<Content, Reason> {
-    Ok(Content::from_utf8(read(path, limit)?)?)
+    let content = Content::from_utf8(read(path, limit)?)?;
+    if content.bytes.contains(&0) { Err(Reason::NulBytes) } else { Ok(content) }
 }

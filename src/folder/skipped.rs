@@ -68,6 +68,18 @@ pub enum Reason {
     Reserved,
     #[error("an editor or a file manager left it")]
     Litter,
+    #[error("it is hidden")]
+    Hidden,
+    #[error("a .gitignore or .ignore file lists it")]
+    Ignored,
+    #[error("it is a synced folder of its own")]
+    OtherFolder,
+    #[error("its place is inside another synced folder; move the note, or that folder")]
+    InOtherFolder,
+    #[error("it holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text")]
+    NulBytes,
+    #[error("the note is damaged ({0}); restore it from a backup, or forget it")]
+    Damaged(String),
     #[error("this disk cannot hold its name; rename the note")]
     Unnameable,
     #[error("another name differs from it only in letter case or Unicode form; rename one of them")]
@@ -76,7 +88,7 @@ pub enum Reason {
     InTheWay,
     #[error("a different file is there; move it away, or choose to overwrite")]
     Differs,
-    #[error("text was erased from the store and this file may still hold it; check it, then choose to overwrite")]
+    #[error("it may hold text that was erased from the store or forgotten; check it, then choose to overwrite")]
     Erased,
     #[error("it holds edits that sync set aside; copy out what you want to keep, then delete it")]
     SetAside,
@@ -84,6 +96,18 @@ pub enum Reason {
     ReadOnly,
     #[error("it kept changing during the sync; sync again")]
     Busy,
+    #[error("the text is behind this link, and links are not followed; remove it there, or remove the link")]
+    BehindLink,
+    #[error("it holds the text and is not UTF-8, so it cannot be rewritten; edit it or delete it")]
+    NotText,
+    #[error("this git repository holds the text; rewrite its history and that of its remotes, or delete it")]
+    InGit,
+    #[error("git could not read this repository, which may hold the text; check that git is installed and works there")]
+    GitFailed,
+    #[error("it holds too much to search; check it by hand")]
+    TooMuch,
+    #[error("it has edits that were never synced; delete it, or its next sync sets it aside")]
+    Edited,
     #[error("the folder cannot be reached from here ({0}); sync it, or detach it if it is gone")]
     Unreachable(Error),
     #[error(transparent)]
@@ -96,7 +120,15 @@ impl Reason {
     pub fn is_routine(&self) -> bool {
         matches!(
             self,
-            Self::Link | Self::NotAFile | Self::Litter | Self::SetAside | Self::Failed(Error::NotUtf8 { .. })
+            Self::Link
+                | Self::NotAFile
+                | Self::Litter
+                | Self::Hidden
+                | Self::Ignored
+                | Self::OtherFolder
+                | Self::NulBytes
+                | Self::SetAside
+                | Self::Failed(Error::NotUtf8 { .. })
         )
     }
 

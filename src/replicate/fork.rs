@@ -65,7 +65,19 @@ pub(crate) async fn follow_removals(from: &dyn Store, shared: Position, since: P
             }
         }
     }
+    copy_tombstones(from, to).await?;
     to.purge().await
+}
+
+/// Without those made since the fork's position, an import could bring the removed text into it.
+async fn copy_tombstones(from: &dyn Store, to: &dyn Store) -> Result<()> {
+    let mut records = from.memories(MemoryPath::system("tombstones")?.as_folder());
+    while let Some(record) = records.try_next().await? {
+        if to.head(&record.path, None).await?.is_none() {
+            to.commit(Commit::from(Change::write(record.path, record.text)).dated(record.record.created_at)).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Repeats prune markers under new ids. The fork needs them even where the versions were gone

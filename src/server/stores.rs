@@ -16,7 +16,7 @@ use super::{
     page::{Page, Paging},
     refusal::Answer,
 };
-use crate::{StoreDetails, StoreInfo};
+use crate::{StoreDetails, StoreInfo, secrets::Secrets};
 
 pub(super) fn routes() -> Router<Shared> {
     Router::new()
@@ -40,14 +40,21 @@ struct Details {
     metadata: Option<BTreeMap<String, Option<String>>>,
 }
 
-impl From<Details> for StoreDetails {
-    fn from(Details { name, description, metadata }: Details) -> Self {
-        Self { name, description, metadata: metadata.unwrap_or_default() }
+impl Details {
+    /// Refuses details that hold a secret. Agents see some of them.
+    fn admit(self, secrets: &Secrets) -> Answer<StoreDetails> {
+        let (name, description, metadata) = (self.name, self.description, self.metadata.unwrap_or_default());
+        let pairs = metadata.iter().filter_map(|(key, value)| Some(("metadata", format!("{key}={}", value.as_ref()?))));
+        let texts = [("name", name.clone()), ("description", description.clone())];
+        for (field, text) in texts.into_iter().filter_map(|(field, text)| Some((field, text?))).chain(pairs) {
+            secrets.check_added(format_args!("the store's {field}"), "", &text)?;
+        }
+        Ok(StoreDetails { name, description, metadata })
     }
 }
 
 async fn create(State(server): State<Shared>, Body(details): Body<Details>) -> Answer<Json<Shown>> {
-    let store = server.workspace.create(details).await?;
+    let store = server.workspace.create(details.admit(&server.secrets)?).await?;
     server.handles.keep(&store);
     Ok(Json(Shown { info: store.info().clone() }))
 }
@@ -75,7 +82,7 @@ async fn update(
     Body(details): Body<Details>,
 ) -> Answer<Json<Shown>> {
     server.info(&id).await?;
-    Ok(Json(Shown { info: server.workspace.update(&id, &details.into()).await? }))
+    Ok(Json(Shown { info: server.workspace.update(&id, &details.admit(&server.secrets)?).await? }))
 }
 
 async fn archive(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<Json<Shown>> {
@@ -85,7 +92,12 @@ async fn archive(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<J
 
 async fn delete(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<Json<Value>> {
     server.info(&id).await?;
+    let forks: Vec<_> = server.workspace.forks(&id).await?.into_iter().map(|fork| fork.id).collect();
     server.workspace.delete(&id).await?;
     server.handles.release(&id);
-    Ok(Json(json!({ "id": id, "type": "memory_store_deleted" })))
+    let mut deleted = json!({ "id": id, "type": "memory_store_deleted" });
+    if !forks.is_empty() {
+        deleted["surviving_forks"] = forks.into();
+    }
+    Ok(Json(deleted))
 }

@@ -37,6 +37,12 @@ impl fmt::Display for Damage {
     }
 }
 
+impl From<Damage> for Error {
+    fn from(Damage { version, path, cause }: Damage) -> Self {
+        Self::damaged(path.map_or(format!("version {version}"), |path| format!("version {version} of {path}")), cause)
+    }
+}
+
 /// What [`load_sound`](StoreExt::load_sound) could and could not read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

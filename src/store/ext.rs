@@ -203,7 +203,8 @@ pub trait StoreExt: Store {
     }
 
     /// Checks every hash, the log's continuity, that the listing agrees with the log, and the
-    /// backend's own structures. The first fault found is an [`Error::Damaged`].
+    /// backend's own structures. A workspace's store also checks its transcripts, the library's
+    /// records and its entry in the catalog. One [`Error::Damaged`] names the faults found.
     async fn verify(&self) -> Result<Verification> {
         verify::verify(self).await
     }

@@ -80,7 +80,6 @@ impl CommitId {
     }
 
     /// A unique id that also marks its commit as an import, whose notes are older than the commit is.
-    #[allow(dead_code)]
     pub(crate) fn for_import() -> Self {
         let mut bytes = unique();
         bytes[16 - IMPORT_MARK.len()..].copy_from_slice(IMPORT_MARK);
@@ -88,7 +87,6 @@ impl CommitId {
     }
 
     /// Whether this came from [`for_import`](Self::for_import).
-    #[allow(dead_code)]
     pub(crate) fn is_import(self) -> bool {
         self.0.ends_with(IMPORT_MARK)
     }

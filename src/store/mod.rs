@@ -27,6 +27,7 @@ pub(crate) use self::{
     id::{MOST_CHANGES, random, text_form, unique_id},
     query::PAGE,
     status::MOST_CONTENT_BYTES,
+    verify::Faults,
     walk::{batches, has_marker_since},
 };
 pub use self::{
@@ -133,11 +134,6 @@ macro_rules! forward_reads {
                 $inner.content_just_found(version).await
             }
 
-            async fn check_storage(&self) -> $crate::Result<()> {
-                let $this = self;
-                $inner.check_storage().await
-            }
-
             $($rest)*
         }
     };
@@ -151,5 +147,9 @@ forward_reads!(impl[S: Store + ?Sized] for Arc<S>, |this| this.as_ref(), {
 
     async fn purge(&self) -> Result<()> {
         (**self).purge().await
+    }
+
+    async fn check_storage(&self) -> Result<()> {
+        (**self).check_storage().await
     }
 });

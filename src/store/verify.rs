@@ -22,8 +22,41 @@ pub struct Verification {
     pub bytes: u64,
 }
 
+/// The damage met so far by a check that goes on past it.
+#[derive(Default)]
+pub(crate) struct Faults(Vec<(String, String)>);
+
+impl Faults {
+    const MOST_NAMED: usize = 20;
+
+    /// Keeps damage, and passes any other failure on.
+    pub fn note(&mut self, outcome: Result<()>) -> Result<()> {
+        let Err(Error::Damaged { what, cause }) = outcome else { return outcome };
+        if self.0.len() > Self::MOST_NAMED || self.0.iter().all(|(known, _)| *known != what) {
+            self.0.push((what, cause));
+        }
+        Ok(())
+    }
+
+    /// One [`Error::Damaged`] for all of it.
+    pub fn into_result(self) -> Result<()> {
+        let Some(((what, cause), others)) = self.0.split_first() else { return Ok(()) };
+        let named = others.iter().take(Self::MOST_NAMED).map(|(what, cause)| format!("; so is {what}: {cause}"));
+        let unnamed =
+            others.get(Self::MOST_NAMED).map(|_| format!("; so are {} more", others.len() - Self::MOST_NAMED));
+        Err(Error::damaged(what, cause.clone() + &named.chain(unnamed).collect::<String>()))
+    }
+}
+
 pub(super) async fn verify<S: Store + ?Sized>(store: &S) -> Result<Verification> {
-    store.check_storage().await?;
+    let mut faults = Faults::default();
+    faults.note(store.check_storage().await)?;
+    let found = check_log(store, &mut faults).await;
+    faults.note(found.clone().map(drop))?;
+    faults.into_result().and(found)
+}
+
+async fn check_log<S: Store + ?Sized>(store: &S, faults: &mut Faults) -> Result<Verification> {
     let position = store.status().await?.position();
     let mut found = Verification { position, ..Verification::default() };
     let mut log = Log::default();
@@ -33,7 +66,16 @@ pub(super) async fn verify<S: Store + ?Sized>(store: &S) -> Result<Verification>
         found.records += page.iter().filter(|record| record.space == Space::System).count() as u64;
         page.iter().for_each(|record| log.follow(record));
         for batch in batches(page) {
-            found.bytes += store.load(batch).await?.iter().map(|memory| memory.text.len() as u64).sum::<u64>();
+            match store.load(batch.clone()).await {
+                Ok(loaded) => found.bytes += loaded.iter().map(|memory| memory.text.len() as u64).sum::<u64>(),
+                // The backend's own words may name the file or the object.
+                Err(first @ Error::Damaged { .. }) => {
+                    faults.note(Err(first))?;
+                    let damaged = store.load_sound(batch).await?.damaged;
+                    damaged.into_iter().try_for_each(|damage| faults.note(Err(damage.into())))?;
+                }
+                Err(error) => return Err(error),
+            }
         }
     }
     log.reach(position + 1);

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use bytes::Bytes;
 
-use crate::{Error, MemoryPath, Record, Result, Sha256, Store};
+use crate::{Damage, Error, MemoryPath, Record, Result, Sha256, Store};
 
 /// One immutable change, whose content is loaded on demand.
 #[async_trait]
@@ -36,7 +36,7 @@ impl Memory {
         let (Some(path), Some(sha256), Some(bytes)) = (record.path.clone(), record.content_sha256, bytes) else {
             return Ok(None);
         };
-        let damaged = |cause| Error::damaged(format!("version {} of {path}", record.id), cause);
+        let damaged = |cause| Error::from(Damage::of(&record, cause));
         if Sha256::of(&bytes) != sha256 {
             return Err(damaged("its content does not match its hash"));
         }

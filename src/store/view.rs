@@ -27,6 +27,10 @@ forward_reads!(impl[S: Store] for ReadOnly<S>, |this| this.0, {
     async fn purge(&self) -> Result<()> {
         Err(Error::ReadOnly("this store".into()))
     }
+
+    async fn check_storage(&self) -> Result<()> {
+        self.0.check_storage().await
+    }
 });
 
 /// A store as it was at one position. It copies nothing, so later redactions show through.

@@ -3,6 +3,7 @@
 pub(crate) mod chunk;
 mod days;
 mod details;
+pub(crate) mod erasure;
 mod event;
 mod feed;
 mod forks;

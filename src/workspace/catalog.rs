@@ -3,7 +3,7 @@
 //! `/stores/ID.json` is an entry, and an empty `/names/HASH/ID` finds it by name without reading
 //! every entry.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
@@ -12,7 +12,7 @@ use super::StoreInfo;
 use crate::{
     Actor, Change, Commit, Content, Error, MemoryPath, Position, Prefix, Query, Result, Sha256, Store, StoreExt,
     VersionId,
-    erase::{Erasure, remove_memories},
+    erase::{Erasure, Leak, Needle, remove_memories},
     task::retry_stale,
 };
 
@@ -28,8 +28,7 @@ impl Catalog {
         self.0.get(path).await?.map(|entry| Ok((entry.json()?, entry.record.id))).transpose()
     }
 
-    /// The store with this id, else the only one with this name. An archived store gives its name
-    /// up to one that is not. An unfinished store is never given.
+    /// The store with this id, else the one [named](Self::named) so. An unfinished store is never given.
     pub async fn find(&self, name_or_id: &str) -> Result<Option<StoreInfo>> {
         if let Some((info, _)) = self.get(name_or_id).await? {
             if info.unfinished {
@@ -39,8 +38,13 @@ impl Catalog {
             }
             return Ok(Some(info));
         }
+        self.named(name_or_id).await
+    }
+
+    /// The only store with this name. An archived store gives its name up to one that is not.
+    pub async fn named(&self, name: &str) -> Result<Option<StoreInfo>> {
         let mut named = Vec::new();
-        let mut pointers = self.0.walk(names(name_or_id)?);
+        let mut pointers = self.0.walk(names(name)?);
         while let Some(pointer) = pointers.try_next().await? {
             let id = pointer.path.as_ref().map_or("", MemoryPath::file_name);
             named.extend(self.get(id).await?.map(|(info, _)| info).filter(|info| !info.unfinished));
@@ -50,7 +54,7 @@ impl Catalog {
         }
         if named.len() > 1 {
             let ids = named.iter().map(|info| info.id.as_str()).collect::<Vec<_>>().join(", ");
-            return Err(Error::Invalid(format!("several stores are named {name_or_id:?}; give one of the ids {ids}")));
+            return Err(Error::Invalid(format!("several stores are named {name:?}; give one of the ids {ids}")));
         }
         Ok(named.pop())
     }
@@ -104,18 +108,16 @@ impl Catalog {
     pub async fn erase(&self, id: &str, erasure: &Erasure) -> Result<u64> {
         retry_stale(|| async {
             let Some((info, version)) = self.get(id).await? else { return Ok(0) };
-            let history = self.0.pages(Query::of(self.0.version(version).await?.memory_id)).try_concat().await?;
             let erased = info.without(&erasure.needle);
             let mut commit = Commit::by(erasure.actor.clone())
                 .with(Change::write(entry(id)?, Content::json(&erased)?).when(version))
                 .with(Change::rename(pointer(&info)?, pointer(&erased)?));
             let mut found = 0;
-            for stored in self.0.load(history).await? {
-                let past: StoreInfo = stored.json()?;
+            for (past, version) in self.history(id).await? {
                 let without = past.without(&erasure.needle);
                 if without != past {
                     found += 1;
-                    commit = commit.with(Change::redact(stored.record.id));
+                    commit = commit.with(Change::redact(version));
                 }
                 if without.name != past.name {
                     let pointers = self.0.versions(&Query { path: Some(pointer(&past)?), ..Query::default() }).await?;
@@ -128,6 +130,29 @@ impl Catalog {
             Ok(found)
         })
         .await
+    }
+
+    /// The secrets in an entry, now or earlier.
+    pub async fn scan(&self, id: &str, needle: &Needle) -> Result<Vec<Leak>> {
+        let (mut leaks, mut seen) = (Vec::new(), HashSet::new());
+        for (age, (info, version)) in self.history(id).await?.into_iter().enumerate() {
+            let pairs = info.metadata.iter().flat_map(|(key, value)| match needle.is_under(key, value) {
+                true => vec![Needle::labelled(key, value)],
+                false => vec![key.clone(), value.clone()],
+            });
+            let texts = [info.name.clone(), info.description.clone()].into_iter().chain(pairs);
+            let found = texts.flat_map(|text| Leak::all_in(&text, needle, "details", version));
+            leaks.extend(
+                found.filter(|(_, value)| seen.insert(*value)).map(|(leak, _)| Leak { current: age == 0, ..leak }),
+            );
+        }
+        Ok(leaks)
+    }
+
+    /// The versions of an entry that can still be read, newest first.
+    pub async fn history(&self, id: &str) -> Result<Vec<(StoreInfo, VersionId)>> {
+        let versions = self.0.pages(Query { path: Some(entry(id)?), ..Query::default() }).try_concat().await?;
+        self.0.load(versions).await?.iter().map(|stored| Ok((stored.json()?, stored.record.id))).collect()
     }
 
     /// Removes an entry, and with it every past name, description and piece of metadata.

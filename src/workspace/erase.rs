@@ -1,13 +1,14 @@
-//! Erasing, forgetting and scanning across everything that belongs to a store.
+//! Erasing, forgetting, scanning and verifying all that belongs to a store, and to its forks.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use super::{NamedStore, StoreInfo, Workspace, sibling};
+use super::{
+    NamedStore, StoreInfo, Workspace,
+    places::{Entry, Opened},
+};
 use crate::{
-    Actor, IntoPath, Result,
-    erase::{self, Erased, Erasure, Forgotten, Leak, Subject},
-    error::if_found,
-    folder::erase_in_folders,
+    Actor, IntoPath, MemoryId, Prefix, Result,
+    erase::{self, Erased, Erasure, Forgotten, Leak, Needle, Places, Scanned, Traces, Unreached},
     secrets::Secrets,
 };
 
@@ -31,39 +32,30 @@ impl Workspace {
                 break;
             }
             for info in stores {
-                let id = info.id.clone();
-                if let Err(error) = self.erase_one(info, erasure, &mut receipt).await {
-                    receipt.cannot_reach(format!("store {id}"), error);
+                if let Err(error) = self.erase_one(&info, erasure, &mut receipt).await {
+                    receipt.cannot_reach(format!("store {}", info.id), error);
                 }
-                receipt.stores.push(id);
+                receipt.stores.push(info.id);
             }
         }
         // Last, so that an interrupted call can be repeated with the same name.
-        for id in &receipt.stores {
-            receipt.details += self.0.catalog.erase(id, erasure).await?;
+        for id in receipt.stores.clone() {
+            Places::default().with(self.entry_of(&id)).erase(erasure, &mut receipt).await?;
         }
-        if !erasure.dry_run {
-            self.0.catalog.0.purge().await?;
-        }
-        for unreached in &mut receipt.unreached {
-            for text in [&mut unreached.place, &mut unreached.reason] {
-                *text = erasure.needle.scrub(text);
-            }
-        }
+        Unreached::scrub(&mut receipt.unreached, &erasure.needle);
         Ok(receipt)
     }
 
-    async fn erase_one(&self, info: StoreInfo, erasure: &Erasure, receipt: &mut Erased) -> Result<()> {
-        if !info.unfinished {
-            return self.attach(info).await?.erase_own(erasure, receipt).await;
+    async fn erase_one(&self, info: &StoreInfo, erasure: &Erasure, receipt: &mut Erased) -> Result<()> {
+        let opened = Opened::of(self, info).await?;
+        if !erasure.dry_run {
+            opened.stop_filling().await?;
         }
-        // It has no index, its dreams and folders are still its source's, and a part may be missing.
-        for name in [sibling(&info.id), info.id] {
-            if let Some(part) = if_found(self.open_part(&name).await)? {
-                erasure.finish(&mut erasure.sweeps(&[&part]), receipt).await?;
-            }
-        }
-        Ok(())
+        opened.places().erase(erasure, receipt).await
+    }
+
+    fn entry_of<'s>(&'s self, id: &'s str) -> Entry<'s> {
+        Entry { catalog: &self.0.catalog, id }
     }
 }
 
@@ -82,68 +74,94 @@ impl NamedStore {
     /// # Ok(()) }
     /// ```
     pub async fn erase(&self, erasure: &Erasure) -> Result<Erased> {
-        self.parts.workspace.erase_where(erasure, |info| info.id == self.id() || self.is_ancestor_of(info)).await
+        self.parts.workspace.erase_where(erasure, |info| self.is_or_began(info)).await
     }
 
-    async fn erase_own(&self, erasure: &Erasure, receipt: &mut Erased) -> Result<()> {
-        let transcripts = self.transcript_store().await?;
-        let mut sweeps = erasure.sweeps(&[&transcripts, self]);
-        let found = erasure.finish(&mut sweeps, receipt).await? && !erasure.dry_run;
-        if found {
-            self.dreams().await?.interrupt().await?;
-        }
-        let needle = erasure.needle.clone();
-        let folders =
-            erase_in_folders(self, move |text| needle.erase_from(text), &erasure.actor, erasure.dry_run).await?;
-        receipt.files += folders.files as u64;
-        folders.unreached.iter().for_each(|file| receipt.cannot_reach(&file.path, &file.reason));
-        // A dream or a folder may have written the text before its turn came.
-        if found || folders.folders > 0 && !erasure.dry_run {
-            erasure.finish(&mut sweeps, receipt).await?;
-        }
-        Ok(())
+    fn is_or_began(&self, other: &StoreInfo) -> bool {
+        other.id == self.info.id || other.forked_from.contains(&self.info.id)
     }
 
     /// [Forgets](erase::forget_memory) the memory at `path`, here and in this store's forks.
     pub async fn forget_memory(&self, path: impl IntoPath, actor: Actor) -> Result<Forgotten> {
-        let (subject, mut forgotten) = (Subject::at(self, path.into_path()?).await?, Forgotten::default());
-        self.dreams().await?.interrupt().await?;
-        self.forget_in_forks(&subject, &actor, &mut forgotten).await?;
-        erase::forget_subject(self, &subject, &actor, &mut forgotten).await.map(|()| forgotten)
+        self.forget_memories(&erase::memories_at(self, path.into_path()?).await?, actor).await
+    }
+
+    /// [Forgets](erase::forget_folder) the memories in `folder`, here and in this store's forks.
+    pub async fn forget_folder(&self, folder: &Prefix, actor: Actor) -> Result<Forgotten> {
+        self.forget_memories(&erase::memories_in(self, folder).await?, actor).await
+    }
+
+    async fn forget_memories(&self, memories: &BTreeSet<MemoryId>, actor: Actor) -> Result<Forgotten> {
+        self.forget(&Traces::of_memories(self, memories).await?, &actor).await
     }
 
     /// [Forgets](erase::forget_transcript) a transcript, with the quotes of it here and in this
     /// store's forks.
     pub async fn forget_transcript(&self, id: &str, actor: Actor) -> Result<Forgotten> {
-        let transcripts = self.transcripts().await?;
-        if transcripts.info(id).await.is_ok() {
-            self.dreams().await?.interrupt().await?;
-        }
-        let mut forgotten = erase::forget_transcript(&transcripts, id, self, actor.clone()).await?;
-        self.forget_in_forks(&Subject::Transcript(id.into()), &actor, &mut forgotten).await.map(|()| forgotten)
+        let (traces, events) = Traces::of_transcript(&self.transcript_store().await?, id).await?;
+        let forgotten = self.forget(&traces, &actor).await?;
+        Ok(Forgotten { events, ..forgotten })
     }
 
-    async fn forget_in_forks(&self, subject: &Subject, actor: &Actor, forgotten: &mut Forgotten) -> Result<()> {
+    /// The forks go first, so that an interrupted call can find the subject again. Those that were begun
+    /// meanwhile may have copied it, so they are gone through afterwards.
+    async fn forget(&self, traces: &Traces, actor: &Actor) -> Result<Forgotten> {
+        let (mut forgotten, mut done) = (Forgotten::default(), HashSet::new());
+        self.forget_in_forks(traces, actor, &mut done, &mut forgotten).await?;
+        Opened::whole(self.clone()).await.places().forget(traces, actor, &mut forgotten).await?;
+        self.forget_in_forks(traces, actor, &mut done, &mut forgotten).await.map(|()| forgotten)
+    }
+
+    async fn forget_in_forks(
+        &self,
+        traces: &Traces,
+        actor: &Actor,
+        done: &mut HashSet<String>,
+        forgotten: &mut Forgotten,
+    ) -> Result<()> {
         let (workspace, own) = (&self.parts.workspace, forgotten.unsupported.len());
-        for info in workspace.0.catalog.all().await?.into_iter().filter(|info| self.is_ancestor_of(info)) {
-            if !info.unfinished {
-                erase::forget_subject(&workspace.attach(info).await?, subject, actor, forgotten).await?;
-            } else if let Some(notes) = if_found(workspace.open_part(&info.id).await)? {
-                erase::forget_subject(&notes, subject, actor, forgotten).await?;
+        for info in workspace.forks(self.id()).await? {
+            if done.contains(&info.id) {
+                continue;
             }
+            let fork = Opened::of(workspace, &info).await?;
+            fork.stop_filling().await?;
+            if let Some(notes) = fork.notes() {
+                fork.inherited_places().forget(&traces.in_fork(notes).await?, actor, forgotten).await?;
+            }
+            done.extend((!info.unfinished).then_some(info.id));
         }
         forgotten.unsupported.truncate(own);
         Ok(())
     }
 
-    fn is_ancestor_of(&self, other: &StoreInfo) -> bool {
-        other.forked_from.contains(&self.info.id)
+    /// The secrets in every place that [`erase`](Self::erase) reaches, this store's forks included.
+    /// [`scan_report`](Self::scan_report) also says where it could not look.
+    pub async fn scan(&self, secrets: &Secrets) -> Result<Vec<Leak>> {
+        Ok(self.scan_report(secrets).await?.leaks)
     }
 
-    /// [Scans](erase::scan) this store's notes, and then its transcripts.
-    pub async fn scan(&self, secrets: &Secrets) -> Result<Vec<Leak>> {
-        let mut leaks = erase::scan(self, secrets).await?;
-        leaks.extend(erase::scan(&self.transcript_store().await?, secrets).await?);
-        Ok(leaks)
+    /// Like [`scan`](Self::scan), naming the places that could not be searched.
+    pub async fn scan_report(&self, secrets: &Secrets) -> Result<Scanned> {
+        let (workspace, needle, mut scanned) =
+            (&self.parts.workspace, Needle::secrets(secrets.clone()), Scanned::default());
+        for info in workspace.0.catalog.all().await?.iter().filter(|info| self.is_or_began(info)) {
+            let before = scanned.leaks.len();
+            let scan = async {
+                let opened = Opened::of(workspace, info).await?;
+                opened.places().with(workspace.entry_of(&info.id)).scan(&needle, &mut scanned).await
+            };
+            if let Err(error) = scan.await {
+                scanned.unreached.push(Unreached::new(format!("store {}", info.id), error));
+            }
+            let fork = (info.id != self.id()).then_some(&info.id);
+            scanned.leaks[before..].iter_mut().for_each(|leak| leak.fork = fork.cloned());
+        }
+        Unreached::scrub(&mut scanned.unreached, &needle);
+        Ok(scanned)
+    }
+
+    pub(super) async fn verify_places(&self) -> Result<()> {
+        Opened::whole(self.clone()).await.places().with(self.parts.workspace.entry_of(self.id())).verify().await
     }
 }

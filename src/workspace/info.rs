@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, erase::Needle};
+use crate::{Error, Result, erase::Needle, transcript::ERASED};
 
 const MOST_NAME: usize = 255;
 const MOST_DESCRIPTION: usize = 1024;
@@ -88,14 +88,14 @@ impl StoreInfo {
     /// This entry with `needle` erased, cut to the limits where a marker takes it past them.
     pub(super) fn without(&self, needle: &Needle) -> Self {
         let erase = |text: &str, limit| needle.scrub(text).chars().take(limit).collect();
+        let value = |key: &str, value: &str| match needle.is_under(key, value) {
+            true => ERASED.into(),
+            false => erase(value, MOST_VALUE),
+        };
         Self {
             name: erase(&self.name, MOST_NAME),
             description: erase(&self.description, MOST_DESCRIPTION),
-            metadata: self
-                .metadata
-                .iter()
-                .map(|(key, value)| (erase(key, MOST_KEY), erase(value, MOST_VALUE)))
-                .collect(),
+            metadata: self.metadata.iter().map(|(key, text)| (erase(key, MOST_KEY), value(key, text))).collect(),
             ..self.clone()
         }
     }

@@ -1,6 +1,7 @@
 //! Named stores under one directory or URL.
 
 mod catalog;
+mod delete;
 #[cfg(feature = "server")]
 mod delivery;
 mod dreaming;
@@ -10,6 +11,7 @@ mod info;
 mod location;
 mod mount;
 mod named;
+mod places;
 mod project;
 mod replicate;
 mod search;
@@ -96,10 +98,10 @@ impl Workspace {
     }
 
     /// Opens the store with this name, making it first if there is none. Processes that race to do
-    /// so all get the same store.
+    /// so all get the same store. The name is never taken for an id.
     pub async fn open_or_create(&self, details: impl Into<StoreDetails>) -> Result<NamedStore> {
         let new = StoreInfo::new(&details.into())?;
-        let look = || async { Ok(self.0.catalog.find(&new.name).await?.unwrap_or_else(|| new.clone())) };
+        let look = || async { Ok(self.0.catalog.named(&new.name).await?.unwrap_or_else(|| new.clone())) };
         self.open_or_add(&new.id, look).await
     }
 
@@ -164,25 +166,6 @@ impl Workspace {
         store.configure(|settings| settings.archived = true).await?;
         let mark = |info: StoreInfo| Ok(StoreInfo { archived_at: info.archived_at.or(Some(Timestamp::now())), ..info });
         self.0.catalog.edit(store.id(), mark).await
-    }
-
-    /// Deletes a store with all its history and transcripts. If interrupted, call it again.
-    pub async fn delete(&self, name_or_id: &str) -> Result<StoreInfo> {
-        self.check_writable()?;
-        let info = match self.0.catalog.get(name_or_id).await? {
-            Some((info, _)) => info,
-            None => self.info(name_or_id).await?,
-        };
-        for name in [sibling(&info.id), info.id.clone()] {
-            let seal = async { self.open_part(&name).await?.configure(|settings| settings.deleted = true).await };
-            match seal.await {
-                // Nobody else can be writing to a store that is half deleted or damaged.
-                Ok(()) | Err(Error::NotFound(_) | Error::Damaged { .. }) => {}
-                Err(error) => return Err(error),
-            }
-        }
-        self.destroy_parts(&info.id).await?;
-        self.0.catalog.remove(&info.id).await.map(|()| info)
     }
 
     async fn attach(&self, info: StoreInfo) -> Result<NamedStore> {

@@ -61,6 +61,10 @@ forward_reads!(impl[] for NamedStore, |this| this.parts.notes, {
         self.parts.notes.purge().await?;
         self.purge_index().await
     }
+
+    async fn check_storage(&self) -> Result<()> {
+        self.verify_places().await
+    }
 });
 
 impl std::fmt::Debug for NamedStore {

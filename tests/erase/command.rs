@@ -43,3 +43,37 @@ fn a_path_that_a_fork_shares_is_listed_once() {
     cli.run(&["store", "fork", "team", "trial"]).ok();
     assert_eq!(cli.feed(&["erase", "team"], MARKER).ok().matches("/a.md").count(), 1);
 }
+
+#[test]
+fn erase_never_says_that_it_found_nothing_and_then_fails() {
+    let cli = Cli::new();
+    cli.run(&["sync", "team", "notes"]).ok();
+    std::fs::remove_dir_all(cli.dir.path().join("notes")).unwrap();
+    let ran = cli.feed(&["erase", "team"], MARKER);
+    assert!(ran.stdout.starts_with("Not reached") && ran.status == 1, "{}", ran.stdout);
+    let ran = cli.run(&["scan", "team"]);
+    assert!(ran.stderr.contains("Not searched") && ran.stdout.contains("could be searched"), "{}", ran.stdout);
+}
+
+#[test]
+fn a_folder_is_forgotten_only_when_asked_for_as_one() {
+    let cli = Cli::new();
+    cli.feed(&["write", "team", "people/ada.md"], MARKER).ok();
+    assert!(cli.run(&["forget", "team", "people"]).stderr.contains("give /people/"));
+    cli.run(&["forget", "team", "/"]).fails(2, "store delete");
+    assert_eq!(cli.json(&["forget", "team", "people/"])["versions"], 1);
+    assert_gone(&cli.root(), MARKER);
+}
+
+#[test]
+fn deleting_a_store_names_its_forks_or_takes_them_along() {
+    let cli = Cli::new();
+    cli.feed(&["write", "team", "a.md"], MARKER).ok();
+    for (from, to) in [("team", "first"), ("first", "second"), ("second", "third")] {
+        cli.run(&["store", "fork", from, to]).ok();
+    }
+    let said = cli.run(&["store", "delete", "team"]).ok();
+    assert!(["first", "second", "third"].iter().all(|fork| said.contains(&format!("Its fork {fork}"))), "{said}");
+    assert_eq!(cli.json(&["store", "delete", "first", "--with-forks"])["deleted_forks"][1]["name"], "third");
+    assert_gone(&cli.root(), MARKER);
+}

@@ -46,3 +46,38 @@ async fn a_transcript_goes_for_good_and_names_the_lines_that_rested_on_it() {
     assert_eq!(transcripts.list().await.unwrap().len(), 1);
     assert_eq!(store.forget_transcript("s1", Actor::Host).await.unwrap().events, 0);
 }
+
+#[tokio::test]
+async fn a_folder_goes_whole_with_what_was_deleted_from_it() {
+    let (dir, workspace, store) = on_disk().await;
+    for path in ["people/ada.md", "people/old/bob.md", "elsewhere.md"] {
+        store.write(path, MARKER).await.unwrap();
+    }
+    for path in ["people/moved.md", "people.md", "people-2/eve.md"] {
+        store.write(path, "Stays.").await.unwrap();
+    }
+    store.delete("people/old/bob.md").await.unwrap();
+    store.rename("elsewhere.md", "people/in.md").await.unwrap();
+    store.rename("people/moved.md", "out.md").await.unwrap();
+    workspace.fork("team", None, "fork").await.unwrap();
+
+    let folder = "people/".parse().unwrap();
+    assert_eq!(store.forget_folder(&folder, Actor::Host).await.unwrap().versions, 8);
+    for trace in [MARKER, "bob.md", "elsewhere"] {
+        assert_gone(dir.path(), trace);
+    }
+    assert_eq!(store.verify().await.unwrap().memories, 3);
+    assert!(matches!(store.forget_folder(&folder, Actor::Host).await, Err(Error::NotFound(_))));
+}
+
+#[tokio::test]
+async fn a_transcripts_details_go_with_it() {
+    let (dir, _, store) = on_disk().await;
+    let transcripts = store.transcripts().await.unwrap();
+    transcripts.append("s1", [Event::user("Hi.")]).await.unwrap();
+    for title in [MARKER, "Later"] {
+        transcripts.describe("s1", |details| details.title = Some(title.into())).await.unwrap();
+    }
+    store.forget_transcript("s1", Actor::Host).await.unwrap();
+    assert_gone(dir.path(), MARKER);
+}

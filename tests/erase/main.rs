@@ -3,11 +3,15 @@
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
+mod copies;
+mod damage;
 mod everywhere;
+mod folders;
 mod forget;
 mod needle;
 mod notes;
 mod prune;
+mod seeded;
 mod storage;
 mod unfinished;
 

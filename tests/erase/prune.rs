@@ -40,3 +40,38 @@ async fn pruning_frees_the_space_of_old_and_deleted_notes() {
     assert!(files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>() < 300_000);
     store.verify().await.unwrap();
 }
+
+/// Prunes the store in the middle of its own run, then reads and edits a note.
+struct Interrupted(dreamstore::NamedStore);
+
+#[async_trait::async_trait]
+impl dreamstore::dream::Dream for Interrupted {
+    fn name(&self) -> String {
+        "interrupted".into()
+    }
+
+    async fn dream(&self, context: &dreamstore::dream::Context) -> dreamstore::Result<()> {
+        self.0.write("a.md", "# A!\none\ntwo\nthree\n").await?;
+        let pruned = prune(&self.0, Retention { newest: Some(1), ..Retention::default() }, Actor::Host).await?;
+        assert!(pruned.versions == 1 && pruned.kept_for_dreams > 0, "{pruned:?}");
+        let text = context.draft().read("a.md").await?.text;
+        context.draft().write("a.md", text + "four\n").await.map(drop)
+    }
+}
+
+#[tokio::test]
+async fn a_running_dream_and_an_open_proposal_outlast_a_prune() -> dreamstore::Result<()> {
+    let ((_, store), newest) = (crate::in_memory().await, Retention { newest: Some(1), ..Retention::default() });
+    store.write("a.md", "Older.").await?;
+    store.write("a.md", "# A\none\ntwo\nthree\n").await?;
+    let dreams = store.dreams().await?;
+    let job = dreams.run(&Interrupted(store.clone()), Default::default()).await?;
+    assert_eq!(job.error, None);
+
+    prune(&store, newest, Actor::Host).await?;
+    store.save_dream_as(&job.id, "trial").await?;
+    dreams.discard(&job.id).await?;
+    assert_eq!(prune(&store, newest, Actor::Host).await?.kept_for_dreams, 0);
+    assert_eq!(store.history("a.md", 10).await?.len(), 1);
+    Ok(())
+}

@@ -2,7 +2,7 @@
 
 use std::{future::poll_fn, path::Path, task::Poll};
 
-use dreamstore::{Actor, Error, NamedStore, StoreExt, Workspace, transcript::Event};
+use dreamstore::{Actor, Error, NamedStore, Store, StoreExt, Workspace, transcript::Event};
 use tempfile::TempDir;
 
 use crate::{MARKER, assert_gone, common::files_holding, erase, erasure, on_disk};
@@ -100,5 +100,25 @@ async fn a_fork_outlasts_an_erasure_and_keeps_none_of_the_text() {
         erase(&team, MARKER).await;
         assert_eq!(forking.await.unwrap().read("b.md").await.unwrap().text, "harmless");
         assert_gone(dir.path(), MARKER);
+    }
+}
+
+#[tokio::test]
+async fn a_fork_that_is_killed_after_an_erasure_has_passed_it_keeps_none_of_the_text() {
+    for before in 1.. {
+        for after in 1..=3 {
+            let (dir, workspace, team) = with_secret().await;
+            // Enough that the fork has to wait between reading the text and writing it.
+            let many = (0..130).map(|n| dreamstore::Change::write(format!("{n}.md").parse().unwrap(), "x"));
+            team.commit(dreamstore::Commit::by(Actor::Host).with_all(many)).await.unwrap();
+            let mut forking = Box::pin(workspace.fork("team", None, "trial"));
+            if run_for(before, &mut forking).await.is_some() {
+                return;
+            }
+            erase(&team, MARKER).await;
+            run_for(after, &mut forking).await;
+            drop(forking);
+            assert_gone(dir.path(), MARKER);
+        }
     }
 }

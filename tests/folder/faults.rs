@@ -69,7 +69,8 @@ fn two_folders_converge_and_lose_no_line_however_syncs_are_interrupted() {
     let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(1).enable_all().build().unwrap();
     for seed in seeds(25) {
         runtime.block_on(async {
-            let (store, desks) = (dreamstore::backend::MemoryStore::default(), [Desk::new(), Desk::new()]);
+            let (store, desks) =
+                (dreamstore::backend::MemoryStore::default(), [Desk::new(), Desk::new()].map(Desk::merging));
             let (mut random, mut alive) = (Rng::with_seed(seed), BTreeSet::new());
             for step in 0..80 {
                 let desk = &desks[random.usize(..2)];
@@ -98,7 +99,7 @@ fn two_folders_converge_and_lose_no_line_when_racing_syncs_are_killed() {
                 edit(dir, &mut random, format!("line {round}.{nth}"), &mut alive);
             }
             let start = std::time::Instant::now();
-            for mut sync in ["a", "b"].map(|dir| cli.command(&["sync", "team", dir]).spawn().unwrap()) {
+            for mut sync in ["a", "b"].map(|dir| cli.command(&["sync", "team", dir, "--merge"]).spawn().unwrap()) {
                 if round % 5 > 0 {
                     std::thread::sleep(whole.mul_f64(random.f64()).saturating_sub(start.elapsed()));
                     sync.kill().unwrap();

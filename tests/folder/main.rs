@@ -4,6 +4,7 @@
 mod common;
 mod erasure;
 mod faults;
+mod scope;
 mod sync;
 mod transfer;
 
@@ -66,6 +67,10 @@ impl Desk {
         let temp = tempfile::tempdir().unwrap();
         let dir = temp.path().canonicalize().unwrap().join("notes");
         Self { folder: Folder::read_write(&dir, Commit::by(Actor::user("ada"))), dir, _temp: temp }
+    }
+
+    fn merging(self) -> Self {
+        Self { folder: self.folder.merging(true), ..self }
     }
 
     /// A store with these notes, and a folder in step with it.

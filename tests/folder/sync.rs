@@ -236,3 +236,40 @@ fn importing_again_brings_back_nothing_that_was_erased_or_forgotten() {
         assert!(crate::common::files_holding(&cli.root(), text).is_empty(), "{text}");
     }
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn lines_appended_through_a_handle_that_was_open_during_downloads_are_kept() {
+    use std::io::Write;
+    let (store, desk) = Desk::showing(&[("a.md", "a\nb\nc\n")]).await;
+    let mut handle = fs::File::options().append(true).open(desk.dir.join("a.md")).unwrap();
+    for text in ["a longer start\nb\nc\n", "A\n"] {
+        store.write("a.md", text).await.unwrap();
+        desk.sync(&store).await;
+        handle.write_all(b"mine\n").unwrap();
+        desk.settles_on(&store, &[("a.md", &format!("{text}mine\n"))]).await;
+    }
+    store.rename("a.md", "dir/b.md").await.unwrap();
+    desk.sync(&store).await;
+    handle.write_all(b"more\n").unwrap();
+    desk.settles_on(&store, &[("dir/b.md", "A\nmine\nmore\n")]).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_watch_outlasts_prunes() {
+    let (store, desk) = Desk::showing(&[("a.md", "0")]).await;
+    let store = std::sync::Arc::new(store);
+    let writer = store.clone();
+    let pruning = tokio::spawn(async move {
+        for count in 1..=3000 {
+            let newest = writer.write("a.md", count.to_string()).await.unwrap();
+            writer.commit(Change::prune_before(newest.id).into()).await.unwrap();
+        }
+    });
+    let mut syncs = desk.folder.watch(&store, Duration::ZERO);
+    while !pruning.is_finished() {
+        let outcome = syncs.next().await.unwrap();
+        assert!(matches!(outcome, Ok(_) | Err(dreamstore::Error::PositionLost { .. })), "{outcome:?}");
+    }
+    desk.settles_on(&store, &[("a.md", "3000")]).await;
+}

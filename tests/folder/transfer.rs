@@ -14,7 +14,7 @@ async fn import(store: &dyn Store, dir: &Path) -> Transfer {
 async fn a_round_trip_keeps_every_byte_in_few_commits() {
     let (store, from, to) = (MemoryStore::default(), tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     put(from.path(), "windows.md", "\u{feff}a\r\nb");
-    put(from.path(), ".hidden/空.md", "");
+    put(from.path(), "empty/空.md", "");
     (0..2500).for_each(|n| put(from.path(), &format!("{}/{n}.md", n % 7), n.to_string()));
 
     assert_eq!(import(&store, from.path()).await.written, 2502);
@@ -35,6 +35,7 @@ async fn import_names_each_file_that_it_skips() {
         put(dir.path(), path, "text");
     }
     put(dir.path(), "image.png", b"\x89PNG");
+    put(dir.path(), "appended.md", b"# Hosts\r\nv\0e\0g\0a\0");
     put(dir.path(), "big.md", "x".repeat(102_401));
     put(outside.path(), "private.md", "private");
     std::os::unix::fs::symlink(outside.path(), dir.path().join("link")).unwrap();
@@ -45,6 +46,7 @@ async fn import_names_each_file_that_it_skips() {
         ("taken/below.md", "needs a directory"),
         ("caf\u{e9}.md", "Unicode"),
         ("image.png", "UTF-8"),
+        ("appended.md", "NUL"),
         ("big.md", "too large"),
         ("link", "link"),
     ];

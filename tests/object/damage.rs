@@ -208,3 +208,37 @@ async fn a_prefix_is_spelled_as_given() -> Result<()> {
     assert_eq!(listed.common_prefixes, [Path::parse("équipe~1").unwrap()]);
     Ok(())
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_conflict_that_asks_for_another_try_does_not_fail_the_upload_of_a_pack() -> Result<()> {
+    let left = std::sync::atomic::AtomicI32::new(2);
+    let conflict = move |kind, key: &str| {
+        let is_due =
+            kind == Kind::Put && key.contains("/packs/") && left.fetch_sub(1, std::sync::atomic::Ordering::Relaxed) > 0;
+        Fate::of(if is_due { Fault::FalseConflict } else { Fault::None })
+    };
+    let store = create(Network::new(Arc::new(InMemory::new()), conflict).backend()).await?;
+    store.write("a.md", "text").await?;
+    assert_eq!(store.verify().await?.memories, 1);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_damaged_note_in_a_pack_holds_up_no_other_and_can_be_forgotten() -> Result<()> {
+    let server = Arc::new(InMemory::new());
+    let notes = [("a.md", "sound pin 4711"), ("b.md", "spoilt"), ("c.md", "sound too")];
+    let changes = notes.map(|(path, text)| Change::write(path.parse().unwrap(), text));
+    create(backend(server.clone())).await?.commit(Commit::by(Actor::Host).with_all(changes)).await?;
+    for (key, bytes) in objects(&server).await {
+        if let Some(at) = memchr::memmem::find(&bytes, b"spoilt") {
+            server.put(&key.as_str().into(), [&bytes[..at], b"S", &bytes[at + 1..]].concat().into()).await.unwrap();
+        }
+    }
+    let (store, dir) = (create(backend(server.clone())).await?, tempfile::tempdir().unwrap());
+    let exported = dreamstore::folder::export(&store, dir.path(), Default::default()).await?;
+    assert_eq!((exported.written, exported.skipped[0].path.as_str()), (2, "b.md"));
+    let receipt = dreamstore::erase::Erasure::of(dreamstore::erase::Needle::text("4711")?).run(&[&store]).await?;
+    assert!(receipt.notes == 1 && receipt.unreached[0].place.ends_with("/b.md"), "{receipt:?}");
+    dreamstore::erase::forget_memory(&store, "b.md", Actor::Host).await?;
+    store.verify().await.map(drop)
+}

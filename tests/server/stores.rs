@@ -85,3 +85,11 @@ async fn transcripts_are_uploaded_in_repeatable_parts_and_read_back() {
     api.post("transcripts/drm_1", json!({ "events": [event(0)] })).await.invalid("dreams");
     api.get("transcripts/u/events").await.missing();
 }
+
+#[tokio::test]
+async fn details_that_hold_a_secret_are_refused() {
+    let (api, secret) = (Api::start().await, "Use postgres://app:Hx72kLq9zP@db");
+    api.post(STORES, json!({ "name": "a", "description": secret })).await.invalid("the store's description");
+    let route = format!("{STORES}/{}", text(&api.post(STORES, json!({ "name": "a" })).await.ok()["id"]));
+    api.post(&route, json!({ "metadata": { "how": secret } })).await.invalid("looks like a secret");
+}

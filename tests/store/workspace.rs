@@ -89,3 +89,43 @@ async fn a_read_only_workspace_makes_and_changes_nothing() {
     assert!(matches!(store.write("a", "2").await, Err(Error::ReadOnly(_))));
     assert!(matches!(workspace.delete("team").await, Err(Error::ReadOnly(_))));
 }
+
+#[tokio::test]
+async fn a_name_that_equals_another_stores_id_opens_a_store_of_its_own() {
+    let workspace = Workspace::open("memory://").await.unwrap();
+    let private = workspace.create("private").await.unwrap();
+    let named = workspace.open_or_create(private.id()).await.unwrap();
+    assert_ne!(named.id(), private.id());
+    assert_eq!(workspace.open_or_create(private.id()).await.unwrap().id(), named.id());
+}
+
+#[tokio::test]
+async fn a_session_stops_reading_once_its_store_is_deleted() {
+    use dreamstore::session::{Access, Call, Session};
+    use serde_json::json;
+
+    let dir = tempfile::tempdir().unwrap();
+    let bucket =
+        dreamstore::backend::ObjectBackend::new(std::sync::Arc::new(object_store::memory::InMemory::new()), "w");
+    let bucket = Workspace::on(std::sync::Arc::new(bucket), Default::default()).await;
+    for workspace in [Workspace::open("memory://").await, Workspace::open(dir.path()).await, bucket] {
+        let workspace = workspace.unwrap();
+        let store = workspace.create("team").await.unwrap();
+        store.write("a.md", "Plums.").await.unwrap();
+        store.transcripts().await.unwrap().append("s1", [dreamstore::transcript::Event::user("Plums.")]).await.unwrap();
+        let session = Session::new([store.mount(Access::ReadWrite)]).unwrap();
+        let reads = [
+            Call::new("memory", json!({"command": "view", "path": "/memories/a.md"})),
+            Call::new("memory", json!({"command": "view", "path": "/memories"})),
+            Call::new("memory_history", json!({"path": "/memories/a.md"})),
+            Call::new("memory_search", json!({"query": "plums"})),
+            Call::new("memory_search", json!({"query": "Plums", "mode": "exact"})),
+            Call::new("memory_transcript", json!({"session": "s1"})),
+        ];
+        assert!(session.call_all(&reads).await.iter().all(|reply| !reply.is_error));
+        workspace.delete("team").await.unwrap();
+        for reply in session.call_all(&reads).await {
+            assert!(reply.is_error && !reply.text.contains("Plums"), "{reply:?}");
+        }
+    }
+}

@@ -112,6 +112,10 @@ impl Baseline {
         Self { format: FORMAT, id, prefix, read_only, cursor, missed_erasures: 0, waiting, files, paths }
     }
 
+    pub fn exists(state: &Path) -> bool {
+        state.join(FILE).exists()
+    }
+
     /// The baseline kept in `state`, if any, with the intents of an unfinished sync.
     pub fn load(state: &Path) -> Result<Option<(Self, Vec<Intent>)>> {
         let file = state.join(FILE);

@@ -14,6 +14,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::{
     Conflict, Folder, Synced,
     baseline::{Baseline, Intent, Stamp},
+    overwrite::Retired,
 };
 use crate::{
     Error, MemoryId, MemoryPath, Prefix, Query, Record, Result, Store, StoreExt, VersionId,
@@ -49,8 +50,8 @@ pub(super) struct Checkout {
     pub bases: HashMap<MemoryId, Record>,
     /// Edited files whose notes were deleted.
     pub revivals: HashMap<MemoryPath, MemoryId>,
-    /// Files that were replaced or removed, kept open in case a writer still had them open too.
-    retired: Vec<(Found, File)>,
+    /// Files that were replaced or removed, with where they were.
+    retired: Vec<(PathBuf, Retired)>,
     /// Directories whose entries changed and are not yet durable.
     touched: BTreeSet<PathBuf>,
     /// Whether a file or a note changed under this pass, so that another would get further.
@@ -185,7 +186,7 @@ impl Checkout {
         if std::mem::replace(&mut self.baseline.read_only, read_only) == read_only {
             return Ok(());
         }
-        self.scan()?;
+        self.scan(&BTreeSet::new())?;
         for file in self.baseline.files().keys().filter_map(|path| self.found.get(path)) {
             set_read_only(&file.location, read_only).map_err(|e| Error::io(&file.location, e))?;
         }
@@ -209,21 +210,34 @@ impl Checkout {
     }
 
     /// Runs `change`, which removes or replaces the file at `path`, unless that has changed since
-    /// the survey.
-    pub fn retire(&mut self, path: &MemoryPath, change: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Reason> {
-        let found = self.found.get(path).ok_or(Reason::Busy)?.clone();
+    /// the survey. It gives the file that is left without a name.
+    pub fn retire(
+        &mut self,
+        path: &MemoryPath,
+        change: impl FnOnce(&Path, Retired) -> io::Result<Retired>,
+    ) -> Result<(), Reason> {
+        self.retire_file(self.found.get(path).ok_or(Reason::Busy)?.clone(), change)?;
+        self.found.remove(path);
+        Ok(())
+    }
+
+    /// Like [`retire`](Self::retire), for any file.
+    pub fn retire_file(
+        &mut self,
+        Found { location, stamp }: Found,
+        change: impl FnOnce(&Path, Retired) -> io::Result<Retired>,
+    ) -> Result<(), Reason> {
         let failed = |error: io::Error| match error.kind() {
             io::ErrorKind::NotFound => Reason::Busy,
-            _ => Reason::io(&found.location, error),
+            _ => Reason::io(&location, error),
         };
-        let file = File::open(&found.location).map_err(failed)?;
-        if !Stamp::of(&found.location.symlink_metadata().map_err(failed)?).looks_like(found.stamp) {
+        let file = File::open(&location).map_err(failed)?;
+        if !Stamp::of(&location.symlink_metadata().map_err(failed)?).looks_like(stamp) {
             return Err(Reason::Busy);
         }
-        change(&found.location).map_err(failed)?;
-        self.found.remove(path);
-        self.touch(&found.location);
-        self.retired.push((found, file));
+        let retired = change(&location, Retired { file, stamp }).map_err(failed)?;
+        self.touch(&location);
+        self.retired.push((location, retired));
         Ok(())
     }
 
@@ -233,18 +247,18 @@ impl Checkout {
         for dir in std::mem::take(&mut self.touched) {
             private::sync_dir(&dir).or_else(|error| if dir.is_dir() { Err(error) } else { Ok(()) })?;
         }
-        for (found, mut file) in std::mem::take(&mut self.retired) {
-            if file.metadata().is_ok_and(|now| Stamp::of(&now).same_write(found.stamp)) {
+        for (location, Retired { mut file, stamp }) in std::mem::take(&mut self.retired) {
+            if file.metadata().is_ok_and(|now| Stamp::of(&now).same_write(stamp)) {
                 continue;
             }
-            let copy = names::copy_of(&found.location, names::UNSYNCED);
+            let copy = names::copy_of(&location, names::UNSYNCED);
             let mut rescue = || {
                 fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
                 let mut out = File::create_new(&copy)?;
                 file.rewind().and_then(|()| io::copy(&mut file, &mut out)).and_then(|_| out.sync_data())
             };
             rescue().map_err(|e| Error::io(&copy, e))?;
-            self.report_copy(&found.location, &copy);
+            self.report_copy(&location, &copy);
         }
         Ok(())
     }

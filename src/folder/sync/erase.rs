@@ -1,146 +1,96 @@
-//! Following an erasure into the folders that a store is synced to.
+//! Erasing a text from the files, names and baseline of one synced folder.
 
 use std::{
-    fs,
-    path::{Path, PathBuf},
-    sync::Arc,
+    fs::{self, File},
+    io::{self, Write},
+    path::Path,
 };
 
-use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{
     baseline::{Entry, Stamp},
-    checkout::{Checkout, Shared},
+    checkout::{Checkout, Found},
+    overwrite::overwrite,
     pull::move_to_free,
-    registry::Registration,
+    reach::{FolderErasure, Rewrite},
 };
 use crate::{
-    Actor, Error, Result, Store,
-    folder::{Reason, Skipped, disk, names, scan},
+    Error, Result,
+    folder::{Reason, copies, names, scan},
     private,
     store::MOST_CONTENT_BYTES,
-    task::blocking,
 };
 
-type Rewrite = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
-
-/// What an erasure found in a store's synced folders.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct FolderErasure {
-    /// How many folders were searched.
-    pub folders: usize,
-    /// How many files and directories held the text, in their content or their name.
-    pub files: usize,
-    /// The folders and files that may still hold it, by their full paths.
-    pub unreached: Vec<Skipped>,
-}
-
-/// Passes the content and the name of every file in each of `store`'s synced folders through
-/// `rewrite`, which gives `None` for text that needs no change. That takes in edits not yet
-/// uploaded, conflict copies and the baseline. A `dry_run` only counts.
-///
-/// A folder that cannot be reached is named in the result, and marked in the store by `actor`: its
-/// next sync sets its edits aside rather than uploading them.
-///
-/// Call this after erasing from the store. A sync between the two can upload the text, so if this
-/// finds any, erase from the store again.
-pub async fn erase_in_folders(
-    store: &dyn Store,
-    rewrite: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
-    actor: &Actor,
-    dry_run: bool,
-) -> Result<FolderErasure> {
-    let (rewrite, mut total): (Rewrite, _) = (Arc::new(rewrite), FolderErasure::default());
-    for Registration { id, locations, .. } in Registration::all(store).await? {
-        let unreached = total.unreached.len();
-        for dir in locations {
-            match reach(store, &id, dir.clone(), rewrite.clone(), dry_run).await {
-                Ok((files, skipped)) => {
-                    (total.folders, total.files) = (total.folders + 1, total.files + files);
-                    total.unreached.extend(skipped);
-                }
-                Err(error) => total.unreached.push(Skipped::new(dir, Reason::Unreachable(error))?),
-            }
-        }
-        if total.unreached.len() > unreached && !dry_run {
-            Registration::note_missed_erasure(store, &id, actor).await?;
-        }
-    }
-    for Skipped { path, reason } in &mut total.unreached {
-        *path = rewrite(path).unwrap_or(std::mem::take(path));
-        if let Some(cleaned) = rewrite(&reason.to_string()) {
-            *reason = Error::Invalid(cleaned).into();
-        }
-    }
-    Ok(total)
-}
-
-async fn reach(
-    store: &dyn Store,
-    id: &str,
-    dir: PathBuf,
-    rewrite: Rewrite,
-    dry_run: bool,
-) -> Result<(usize, Vec<Skipped>)> {
-    let (checkout, intents) = blocking(move || Checkout::open(&dir, None)).await?;
-    if checkout.baseline.id != id {
-        return Err(Error::Invalid("another folder is in its place".into()));
-    }
-    Shared::recover(store, checkout, intents).await?.with(move |checkout| checkout.erase(&rewrite, dry_run)).await
-}
-
 impl Checkout {
-    fn erase(&mut self, rewrite: &Rewrite, dry_run: bool) -> Result<(usize, Vec<Skipped>)> {
-        let (root, mut files, mut unreached) = (self.disk.root.clone(), 0, Vec::new());
-        for (relative, entry) in scan::walk(&root).collect::<Vec<_>>() {
-            let held = match entry {
-                Ok(_) | Err(Reason::SetAside) => self.erase_in_file(&relative, rewrite, dry_run),
-                Err(Reason::Reserved | Reason::Link | Reason::NotAFile) if renamed(&relative, rewrite).is_none() => {
-                    continue;
+    pub fn erase(&mut self, rewrite: Rewrite, dry_run: bool) -> Result<FolderErasure> {
+        let (root, mut done) = (self.disk.root.clone(), FolderErasure::default());
+        let mut repositories = Vec::from_iter(copies::repository_around(&root).map(Path::to_owned));
+        for (relative, entry) in scan::everything(&root).collect::<Vec<_>>() {
+            let location = root.join(&relative);
+            match entry {
+                Ok(_) | Err(Reason::SetAside) => {
+                    done.count(&location, self.erase_in_file(&relative, rewrite, dry_run))?
                 }
-                Err(reason) => Err(reason),
-            };
-            match held {
-                Ok(held) => files += usize::from(held),
-                Err(reason) => unreached.push(Skipped::new(root.join(relative), reason)?),
+                Err(reason) if self.new_name(&relative, rewrite).is_some() => done.count(&location, Err(reason))?,
+                Err(Reason::Link) => {
+                    let holds = copies::behind_link(&location, &root, &|bytes| holds(&location, bytes, rewrite));
+                    done.name(&location, holds, Reason::BehindLink)?;
+                }
+                Err(Reason::Reserved) if relative.ends_with(".git") => {
+                    repositories.extend(location.parent().map(Path::to_owned))
+                }
+                Err(Reason::Reserved | Reason::NotAFile | Reason::OtherFolder) => {}
+                Err(reason) => done.count(&location, Err(reason))?,
             }
         }
-        // Moving the files out has left such directories empty.
-        let dirs = walkdir::WalkDir::new(&root).min_depth(1).into_iter();
-        let dirs = dirs
-            .filter_entry(|dir| dir.file_type().is_dir() && !names::is_reserved(&dir.file_name().to_string_lossy()));
-        for dir in dirs.flatten().map(walkdir::DirEntry::into_path).collect::<Vec<_>>().into_iter().rev() {
-            if renamed(dir.strip_prefix(&root).unwrap_or(&dir), rewrite).is_some() {
-                files += 1;
-                if let Some(Err(error)) = (!dry_run).then(|| fs::remove_dir(&dir)) {
-                    unreached.push(Skipped::new(&dir, Reason::io(&dir, error))?);
-                }
-                self.touch(&dir);
-            }
-        }
+        self.erase_in_directories(rewrite, dry_run, &mut done)?;
         if !dry_run {
             self.erase_in_baseline(rewrite);
             self.save()?;
         }
-        Ok((files, unreached))
+        for top in repositories {
+            let git = top.join(".git");
+            done.name(&git, copies::in_repository(&top, &|bytes| holds(&git, bytes, rewrite)), Reason::InGit)?;
+        }
+        Ok(done)
+    }
+
+    /// Moving the files out has left the directories that are named after the text empty.
+    fn erase_in_directories(&mut self, rewrite: Rewrite, dry_run: bool, done: &mut FolderErasure) -> Result<()> {
+        let root = self.disk.root.clone();
+        let is_ours = |dir: &walkdir::DirEntry| {
+            dir.file_type().is_dir()
+                && !names::is_reserved(&dir.file_name().to_string_lossy())
+                && !names::is_synced(dir.path())
+        };
+        let dirs = walkdir::WalkDir::new(&root).min_depth(1).into_iter().filter_entry(is_ours);
+        for dir in dirs.flatten().map(walkdir::DirEntry::into_path).collect::<Vec<_>>().into_iter().rev() {
+            if self.new_name(dir.strip_prefix(&root).unwrap_or(&dir), rewrite).is_some() {
+                let removed = if dry_run { Ok(()) } else { fs::remove_dir(&dir) };
+                done.count(&dir, removed.map(|()| true).map_err(|e| Reason::io(&dir, e)))?;
+                self.touch(&dir);
+            }
+        }
+        Ok(())
     }
 
     /// Whether the file held the text.
-    fn erase_in_file(&mut self, relative: &Path, rewrite: &Rewrite, dry_run: bool) -> Result<bool, Reason> {
+    fn erase_in_file(&mut self, relative: &Path, rewrite: Rewrite, dry_run: bool) -> Result<bool, Reason> {
         let mut location = self.disk.root.join(relative);
         let stamp = |file: &Path| file.symlink_metadata().map(|file| Stamp::of(&file)).map_err(|e| Reason::io(file, e));
-        let (before, bytes) = (stamp(&location)?, scan::read(&location, MOST_CONTENT_BYTES)?);
-        let (text, name) = (rewrite(&String::from_utf8_lossy(&bytes)), renamed(relative, rewrite));
+        let (before, name) = (stamp(&location)?, self.new_name(relative, rewrite));
+        let text = new_text(&location, rewrite)?;
         if dry_run || text.is_none() && name.is_none() {
             return Ok(text.is_some() || name.is_some());
         }
         if let Some(text) = text {
-            // Rewriting would wreck a file that is not text, such as an editor's swap file.
-            crate::Content::from_utf8(bytes)?;
             private::create_dir(&self.staging())?;
-            disk::replace(&location, text.as_bytes(), &self.staging()).map_err(|e| Reason::io(&location, e))?;
+            let staged = self.staging().join(crate::store::unique_id("erased"));
+            write_like(&location, &staged, &text).map_err(|e| Reason::io(&staged, e))?;
+            let file = Found { location: location.clone(), stamp: before };
+            self.retire_file(file, |location, old| overwrite(location, old, &staged))?;
+            self.flush()?;
         }
         self.touch(&location);
         let path = names::note_path(&self.prefix, relative).ok();
@@ -165,17 +115,48 @@ impl Checkout {
     }
 
     /// The names left are those of files that were deleted here, which are fetched again.
-    fn erase_in_baseline(&mut self, rewrite: &Rewrite) {
-        let named = self.baseline.files().keys().filter(|path| rewrite(path.as_str()).is_some());
+    fn erase_in_baseline(&mut self, rewrite: Rewrite) {
+        let root = self.disk.root.clone();
+        let named = self.baseline.files().keys().filter(|path| rewrite(&root, path.as_str()).is_some());
         named.cloned().collect::<Vec<_>>().iter().for_each(|path| self.fetch_again(path));
-        if let Some(prefix) = rewrite(&self.baseline.prefix) {
+        if let Some(prefix) = rewrite(&root, &self.baseline.prefix) {
             self.baseline.prefix = prefix;
         }
     }
+
+    /// The path that `relative` must move to, if it holds the text.
+    fn new_name(&self, relative: &Path, rewrite: Rewrite) -> Option<String> {
+        let names: Vec<String> = relative.iter().map(|name| name.to_string_lossy().nfc().collect()).collect();
+        rewrite(&self.disk.root.join(relative), &names.join("/"))
+    }
 }
 
-/// The path that `relative` must move to, if it holds the text.
-fn renamed(relative: &Path, rewrite: &Rewrite) -> Option<String> {
-    let names: Vec<String> = relative.iter().map(|name| name.to_string_lossy().nfc().collect()).collect();
-    rewrite(&names.join("/"))
+/// What the file should hold, if that is something else. Rewriting would wreck a file that is not text,
+/// such as an editor's swap file, so that is refused.
+fn new_text(file: &Path, rewrite: Rewrite) -> Result<Option<String>, Reason> {
+    let refusal = match scan::read(file, MOST_CONTENT_BYTES).map(String::from_utf8) {
+        Ok(Ok(text)) => {
+            let new = rewrite(file, &text);
+            if !text.contains('\0') || !holds(file, new.as_ref().unwrap_or(&text).as_bytes(), rewrite) {
+                return Ok(new);
+            }
+            return Err(Reason::NotText);
+        }
+        Ok(Err(_)) => Reason::NotText,
+        Err(too_large @ Reason::Failed(Error::TooLarge { .. })) => too_large,
+        Err(reason) => return Err(reason),
+    };
+    if copies::in_file(file, &|bytes| holds(file, bytes, rewrite))? { Err(refusal) } else { Ok(None) }
+}
+
+fn holds(place: &Path, bytes: &[u8], rewrite: Rewrite) -> bool {
+    copies::any_reading(bytes, |text| rewrite(place, text).is_some())
+}
+
+/// Writes a durable file with the permissions of `model`.
+fn write_like(model: &Path, location: &Path, text: &str) -> io::Result<()> {
+    let mut file = File::create_new(location)?;
+    file.write_all(text.as_bytes())?;
+    file.set_permissions(model.metadata()?.permissions())?;
+    file.sync_all()
 }

@@ -6,9 +6,13 @@
 mod baseline;
 mod checkout;
 mod erase;
+mod news;
+mod overwrite;
 mod pull;
 mod push;
+mod reach;
 mod registry;
+mod related;
 mod survey;
 
 use std::{path::PathBuf, time::Duration};
@@ -19,10 +23,14 @@ use futures_util::{
 };
 use serde::Serialize;
 
-pub use self::erase::{FolderErasure, erase_in_folders};
-use self::{checkout::Shared, pull::News, registry::Registration};
-use super::Skipped;
-use crate::{Actor, Commit, MemoryPath, Position, Prefix, Result, Store, secrets::Secrets};
+pub use self::reach::{FolderErasure, erase_in_folders};
+use self::{checkout::Shared, news::News, registry::Registration};
+pub(crate) use self::{
+    reach::{forget_in_folders, search_folders},
+    registry::REGISTRY,
+};
+use super::{Skipped, tombstones::Tombstones};
+use crate::{Actor, Commit, CommitId, MemoryPath, Position, Prefix, Result, Store, secrets::Secrets};
 
 /// How often one sync starts over for files that others keep changing.
 const MOST_PASSES: usize = 20;
@@ -51,6 +59,7 @@ pub struct Folder {
     author: Option<Commit>,
     prefix: Prefix,
     secrets: Secrets,
+    merging: bool,
 }
 
 /// What a sync did.
@@ -103,7 +112,7 @@ impl Folder {
 
     /// A folder of read-only files, which never uploads. A file that is edited anyway is set aside.
     pub fn read_only(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), author: None, prefix: Prefix::root(), secrets: Secrets::default() }
+        Self { dir: dir.into(), author: None, prefix: Prefix::root(), secrets: Secrets::default(), merging: false }
     }
 
     /// Shows only this part of the store, at the top of the directory.
@@ -116,9 +125,21 @@ impl Folder {
         Self { secrets, ..self }
     }
 
+    /// With `true`, a first sync combines the directory's files with the store's notes even if they look
+    /// like those of two projects.
+    pub fn merging(self, merging: bool) -> Self {
+        Self { merging, ..self }
+    }
+
     /// Brings the folder and `store` into step, making the directory if it is missing. It is safe to
     /// interrupt at any moment. Syncs of one folder take turns, even across processes.
+    ///
+    /// A first sync that would mix two projects is refused before anything is written; see
+    /// [`merging`](Self::merging).
     pub async fn sync(&self, store: &dyn Store) -> Result<Synced> {
+        if !self.merging {
+            related::check(store, self).await?;
+        }
         let checkout = Shared::open(store, self).await?;
         for _ in 0..MOST_PASSES {
             if self.pass(store, &checkout).await? {
@@ -150,12 +171,18 @@ impl Folder {
         let news = News::read(store, checkout, &self.prefix, registration.is_some() || self.author.is_none()).await?;
         let missed = registration.as_ref().map_or(0, |registration| registration.missed_erasures);
         let unaware = checkout.lock().baseline.missed_erasures != missed || registration.is_none() && news.redactions;
-        survey::survey(store, checkout, unaware).await?;
+        survey::survey(store, checkout, news.paths(), unaware).await?;
         let root = checkout.with(move |checkout| checkout.acknowledge(missed)).await?;
         let guard = Registration::keep(store, registration, &id, root, self).await?;
-        pull::pull(store, checkout, news).await?;
+        // Read only now: a later erasure finds the folder by itself.
+        let is_first = checkout.lock().baseline.cursor.position == 0;
+        let tombstones = tombstones(store, checkout, is_first).await?;
+        pull::pull(store, checkout, news, &tombstones).await?;
         if let (Some(author), Some(guard)) = (&self.author, guard) {
-            push::push(store, checkout, author.clone().with(guard), &self.secrets).await?;
+            checkout.with(move |checkout| checkout.set_aside_removed(&tombstones, is_first)).await?;
+            // What a folder held before its first sync is older than the commit that brings it in.
+            let new_id = if is_first { CommitId::for_import } else { CommitId::unique };
+            push::push(store, checkout, author.clone().with(guard), new_id, &self.secrets).await?;
         }
         checkout.with(|checkout| checkout.save().map(|()| !checkout.raced)).await
     }
@@ -163,4 +190,13 @@ impl Folder {
     fn actor(&self) -> Actor {
         self.author.as_ref().map_or(Actor::Host, |commit| commit.actor.clone())
     }
+}
+
+/// As much as it takes to judge the files that the survey found changed.
+async fn tombstones(store: &dyn Store, checkout: &Shared, is_first: bool) -> Result<Tombstones> {
+    if checkout.lock().dirty.is_empty() {
+        return Ok(Tombstones::default());
+    }
+    let tombstones = Tombstones::read(store).await?;
+    if is_first { tombstones.with_paths(store).await } else { Ok(tombstones) }
 }

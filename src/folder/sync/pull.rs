@@ -13,64 +13,19 @@ use tempfile::TempPath;
 
 use super::{
     baseline::{Entry, Intent, Stamp, TICK},
-    checkout::{Checkout, Shared, set_read_only},
+    checkout::{Checkout, Found, Shared, set_read_only},
+    news::News,
+    overwrite::overwrite,
 };
 use crate::{
-    Cursor, Error, Memory, MemoryId, MemoryPath, Operation, Prefix, Query, Record, Result, Sha256, Space, Store,
-    StoreExt,
-    folder::{Reason, names, scan},
+    Error, Loaded, Memory, MemoryId, MemoryPath, Query, Record, Result, Sha256, Store, StoreExt,
+    folder::{Reason, names, scan, tombstones::Tombstones},
     merge, private,
     store::{MOST_CONTENT_BYTES, batches},
 };
 
 /// How many files are changed between two flushes, each perhaps held open.
 const BATCH_FILES: usize = 128;
-
-/// What happened in the store since the last sync.
-pub(super) struct News {
-    /// The newest version of each note that changed, where one is left. Boxed, as a first sync
-    /// moves them all from one collection to the next.
-    notes: BTreeMap<MemoryId, Option<Box<Record>>>,
-    cursor: Cursor,
-    /// Whether anything may have been redacted.
-    pub redactions: bool,
-}
-
-impl News {
-    /// Follows the change feed. Only a first sync, or one that pruning left behind, lists the store.
-    /// The latter cannot check that this is the same store, so the folder must be `recognised`.
-    pub async fn read(store: &dyn Store, checkout: &Shared, prefix: &Prefix, recognised: bool) -> Result<Self> {
-        let status = store.status().await?;
-        let since = checkout.lock().baseline.cursor;
-        let mut news = Self { notes: BTreeMap::new(), cursor: since, redactions: false };
-        if since.position == 0 || since.position < status.horizon && recognised {
-            news.notes = checkout.lock().baseline.files().values().map(|entry| (entry.memory, None)).collect();
-            (news.cursor, news.redactions) = (status.cursor, since.position > 0);
-            let mut heads = store.walk(prefix.clone());
-            while let Some(head) = heads.try_next().await? {
-                news.notes.insert(head.memory_id, Some(head.into()));
-            }
-            return Ok(news);
-        }
-        loop {
-            let changes = store.changes(news.cursor).await.map_err(|error| match error {
-                Error::PositionLost { .. } => Error::Invalid(format!(
-                    "this folder was synced with another store, or with a history that this one no longer has; \
-                     sync another directory, or delete {} in this one to start afresh",
-                    names::STATE
-                )),
-                other => other,
-            })?;
-            if changes.records.is_empty() {
-                return Ok(news);
-            }
-            news.cursor = changes.cursor;
-            news.redactions |= changes.records.iter().any(|record| record.operation == Operation::Redacted);
-            let notes = changes.records.into_iter().filter(|record| record.space == Space::Notes);
-            news.notes.extend(notes.map(|record| (record.memory_id, Some(record.into()))));
-        }
-    }
-}
 
 /// A note to put in the folder.
 struct Arrival {
@@ -91,21 +46,25 @@ struct Past {
     tainted: bool,
 }
 
-pub(super) async fn pull(store: &dyn Store, checkout: &Shared, mut news: News) -> Result<()> {
-    let waiting = std::mem::take(&mut checkout.lock().baseline.waiting);
-    for memory in waiting {
-        news.notes.insert(memory, store.latest(memory).await?.map(Box::new));
-    }
+pub(super) async fn pull(store: &dyn Store, checkout: &Shared, mut news: News, removed: &Tombstones) -> Result<()> {
+    news.add_waiting(store, checkout).await?;
+    checkout.lock().baseline.waiting.clear();
     let mut wanted = checkout.with(move |checkout| checkout.make_way(news.notes)).await?;
     wanted.sort_unstable_by(|a, b| a.1.cmp(&b.1));
     for some in wanted.chunks(BATCH_FILES) {
         let paths: BTreeMap<_, _> = some.iter().map(|(record, path)| (record.memory_id, path)).collect();
         for batch in batches(some.iter().map(|(record, _)| Record::clone(record)).collect()) {
-            let mut arrivals = Vec::new();
             // One that is redacted before it loads has a newer version, which the next sync finds.
-            for memory in store.load(batch).await? {
+            let (Loaded { memories, damaged }, mut arrivals) = (store.load_sound(batch).await?, Vec::new());
+            for memory in memories {
                 let path = paths[&memory.record.memory_id].clone();
-                arrivals.push(Arrival { past: past(store, checkout, &path, &memory.record).await?, path, memory });
+                let past = past(store, checkout, &path, &memory.record, removed).await?;
+                arrivals.push(Arrival { past, path, memory });
+            }
+            for damage in damaged {
+                if let Some((record, path)) = some.iter().find(|(record, _)| record.id == damage.version) {
+                    checkout.lock().postpone(path, record.memory_id, Reason::Damaged(damage.cause))?;
+                }
             }
             checkout.with(move |checkout| checkout.receive(arrivals)).await?;
         }
@@ -115,7 +74,13 @@ pub(super) async fn pull(store: &dyn Store, checkout: &Shared, mut news: News) -
     Ok(())
 }
 
-async fn past(store: &dyn Store, checkout: &Shared, path: &MemoryPath, arriving: &Record) -> Result<Past> {
+async fn past(
+    store: &dyn Store,
+    checkout: &Shared,
+    path: &MemoryPath,
+    arriving: &Record,
+    removed: &Tombstones,
+) -> Result<Past> {
     let (entry, base) = {
         let checkout = checkout.lock();
         if !checkout.dirty.contains(path) {
@@ -124,11 +89,12 @@ async fn past(store: &dyn Store, checkout: &Shared, path: &MemoryPath, arriving:
         (checkout.baseline.get(path), checkout.bases.get(&arriving.memory_id).cloned())
     };
     let own = entry.filter(|entry| entry.memory == arriving.memory_id);
-    if let Some(base) = store.load(own.and(base.clone()).into_iter().collect()).await?.pop() {
+    if let Some(base) = store.load_sound(own.and(base.clone()).into_iter().collect()).await?.memories.pop() {
         return Ok(Past { base: Some(base.text), ..Past::default() });
     }
     let versions = store.pages(Query::of(arriving.memory_id)).try_concat().await?;
-    let mut past = Past { tainted: versions.iter().any(|version| version.redacted_at.is_some()), ..Past::default() };
+    let tainted = removed.has_memory(arriving.memory_id) || versions.iter().any(|it| it.redacted_at.is_some());
+    let mut past = Past { tainted, ..Past::default() };
     match own {
         None if entry.is_none() => past.hashes = versions.iter().filter_map(|version| version.content_sha256).collect(),
         Some(entry) if entry.scrubbed => {
@@ -137,7 +103,8 @@ async fn past(store: &dyn Store, checkout: &Shared, path: &MemoryPath, arriving:
             let cleaned = versions
                 .into_iter()
                 .filter(|it| it.previous == Some(entry.version) && Some(it.created_at) == erased_at);
-            (past.base, past.tainted) = (store.load(cleaned.collect()).await?.pop().map(|base| base.text), false);
+            let cleaned = store.load_sound(cleaned.collect()).await?.memories.pop();
+            (past.base, past.tainted) = (cleaned.map(|base| base.text), false);
         }
         _ => {}
     }
@@ -205,10 +172,18 @@ impl Checkout {
         if to.as_ref() == Some(path) || renamed_here {
             return Ok(Some(path.clone()));
         }
-        let tainted = !entry.scrubbed && base.is_none_or(|base| base.redacted_at.is_some());
+        // A file that an erasure has cleaned is safe, unless its note was forgotten since.
+        let tainted = base.is_none_or(|base| base.redacted_at.is_some()) && (!entry.scrubbed || to.is_none());
+        // A file that moves, and is not made anew, keeps what is written through an open handle.
+        if let Some(to) = to.as_ref().filter(|_| !(dirty && tainted))
+            && self.baseline.get(to).is_none()
+            && let Ok((free, false)) = self.disk.prepare(self.relative(to))
+        {
+            return self.relocate(path, entry, to, free).map(|()| Some(to.clone()));
+        }
         match &to {
             _ if !dirty => {
-                self.retire(path, |file| fs::remove_file(file))?;
+                self.retire(path, |location, old| fs::remove_file(location).map(|()| old))?;
                 self.done.removed.push(path.clone());
             }
             _ if tainted => drop(self.set_aside(path, names::UNSYNCED)?),
@@ -216,24 +191,28 @@ impl Checkout {
                 let deleted = latest.filter(|latest| !latest.is_live());
                 self.revivals.extend(deleted.map(|_| (path.clone(), entry.memory)));
             }
-            Some(to) => match self.disk.prepare(self.relative(to)) {
-                Ok((free, false)) if self.baseline.get(to).is_none() => {
-                    move_to_free(&location, &free).map_err(|e| Reason::io(&free, e))?;
-                    self.found.remove(path);
-                    self.dirty.remove(path);
-                    self.dirty.insert(to.clone());
-                    self.baseline.insert(to.clone(), entry);
-                    self.track(to, free)?;
-                    self.touch(&location);
-                    self.tidy_above(&location);
-                    return Ok(Some(to.clone()));
-                }
-                _ => drop(self.set_aside(path, names::CONFLICT)?),
-            },
+            Some(_) => drop(self.set_aside(path, names::CONFLICT)?),
         }
         self.baseline.forget(entry.memory);
         self.tidy_above(&location);
         Ok(to)
+    }
+
+    /// Moves the file at `path` to `free`, which is the location of `to`.
+    fn relocate(&mut self, path: &MemoryPath, entry: Entry, to: &MemoryPath, free: PathBuf) -> Result<(), Reason> {
+        let Found { location, stamp } = self.found.get(path).ok_or(Reason::Busy)?.clone();
+        move_to_free(&location, &free).map_err(|e| Reason::io(&free, e))?;
+        self.found.remove(path);
+        self.baseline.insert(to.clone(), entry);
+        let was_dirty = self.dirty.remove(path);
+        if !self.track(to, free)?.same_write(stamp) || was_dirty {
+            self.dirty.insert(to.clone());
+        } else {
+            self.done.removed.push(path.clone());
+        }
+        self.touch(&location);
+        self.tidy_above(&location);
+        Ok(())
     }
 
     /// Stages the files, announces them, and only then moves them into place.
@@ -317,7 +296,9 @@ impl Checkout {
     fn place(&mut self, Staged { path, record, merged, stamp }: &Staged) -> Result<(), Reason> {
         let staged = self.staged(record.id);
         let location = match self.found.get(path).map(|old| old.location.clone()) {
-            Some(location) => self.retire(path, |old| fs::rename(&staged, old)).map(|()| location)?,
+            Some(location) => {
+                self.retire(path, |location, old| overwrite(location, old, &staged)).map(|()| location)?
+            }
             None => self.claim(path, &staged)?,
         };
         self.baseline.insert(path.clone(), Entry::of(record, None));
@@ -341,7 +322,6 @@ impl Checkout {
         match move_to_free(staged, &location) {
             Ok(()) => Ok(location),
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(Reason::io(&location, error)),
-            Err(_) if names::is_litter(path.file_name()) => Err(Reason::Differs),
             Err(_) => Err(Reason::Busy),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{
     baseline::Intent,
-    checkout::{Checkout, Shared},
+    checkout::{Checkout, Found, Shared},
 };
 use crate::{
     Change, Commit, CommitId, Content, Error, MemoryId, MemoryPath, Receipt, Result, Space, Store, StoreExt, VersionId,
@@ -10,6 +10,7 @@ use crate::{
         Reason,
         import::{BATCH_BYTES, BATCH_FILES},
         scan,
+        tombstones::Tombstones,
     },
     secrets::Secrets,
 };
@@ -22,7 +23,14 @@ struct Upload {
 }
 
 /// `commit` has the author, and a guard that fails once an erasure has missed this folder.
-pub(super) async fn push(store: &dyn Store, checkout: &Shared, commit: Commit, secrets: &Secrets) -> Result<()> {
+/// `new_id` makes the id of each commit.
+pub(super) async fn push(
+    store: &dyn Store,
+    checkout: &Shared,
+    commit: Commit,
+    new_id: fn() -> CommitId,
+    secrets: &Secrets,
+) -> Result<()> {
     let batches = checkout.lock().plan_uploads();
     for batch in batches {
         let rules = secrets.clone();
@@ -32,10 +40,11 @@ pub(super) async fn push(store: &dyn Store, checkout: &Shared, commit: Commit, s
                 Ok(()) => allowed.push(upload),
                 Err(secret @ Error::Secret { .. }) => checkout.lock().skip(&upload.path, secret.into())?,
                 Err(Error::Redacted(_) | Error::NotFound(_)) => checkout.lock().skip(&upload.path, Reason::Busy)?,
+                Err(Error::Damaged { cause, .. }) => checkout.lock().skip(&upload.path, Reason::Damaged(cause))?,
                 Err(error) => return Err(error),
             }
         }
-        if !send(store, checkout, &commit, &allowed).await? {
+        if !send(store, checkout, &commit, new_id, &allowed).await? {
             break;
         }
     }
@@ -54,10 +63,16 @@ async fn screen(store: &dyn Store, upload: &Upload, secrets: &Secrets) -> Result
 
 /// Commits `uploads` together. If the store refuses, halves them until the refused ones stand
 /// alone, so that one contested file holds up no other. Gives `false` if the pass must start over.
-async fn send(store: &dyn Store, checkout: &Shared, commit: &Commit, uploads: &[Upload]) -> Result<bool> {
+async fn send(
+    store: &dyn Store,
+    checkout: &Shared,
+    commit: &Commit,
+    new_id: fn() -> CommitId,
+    uploads: &[Upload],
+) -> Result<bool> {
     let mut pending = vec![uploads];
     while let Some(uploads) = pending.pop().filter(|uploads| !uploads.is_empty()) {
-        let id = CommitId::unique();
+        let id = new_id();
         checkout.with(move |checkout| checkout.announce([Intent::Upload(id)])).await?;
         let changes = uploads.iter().map(|upload| upload.change.clone());
         let error = match store.commit(commit.clone().with_id(id).with_all(changes)).await {
@@ -98,6 +113,20 @@ async fn send(store: &dyn Store, checkout: &Shared, commit: &Commit, uploads: &[
 }
 
 impl Checkout {
+    /// Keeps new files that may hold erased or forgotten text from being uploaded. Until its first sync
+    /// ends, a folder may have any version of such a note, so then the path is enough.
+    pub fn set_aside_removed(&mut self, removed: &Tombstones, is_first: bool) -> Result<()> {
+        let is_removed = |path: &&MemoryPath| {
+            let file = self.found.get(*path).filter(|_| !removed.is_empty() && self.baseline.get(path).is_none());
+            file.is_some_and(|Found { location, .. }| {
+                let is_same = |text: Content| removed.has_file(path, &text.bytes, || location.metadata().ok());
+                is_first && removed.has_path(path) || scan::read_text(location, self.limit).is_ok_and(is_same)
+            })
+        };
+        let removed: Vec<_> = self.dirty.iter().filter(is_removed).cloned().collect();
+        removed.iter().try_for_each(|path| self.keep_off_store(path).map(drop))
+    }
+
     /// Deletions go first and new files last, since each may free a path for the next.
     fn plan_uploads(&self) -> Vec<Vec<MemoryPath>> {
         let (mut known, new): (Vec<_>, Vec<_>) = self.dirty.iter().partition(|path| self.baseline.get(path).is_some());

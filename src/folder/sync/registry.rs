@@ -13,7 +13,20 @@ use crate::{
     Actor, Change, Commit, Content, Error, Memory, MemoryPath, Prefix, Result, Store, StoreExt, VersionId,
     folder::names,
     private,
+    records::{Fixed, RecordKind},
     task::{blocking, retry_stale},
+};
+
+/// A folder could no longer be reached if its location were changed.
+pub(crate) const REGISTRY: RecordKind = RecordKind {
+    folder: "system:/folders/",
+    fixed: Some(Fixed {
+        fields: &["locations"],
+        place: "the location of a synced folder",
+        reason: "detach the folder, then erase again",
+    }),
+    check: |record| record.json::<Registration>().map(drop),
+    ..RecordKind::PLAIN
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -21,7 +34,7 @@ pub(super) struct Registration {
     #[serde(skip)]
     pub id: String,
     #[serde(skip)]
-    version: Option<VersionId>,
+    pub version: Option<VersionId>,
     /// Usually one; more if the folder was copied along with its baseline.
     pub locations: Vec<PathBuf>,
     /// How many erasures could not reach it.

@@ -1,7 +1,8 @@
 //! What happened in the folder since the last sync.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
+    ops::Bound,
     path::Path,
 };
 
@@ -10,7 +11,7 @@ use super::{
     checkout::{Checkout, Found, Shared},
 };
 use crate::{
-    Memory, MemoryPath, Result, Sha256, Store, StoreExt,
+    Error, Memory, MemoryPath, Prefix, Result, Sha256, Store, StoreExt,
     error::if_found,
     folder::{Reason, Skipped, names, scan},
 };
@@ -19,9 +20,14 @@ use crate::{
 const MOST_COMPARED: usize = 100;
 
 /// Sorts the files into clean, dirty and missing. If the folder is `unaware` of an erasure, any
-/// edit could hold the erased text, so all are set aside.
-pub(super) async fn survey(store: &dyn Store, checkout: &Shared, unaware: bool) -> Result<()> {
-    let doubtful = checkout.with(|checkout| checkout.scan()).await?;
+/// edit could hold the erased text, so all are set aside. Notes are `arriving` at these paths.
+pub(super) async fn survey(
+    store: &dyn Store,
+    checkout: &Shared,
+    arriving: BTreeSet<MemoryPath>,
+    unaware: bool,
+) -> Result<()> {
+    let doubtful = checkout.with(move |checkout| checkout.scan(&arriving)).await?;
     let mut bases = HashMap::new();
     for (_, entry) in &doubtful {
         bases.extend(if_found(store.version(entry.version).await)?.map(|base| (entry.memory, base)));
@@ -37,7 +43,7 @@ pub(super) async fn survey(store: &dyn Store, checkout: &Shared, unaware: bool) 
         let wanted = if checkout.newcomers().is_empty() { 0 } else { MOST_COMPARED };
         Ok(lost.take(wanted).cloned().collect())
     });
-    let lost = store.load(lost.await?).await?;
+    let lost = store.load_sound(lost.await?).await?.memories;
     checkout
         .with(move |checkout| {
             checkout.match_edited_renames(&lost);
@@ -47,17 +53,43 @@ pub(super) async fn survey(store: &dyn Store, checkout: &Shared, unaware: bool) 
         .await
 }
 
+impl Found {
+    fn of(prefix: &Prefix, relative: &Path, entry: walkdir::DirEntry) -> Result<(MemoryPath, Self), Reason> {
+        let path = names::note_path(prefix, relative)?;
+        let stamp = Stamp::of(&entry.metadata().map_err(|e| Reason::io(entry.path(), e.into()))?);
+        Ok((path, Self { location: entry.into_path(), stamp }))
+    }
+}
+
 impl Checkout {
     /// Lists the files, and gives the baseline's entries that their stamps do not vouch for.
-    pub fn scan(&mut self) -> Result<Vec<(MemoryPath, Entry)>> {
+    pub fn scan(&mut self, arriving: &BTreeSet<MemoryPath>) -> Result<Vec<(MemoryPath, Entry)>> {
         (self.found, self.dirty, self.missing, self.revivals, self.done.skipped, self.raced) = Default::default();
-        let (root, mut unseen) = (self.disk.root.clone(), HashSet::new());
-        for (relative, entry) in scan::walk(&root) {
-            match entry.and_then(|entry| self.admit(&relative, entry)) {
-                Ok(()) => continue,
+        let (mut unseen, files) = (HashSet::new(), self.baseline.files());
+        let has_note = |relative: &Path| {
+            names::note_path(&self.prefix, relative).is_ok_and(|path| {
+                let folder = path.as_folder();
+                let after = (Bound::Excluded(folder.as_str()), Bound::Unbounded);
+                let next =
+                    [files.range::<str, _>(after).next().map(|(path, _)| path), arriving.range::<str, _>(after).next()];
+                files.contains_key(&path)
+                    || arriving.contains(&path)
+                    || next.into_iter().flatten().any(|next| folder.contains(next))
+            })
+        };
+        for (relative, entry) in scan::notes(&self.disk.root, has_note) {
+            let reason = match entry.and_then(|entry| Found::of(&self.prefix, &relative, entry)) {
+                Ok((path, _)) if self.found.contains_key(&path) => Reason::SameName,
+                Ok((path, file)) => {
+                    self.dirty.extend((!files.contains_key(&path)).then(|| path.clone()));
+                    self.found.insert(path, file);
+                    continue;
+                }
                 Err(Reason::Failed(error)) if relative.as_os_str().is_empty() => return Err(error),
-                Err(Reason::Reserved) => {}
-                Err(reason) => self.done.skipped.push(Skipped::new(&relative, reason)?),
+                Err(reason) => reason,
+            };
+            if !matches!(reason, Reason::Reserved | Reason::Litter | Reason::Hidden) {
+                self.done.skipped.push(Skipped::new(&relative, reason)?);
             }
             unseen.extend(names::note_path(&self.prefix, &relative));
         }
@@ -75,20 +107,6 @@ impl Checkout {
         Ok(doubtful)
     }
 
-    fn admit(&mut self, relative: &Path, entry: walkdir::DirEntry) -> Result<(), Reason> {
-        let path = names::note_path(&self.prefix, relative)?;
-        let is_new = self.baseline.get(&path).is_none();
-        if is_new && names::is_litter(path.file_name()) {
-            return Ok(());
-        } else if self.found.contains_key(&path) {
-            return Err(Reason::SameName);
-        }
-        let stamp = Stamp::of(&entry.metadata().map_err(|e| Reason::io(entry.path(), e.into()))?);
-        self.dirty.extend(is_new.then(|| path.clone()));
-        self.found.insert(path, Found { location: entry.into_path(), stamp });
-        Ok(())
-    }
-
     /// Decides by its content whether a file still is the version that it started from.
     fn compare(&mut self, path: MemoryPath, entry: Entry) {
         let Some(file) = self.found.get(&path) else { return };
@@ -104,6 +122,11 @@ impl Checkout {
         scan::read(&self.found.get(path)?.location, crate::store::MOST_CONTENT_BYTES).ok()
     }
 
+    fn is_binary(&self, path: &MemoryPath) -> bool {
+        let read = self.found.get(path).map(|file| scan::read_text(&file.location, crate::store::MOST_CONTENT_BYTES));
+        matches!(read, Some(Err(Reason::NulBytes | Reason::Failed(Error::NotUtf8 { .. } | Error::TooLarge { .. }))))
+    }
+
     pub fn hash(&self, path: &MemoryPath) -> Option<Sha256> {
         self.bytes(path).map(Sha256::of)
     }
@@ -114,17 +137,26 @@ impl Checkout {
             if !new_files_too && self.baseline.get(&path).is_none() {
                 self.dirty.insert(path.clone());
                 self.skip(&path, Reason::ReadOnly)?;
-                continue;
-            }
-            match self.set_aside(&path, names::UNSYNCED) {
-                Ok(_) => self.fetch_again(&path),
-                // Going on would leave the file for a later sync to upload.
-                Err(Reason::Failed(error)) => return Err(error),
-                Err(reason) => self.skip(&path, reason)?,
+            } else if self.baseline.get(&path).is_none() && self.is_binary(&path) {
+                // It is never uploaded, and notes may link to it by name.
+                self.dirty.insert(path);
+            } else if self.keep_off_store(&path)? {
+                self.fetch_again(&path);
             }
         }
         std::mem::take(&mut self.missing).iter().for_each(|path| self.fetch_again(path));
         Ok(())
+    }
+
+    /// Sets a file aside for good. If that gives `false`, the file is skipped.
+    pub fn keep_off_store(&mut self, path: &MemoryPath) -> Result<bool> {
+        self.dirty.remove(path);
+        match self.set_aside(path, names::UNSYNCED) {
+            Ok(_) => Ok(true),
+            // Going on would leave the file for a later sync to upload.
+            Err(Reason::Failed(error)) => Err(error),
+            Err(reason) => self.skip(path, reason).map(|()| false),
+        }
     }
 
     pub fn fetch_again(&mut self, path: &MemoryPath) {
