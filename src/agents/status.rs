@@ -1,12 +1,15 @@
 //! Whether capture and dreams are working for a store.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    NamedStore, Result, Store,
+    NamedStore, Query, Result, Store,
     dream::{Job, Review},
     model::Usage,
 };
@@ -19,6 +22,8 @@ pub struct StoreStatus {
     pub id: String,
     /// Its name.
     pub name: String,
+    /// The root of its project, if it is a project's.
+    pub project: Option<PathBuf>,
     /// When a transcript last gained events.
     pub last_capture: Option<Timestamp>,
     /// How many transcripts it has.
@@ -42,7 +47,7 @@ impl StoreStatus {
     pub async fn of(store: &NamedStore) -> Result<Self> {
         let (transcripts, dreams) = (store.transcripts().await?, store.dreams().await?);
         let (sessions, unread, jobs) = tokio::try_join!(transcripts.list(), dreams.unread(), dreams.jobs())?;
-        let newest = crate::Query { space: None, limit: 1, ..crate::Query::default() };
+        let newest = Query { space: None, limit: 1, ..Query::default() };
         let last_change = transcripts.store().versions(&newest).await?.pop();
         let (mut sessions_by_agent, mut usage) = (BTreeMap::new(), Usage::default());
         for agent in sessions.iter().filter_map(|info| info.details.agent.clone()) {
@@ -52,6 +57,7 @@ impl StoreStatus {
         Ok(Self {
             id: store.id().into(),
             name: store.info().name.clone(),
+            project: store.info().project().map(Into::into),
             last_capture: last_change.filter(|_| !sessions.is_empty()).map(|change| change.created_at),
             sessions: sessions.len(),
             sessions_by_agent,

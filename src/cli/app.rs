@@ -137,7 +137,7 @@ fn is_same_dir(one: &Path, other: &Path) -> bool {
 fn suggest_creating(error: Error) -> Error {
     match error {
         Error::NotFound(what) => Error::Invalid(format!(
-            "{what} does not exist; check --root and `dreamstore store list`, or run `dreamstore store create NAME`"
+            "{what} does not exist; check --root and `dreamstore store list`, or run `dreamstore store create NAME` or `dreamstore init`"
         )),
         other => other,
     }

@@ -1,6 +1,6 @@
 //! Parsing the command line, in which the current project's store may be left out.
 
-use clap::{ArgMatches, Command, CommandFactory, FromArgMatches, Parser, error::ErrorKind};
+use clap::{ArgMatches, Command, CommandFactory, FromArgMatches, error::ErrorKind};
 use dreamstore::{Project, backend::Open};
 
 use crate::{
@@ -15,18 +15,17 @@ const ALWAYS_NAMED: [&str; 5] = ["store", "erase", "forget", "prune", "redact"];
 
 /// Exits with the usage if the line is wrong.
 pub async fn parse() -> Arguments {
-    let error = match Arguments::try_parse() {
-        Ok(arguments) => return arguments,
-        Err(error) => error,
+    let as_typed = Arguments::command().try_get_matches();
+    let may_lack_store = match &as_typed {
+        // As in `ls people/` and `log deploy.md`.
+        Ok(matches) => typed_store(matches).is_some_and(|first| first != HERE && first.contains(['/', '.'])),
+        Err(error) => [ErrorKind::MissingRequiredArgument, ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand]
+            .contains(&error.kind()),
     };
-    let may_lack_store = matches!(
-        error.kind(),
-        ErrorKind::MissingRequiredArgument | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
-    );
-    match may_lack_store {
-        true => for_this_project().await.unwrap_or_else(|| error.exit()),
-        false => error.exit(),
+    if may_lack_store && let Some(arguments) = for_this_project().await {
+        return arguments;
     }
+    as_typed.and_then(|matches| Arguments::from_arg_matches(&matches)).unwrap_or_else(|error| error.exit())
 }
 
 /// The line as read with no STORE, if the project has one and the line does not name another.

@@ -6,7 +6,7 @@ use std::{
 };
 
 use dreamstore::{
-    PERSONAL, Project,
+    Error, PERSONAL, Project, Workspace,
     agents::{Agent, Dreaming, Failure, Setup, StoreStatus},
     backend::Open,
 };
@@ -20,7 +20,7 @@ use crate::{
 
 const MOST_PROPOSALS: usize = 3;
 const MOST_FAILURES: usize = 4;
-const MOST_STORES: usize = 5;
+const MOST_STORES: usize = 3;
 /// Older failures are in the log, and no longer news.
 const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
@@ -37,6 +37,8 @@ struct Status {
     /// The workspace that the agents use, if it is another.
     agents_workspace: Option<PathBuf>,
     agents: Vec<AgentStatus>,
+    /// The root of the project that the command ran in.
+    project: PathBuf,
     excluded_by: Option<PathBuf>,
     dreaming: Option<Dreaming>,
     stores: Vec<StoreStatus>,
@@ -74,6 +76,7 @@ impl Command {
             workspace: app.root.clone(),
             agents_workspace: settings.workspace.clone().filter(|_| !app.is_set_up()),
             agents: agents.collect(),
+            project: Project::of(HERE).root().into(),
             excluded_by: settings.exclusion_of(HERE.as_ref()).map(Path::to_owned),
             dreaming: settings.dreaming,
             stores,
@@ -87,7 +90,11 @@ impl Command {
         if let Some(store) = &self.store {
             return Ok(vec![StoreStatus::of(&app.reader(store).await?).await?]);
         }
-        let workspace = app.workspace(Open::ReadOnly).await?;
+        // Before `init` there is no workspace, and that is no failure.
+        let workspace = match Workspace::open_as(&app.root, Open::ReadOnly).await {
+            Err(Error::NotFound(_)) if !app.is_set_up() => return Ok(Vec::new()),
+            opened => opened?,
+        };
         let (own, mut infos) = (workspace.project_info(&Project::of(HERE)).await?, workspace.stores().await?);
         infos.retain(|info| info.archived_at.is_none());
         if let Some(own) = own {
@@ -109,9 +116,13 @@ impl Status {
         if let Some(theirs) = &self.agents_workspace {
             row(out, "", format!("{NOTICE}the agents use {}{NOTICE:#}", clean_line(theirs.display())))?;
         }
-        if let Some(dir) = &self.excluded_by {
-            row(out, "Here", format!("{NOTICE}left out, as part of {}{NOTICE:#}", clean_line(dir.display())))?;
-        }
+        let state =
+            match (&self.excluded_by, self.stores.iter().find(|store| store.project.as_ref() == Some(&self.project))) {
+                (Some(dir), _) => format!(", {NOTICE}left out as part of {}{NOTICE:#}", clean_line(dir.display())),
+                (None, Some(store)) => format!(", in the store {}", clean_line(&store.name)),
+                (None, None) => String::new(),
+            };
+        row(out, "This project", clean_line(self.project.display()) + &state)?;
         self.agents.iter().try_for_each(|agent| row(out, &agent.agent.to_string(), self.state_of(agent)))?;
         let dreaming = self.dreaming.as_ref().map(|Dreaming { model, every, auto_apply, .. }| {
             let review = if *auto_apply { "applied if every check passes" } else { "for you to review" };
@@ -156,7 +167,8 @@ impl Status {
 
 fn show_store(out: &mut dyn Write, store: &StoreStatus) -> io::Result<()> {
     let name = clean_line(&store.name);
-    writeln!(out, "\n{STRONG}{name}{STRONG:#}")?;
+    let root = store.project.as_ref().map(|root| clean_line(root.display())).unwrap_or_default();
+    writeln!(out, "\n{STRONG}{name}{STRONG:#} {FAINT}{root}{FAINT:#}")?;
     row(out, "  Last capture", store.last_capture.map_or("never".into(), ago))?;
     row(out, "  Sessions", format!("{} unread of {}", store.unread_sessions, store.sessions))?;
     row(out, "  Proposals", format!("{} waiting for review", store.proposals_waiting.len()))?;

@@ -43,6 +43,8 @@ const MOST_INSTRUCTION_BYTES: usize = 3900;
 const ALWAYS_LOADED: [&str; 3] = ["memory_search", "memory_read", "memory_append"];
 const MOST_CONVERSATIONS: usize = 256;
 
+type Sessions = Mutex<HashMap<Conversation, Arc<Session>>>;
+
 /// An [`rmcp`] handler that offers a session's [named tools](Session::tools), with its context as the
 /// instructions. Make one for each client, since a session tracks what one model has seen.
 ///
@@ -52,7 +54,7 @@ pub struct Server {
     session: Arc<Session>,
     instructions: String,
     /// A session for each of the client's conversations, if the server follows them.
-    conversations: Option<Arc<Mutex<HashMap<Conversation, Arc<Session>>>>>,
+    conversations: Option<Arc<Sessions>>,
 }
 
 impl Server {

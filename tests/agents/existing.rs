@@ -73,3 +73,28 @@ fn a_repeat_adds_new_notes_and_undoes_no_edit() {
         home.run("shop", &["cat", "b.md"]).fails(1, "does not exist");
     }
 }
+
+#[test]
+fn a_repeat_follows_what_the_hooks_saw_of_a_session() {
+    let home = Home::set_up();
+    ["shop", "secret"].iter().for_each(|dir| home.repository(dir));
+    home.git("shop", &["worktree", "add", "-q", "../fix"]);
+    home.run("", &["project", "exclude", "secret"]).ok();
+    for (session, dirs) in [("in a worktree", &["fix"][..]), ("that wandered", &["shop", "secret"])] {
+        let log = format!("{}/{session}.jsonl", folder(&home, dirs[0]));
+        for dir in dirs {
+            let event = json!({
+                "hook_event_name": "UserPromptSubmit", "session_id": session, "cwd": home.path(dir),
+                "transcript_path": home.path(&log),
+            });
+            home.feed(dir, &["hook"], event.to_string()).ok();
+            home.log(&log, dir, session, &format!("said by one {session}"));
+        }
+    }
+    home.git("shop", &["worktree", "remove", "../fix"]);
+    home.put("shop/.claude/settings.local.json", r#"{"autoMemoryDirectory": "~/moved"}"#);
+    home.put("moved/note.md", "Kept elsewhere.");
+    home.run("", &INIT).ok();
+    assert_eq!(said_in(&home, "shop"), ["said by one in a worktree"]);
+    assert_eq!(home.run("shop", &["cat", "note.md"]).ok(), "Kept elsewhere.");
+}

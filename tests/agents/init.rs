@@ -9,7 +9,7 @@ use crate::{
     home::{Home, INIT},
 };
 
-const UNDO: [&str; 3] = ["init", "--undo", "--yes"];
+const UNDO: [&str; 2] = ["init", "--undo"];
 const FILES: [&str; 4] = [".claude/settings.json", ".claude.json", ".codex/hooks.json", ".codex/config.toml"];
 
 const THEIR_HOOKS: &str = r#"{
@@ -89,6 +89,7 @@ fn the_installed_hook_runs_through_a_shell_and_follows_a_new_workspace() {
 #[test]
 fn nothing_changes_before_every_question_is_answered_or_if_a_file_is_broken() {
     let home = Home::new();
+    assert!(home.run("", &["status"]).ok().contains("run `dreamstore init`"));
     assert!(home.run("", &["init", "--dry-run"]).ok().contains("SessionStart"));
     home.feed("", &["init"], "n\n").ok();
     home.feed("", &["init"], "y\n").fails(2, "--yes");

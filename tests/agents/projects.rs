@@ -59,6 +59,7 @@ fn commands_find_the_workspace_and_the_store_unless_told_otherwise() {
         assert!(home.run("shop", args).ok().contains("make ship"), "{args:?}");
     }
     assert_eq!(home.json("shop", &["ls"])[0]["path"], "/deploy.md");
+    assert_eq!(home.json("shop", &["log", "deploy.md"])[0]["operation"], "created");
     assert_eq!(home.json("shop", &["dream", "list"]), json!([]));
     assert_eq!(home.json("", &["project", "list"])["projects"][0]["root"], home.text("shop"));
     home.run("other", &["cat", "deploy.md"]).fails(1, "does not exist");

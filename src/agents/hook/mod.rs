@@ -6,11 +6,12 @@ mod trail;
 
 use std::{path::Path, sync::Arc};
 
+use self::event::Source;
+pub(super) use self::trail::Trail;
 pub use self::{
     catch_up::CatchUp,
     event::{Answer, HookEvent, HookKind},
 };
-use self::{event::Source, trail::Trail};
 use super::{Setup, session, status::waiting};
 use crate::{
     Error, NamedStore, Result, Workspace, dream::Dreams, model::command::DREAMING, search::Warning,

@@ -36,7 +36,7 @@ struct Visit {
 
 /// The distinct visits of one session, in order.
 #[derive(Debug)]
-pub(super) struct Trail {
+pub(in crate::agents) struct Trail {
     first: Visit,
     later: Vec<Visit>,
 }
@@ -67,13 +67,16 @@ impl Trail {
         Self::read(&folder(setup).join(key))
     }
 
-    /// Every session's trail. Those of which nothing has changed for a month are removed.
+    /// Every session's trail. Those of which nothing has changed for a month are removed, unless
+    /// they keep a log out.
     pub fn all(setup: &Setup) -> Result<Vec<Self>> {
         let mut trails = Vec::new();
         for entry in fs::read_dir(folder(setup)).into_iter().flatten().flatten() {
             let (file, is_idle) = (entry.path(), |path: &Path| age(path).is_none_or(|age| age > KEPT_FOR));
             match Self::read(&file)? {
-                Some(trail) if !is_idle(&file) || !trail.logs().all(is_idle) => trails.push(trail),
+                Some(trail) if !is_idle(&file) || !trail.logs().all(is_idle) || trail.keeps_a_log_out() => {
+                    trails.push(trail)
+                }
                 _ if is_idle(&file) => drop(fs::remove_file(file)),
                 _ => {}
             }
@@ -101,6 +104,10 @@ impl Trail {
         self.visits().any(|visit| visit.was_excluded || covered(&visit.dir) || covered(visit.project.root()))
     }
 
+    fn keeps_a_log_out(&self) -> bool {
+        self.visits().any(|visit| visit.was_excluded) && self.logs().any(Path::exists)
+    }
+
     pub fn logs(&self) -> impl Iterator<Item = &Path> {
         self.visits().filter_map(|visit| visit.log.as_deref())
     }
@@ -115,6 +122,6 @@ fn folder(setup: &Setup) -> PathBuf {
 }
 
 /// The time since a file was written, if it is there.
-pub(super) fn age(path: &Path) -> Option<Duration> {
+fn age(path: &Path) -> Option<Duration> {
     Some(path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
 }

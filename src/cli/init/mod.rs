@@ -1,5 +1,6 @@
 //! `init`: it shows and asks everything first, and only then changes anything.
 
+mod choices;
 mod console;
 
 use std::path::{Path, PathBuf};
@@ -7,19 +8,17 @@ use std::path::{Path, PathBuf};
 use dreamstore::{
     Error, Workspace,
     agents::{Agent, Brought, Dreaming, Existing, Launch, Plan, Settings, Setup},
+    backend::Open,
     model,
 };
 use serde_json::json;
 
-use self::console::Console;
+use self::{choices::Choices, console::Console};
 use crate::{
-    app::{App, Failure, Outcome, user},
-    embeddings,
-    output::{self, GOOD, NOTICE, STRONG, clean_line},
+    app::{App, Failure, Outcome},
+    output::{self, GOOD, STRONG, clean_line},
     time::duration,
 };
-
-const MOST_SKIPPED: usize = 10;
 
 #[derive(clap::Args)]
 #[command(
@@ -33,7 +32,7 @@ pub struct Command {
     /// Only show what would change
     #[arg(long)]
     dry_run: bool,
-    /// Take the hooks and the MCP server out again; the memory stays
+    /// Take the hooks and the MCP server out again; it asks nothing, and the memory stays
     #[arg(long, conflicts_with_all = ["model", "exclude", "no_import"])]
     undo: bool,
     /// Do not bring in existing logs and memory folders
@@ -66,16 +65,9 @@ pub struct Command {
     auto_apply: bool,
 }
 
-/// What the person has agreed to, besides the agents' settings.
-struct Choices {
-    settings: Settings,
-    existing: Option<Existing>,
-    embeddings: bool,
-}
-
 impl Command {
     pub async fn run(self, named_root: Option<PathBuf>, json: bool) -> Outcome {
-        let (setup, console) = (Setup::of_user()?, Console { asks_nothing: self.yes, json });
+        let (setup, console) = (Setup::of_user()?, Console { asks_nothing: self.yes || self.undo, json });
         let mut settings = setup.settings()?;
         let root = absolute(named_root.or(settings.workspace.clone()).unwrap_or_else(|| setup.default_workspace()))?;
         let app = App { root: root.clone(), json };
@@ -130,12 +122,12 @@ impl Command {
     }
 
     async fn choose(&self, console: &Console, setup: &Setup, mut settings: Settings, root: &Path) -> Outcome<Choices> {
-        let found = if self.no_import { Existing::default() } else { Existing::find(setup, &settings) };
+        let found = if self.no_import { Existing::default() } else { Existing::find(setup, &settings)? };
         let (logs, folders, projects) = (found.logs(), found.memory_folders(), found.projects());
         let question = format!("Copy in {logs} logs and {folders} memory folders, of {projects} projects?");
         let existing = (logs + folders > 0 && console.agrees(&question)?).then_some(found);
 
-        let has_embeddings = match Workspace::open_as(root, dreamstore::backend::Open::ReadOnly).await {
+        let has_embeddings = match Workspace::open_as(root, Open::ReadOnly).await {
             Ok(workspace) => workspace.embeddings().await?.is_some(),
             Err(_) => false,
         };
@@ -168,55 +160,6 @@ impl Command {
         let Self { after_sessions, max_tokens, auto_apply, .. } = *self;
         let (model, base_url, every) = (model.into(), self.base_url.clone(), self.every.clone());
         Ok(Some(Dreaming { model, base_url, every, after_sessions, max_tokens, auto_apply }))
-    }
-}
-
-impl Choices {
-    async fn carry_out(
-        self,
-        console: &Console,
-        workspace: &Workspace,
-        by_hand: &mut Vec<String>,
-    ) -> Outcome<Option<Brought>> {
-        let mut brought = None;
-        if let Some(existing) = self.existing {
-            let progress = output::progress("Copying in logs and notes");
-            let done = existing.bring(workspace, &user()).await?;
-            // Before embeddings are enabled: vectors take far longer, and follow when a project is next used.
-            for id in &done.stores {
-                workspace.store(id).await?.search().await?.refresh().await?;
-            }
-            drop(progress);
-            console.say(format_args!("Copied in {} events and {} notes.", done.events, done.notes))?;
-            for file in done.skipped.iter().take(MOST_SKIPPED) {
-                console.say(format_args!("  {NOTICE}skipped{NOTICE:#} {}", clean_line(file)))?;
-            }
-            if done.skipped.len() > MOST_SKIPPED {
-                console.say(format_args!("  and {} more, which --json lists", done.skipped.len() - MOST_SKIPPED))?;
-            }
-            brought = Some(done);
-        }
-        if self.embeddings {
-            match embeddings::enable_default(workspace).await {
-                Ok(()) => console.say("Search goes by words and by meaning.")?,
-                Err(cause) => by_hand.push(format!(
-                    "Search goes by words alone for now; run `dreamstore embeddings enable` later ({cause})."
-                )),
-            }
-        }
-        match &self.settings.dreaming {
-            Some(Dreaming { model, every, .. }) => {
-                console.say(clean_line(format!(
-                    "Each project that you work in dreams with {model}, at most every {every}."
-                )))?;
-            }
-            None => by_hand.push(
-                "Nothing dreams, so nothing is spent. To have sessions turned into notes, run \
-                 `dreamstore init --model claude-code`, or name another model."
-                    .into(),
-            ),
-        }
-        Ok(brought)
     }
 }
 

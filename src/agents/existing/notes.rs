@@ -1,0 +1,53 @@
+//! Copying one of Claude Code's memory folders into a store that may have notes already.
+
+use std::path::Path;
+
+use futures_util::TryStreamExt;
+
+use super::Brought;
+use crate::{
+    Actor, Change, Commit, Memory, MemoryPath, NamedStore, Prefix, Result, Store, StoreExt,
+    backend::MemoryStore,
+    error::if_found,
+    folder::{self, Overwrite},
+    links::links_to,
+    session::INDEX,
+    text::{line_ending, lines},
+};
+
+/// Adds the notes that the store never had, so that no correction, deletion or erasure is undone.
+pub(super) async fn bring(store: &NamedStore, folder: &Path, actor: &Actor, brought: &mut Brought) -> Result<()> {
+    let (staged, commit) = (MemoryStore::default(), Commit::by(actor.clone()).message("From Claude Code's memory"));
+    let read = folder::import(&staged, folder, commit.clone(), Overwrite::No).await?;
+    let lost = read.skipped.iter().filter(|file| !file.reason.is_routine());
+    brought.skipped.extend(lost.map(|file| format!("{}/{file}", folder.display())));
+    let (index_path, mut new, mut index) = (Prefix::root().join(INDEX)?, Vec::new(), None);
+    for note in staged.memories(Prefix::root()).try_collect::<Vec<_>>().await? {
+        if if_found(store.memory_at(note.path.clone()).await)?.is_none() {
+            new.push(note);
+        } else if note.path == index_path {
+            index = Some(note);
+        }
+    }
+    let mut changes = Vec::from_iter(new.iter().map(|note| Change::create(note.path.clone(), note.text.as_str())));
+    if let (Some(theirs), Some(ours)) = (index, store.get(&index_path).await?) {
+        let text = with_pointers(&ours.text, &theirs, &new);
+        changes.extend((text != ours.text).then(|| Change::write(index_path, text).when(ours.record.id)));
+    }
+    if !changes.is_empty() {
+        store.commit(commit.with_all(changes)).await?;
+    }
+    brought.notes += new.len();
+    Ok(())
+}
+
+/// The store's index with the lines of the folder's that point to `new` notes.
+fn with_pointers(ours: &str, theirs: &Memory, new: &[Memory]) -> String {
+    let points_to = |line, path: &MemoryPath, text| links_to(Prefix::root(), (&theirs.path, line), (path, text));
+    let mut text = ours.to_owned();
+    for line in lines(&theirs.text).filter(|line| new.iter().any(|note| points_to(line, &note.path, &note.text))) {
+        let gap = if text.is_empty() || text.ends_with('\n') { "" } else { line_ending(ours) };
+        text.extend([gap, line, line_ending(ours)]);
+    }
+    text
+}
