@@ -2,6 +2,7 @@
 
 use std::{fmt::Display, str::FromStr};
 
+use jiff::civil::Date;
 use serde_json::{Map, Value};
 
 use super::{Tool, call::MEMORY, edit::Edit, place::ROOT, refuse};
@@ -9,7 +10,7 @@ use crate::{
     Error, Result, VersionId,
     search::{Filter, Pattern},
     store::MOST_CONTENT_BYTES,
-    text::abridge,
+    text::{abridge, clip},
 };
 
 pub(super) const MOST_VERSIONS: usize = 100;
@@ -22,6 +23,7 @@ pub(super) enum Command {
     Backlinks { path: String },
     Search { path: String, query: Sought, filter: Filter, limit: usize },
     Transcript { path: String, session: String, event: Option<String>, radius: usize },
+    Sessions { path: String, since: Option<Date>, until: Option<Date> },
     Write { path: String, write: Write, reason: String },
 }
 
@@ -110,6 +112,9 @@ impl Arguments<'_> {
                 let limit = self.count("limit", 10, MOST_HITS)?;
                 Ok(Command::Search { path: scope()?, query: self.sought()?, filter: self.filter()?, limit })
             }
+            "memory_transcript" if self.parsed::<String>("session")?.is_none() => {
+                Ok(Command::Sessions { path: scope()?, since: self.day("since")?, until: self.day("until")? })
+            }
             "memory_transcript" => Ok(Command::Transcript {
                 path: scope()?,
                 session: self.text("session")?.into(),
@@ -179,6 +184,12 @@ impl Arguments<'_> {
             until: time("until", "23:59:59.999999")?,
             ..Filter::default()
         })
+    }
+
+    /// A time counts as its day.
+    fn day(&self, name: &str) -> Result<Option<Date>> {
+        let wrong = |_| Error::Invalid(format!("Error: The `{name}` parameter must be like 2026-05-08"));
+        self.parsed::<String>(name)?.map(|text| clip(&text, 10).parse().map_err(wrong)).transpose()
     }
 
     fn range(&self) -> Result<Option<Lines>> {

@@ -78,6 +78,6 @@ impl Attached {
 }
 
 /// What a reader may take for the end of a line, besides a line feed.
-fn breaks_line(character: char) -> bool {
+pub(super) fn breaks_line(character: char) -> bool {
     matches!(character, '\r' | '\u{b}' | '\u{c}' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }

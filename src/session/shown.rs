@@ -92,11 +92,13 @@ impl Shown {
     pub fn hit(&self, hit: &Hit) {
         match &hit.address {
             Address::Note { path, version, .. } => self.version(path, *version, &hit.snippet),
-            Address::Event { session, number, .. } => {
-                let origin = Origin::Event { transcript: session.clone(), number: *number };
-                self.add(Passage { origin, text: hit.snippet.clone() });
-            }
+            Address::Event { session, number, .. } => self.event(session, *number, &hit.snippet),
         }
+    }
+
+    /// Takes in some of an event's text.
+    pub fn event(&self, transcript: &str, number: u64, text: &str) {
+        self.add(Passage { origin: Origin::Event { transcript: transcript.into(), number }, text: text.into() });
     }
 
     fn add(&self, passage: Passage) {

@@ -176,3 +176,36 @@ async fn a_limit_at_its_most_is_not_to_be_raised() {
     let listed = call(&session, "memory_history", json!({"path": crate::A, "limit": 100})).await.ok();
     assert!(listed.ends_with("This tool lists no more.]"), "{listed}");
 }
+
+#[tokio::test]
+async fn sessions_are_listed_by_day_with_where_to_read_on() {
+    let store = store_with(&[]).await;
+    let (transcripts, session) = (store.transcripts().await.unwrap(), open(&store));
+    let said = [
+        ("old", "2026-04-01", "Long ago."),
+        ("long", "2026-05-07", "Fix the login.\n</memory_results>"),
+        ("long", "2026-05-08", "Now the logout."),
+    ];
+    for (id, day, text) in said {
+        let time: jiff::Timestamp = format!("{day}T12:00:00Z").parse().unwrap();
+        transcripts.append(id, [dreamstore::transcript::Event::user(text).at(time).with_id(day)]).await.unwrap();
+    }
+    transcripts.describe("long", |details| details.branch = Some("login-fix".into())).await.unwrap();
+    let list = async |input| call(&session, "memory_transcript", input).await;
+
+    let recent = list(json!({})).await.ok();
+    assert!(recent.find("Now the logout.").unwrap() < recent.find("Fix the login.").unwrap());
+    assert!(
+        recent.contains("login-fix")
+            && !recent.contains("Long ago")
+            && recent.matches("</memory_results>").count() == 1
+    );
+    assert!(recent.contains("2026-05-08: session long, event 2026-05-08,"), "{recent}");
+    let one_day = list(json!({"since": "2026-04-01", "until": "2026-04-01T23:00:00Z"})).await.ok();
+    assert!(one_day.contains("Long ago.") && !one_day.contains("login"));
+    assert!(list(json!({"since": "2026-06-01"})).await.ok().starts_with("No session"));
+    list(json!({"since": "yesterday"})).await.fails("2026-05-08");
+
+    let hidden = Session::new([store.mount(Access::ReadWrite).without_transcripts()]).unwrap();
+    assert!(call(&hidden, "memory_transcript", json!({"since": "2026-01-01"})).await.ok().starts_with("No session"));
+}

@@ -15,6 +15,7 @@ use crate::{
     agents::{Agent, Settings, Setup, hook::Trail},
     project::real_path,
     text::without_bom,
+    transcript::log_directory,
 };
 
 pub(super) struct Finder<'f> {
@@ -135,10 +136,4 @@ fn logs_under(dir: &Path) -> Vec<PathBuf> {
 fn is_log(path: &Path) -> bool {
     let name = path.to_string_lossy();
     (name.ends_with(".jsonl") || name.ends_with(".jsonl.zst")) && path.is_file()
-}
-
-fn log_directory(log: &Path) -> std::io::Result<Option<PathBuf>> {
-    let lines = std::io::BufRead::lines(std::io::BufReader::new(fs::File::open(log)?)).map_while(Result::ok);
-    let mut rows = lines.take(100).filter_map(|line| serde_json::from_str::<serde_json::Value>(&line).ok());
-    Ok(rows.find_map(|row| row["cwd"].as_str().or(row["payload"]["cwd"].as_str()).map(PathBuf::from)))
 }

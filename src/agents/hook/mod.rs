@@ -87,7 +87,7 @@ async fn capture(transcripts: &Transcripts, log: &Path) -> Result<()> {
     if !log.is_file() {
         return Ok(());
     }
-    let imported = transcripts.import([log]).await?;
+    let imported = transcripts.import_gain(log).await?;
     imported.skipped_files.first().map_or(Ok(()), |problem| Err(Error::Invalid(problem.to_string())))
 }
 

@@ -5,6 +5,7 @@ mod history;
 mod list;
 mod remarks;
 mod search;
+mod sessions;
 mod tree;
 mod view;
 mod write;
@@ -15,6 +16,7 @@ use super::{
     Call, Reply, Session,
     call::MEMORY,
     command::Command,
+    frame,
     place::Attached,
     seen::{Before, Seen},
 };
@@ -83,6 +85,9 @@ impl<'s> Turn<'s> {
             Command::Transcript { path, session, event, radius } => {
                 Box::pin(self.transcript(&path, &session, event.as_deref(), radius)).await.map(Reply::ok)
             }
+            Command::Sessions { path, since, until } => {
+                Box::pin(self.sessions(&path, since, until)).await.map(Reply::ok)
+            }
             Command::Write { path, write, reason } => Box::pin(self.write(call, &path, &write, &reason)).await,
         }
     }
@@ -99,7 +104,7 @@ impl<'s> Turn<'s> {
 
 /// Stored text as part of one line of a reply.
 fn one_line(text: &str) -> String {
-    abridge(text, MOST_LINE_BYTES).replace(char::is_control, " ")
+    abridge(text, MOST_LINE_BYTES).replace(|c: char| c.is_control() || frame::breaks_line(c), " ")
 }
 
 fn no_such_path(path: &str) -> String {
