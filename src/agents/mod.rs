@@ -19,8 +19,9 @@ pub use self::{
     status::StoreStatus,
 };
 use crate::{
-    Project, Result, Workspace,
+    NamedStore, Project, Result, Workspace,
     session::{Access, Session},
+    transcript::ImportOptions,
 };
 
 const PROJECT_USE: &str = include_str!("text/project.md");
@@ -29,10 +30,28 @@ const PERSONAL_USE: &str = include_str!("text/personal.md");
 /// A session that mounts a project's store at `/memories/project` and the personal store at
 /// `/memories/personal`, making either if it is missing.
 pub async fn session(workspace: &Workspace, project: &Project) -> Result<Session> {
-    let (own, personal) = tokio::try_join!(workspace.project(project), workspace.personal())?;
+    mount(&stores(workspace, project).await?)
+}
+
+/// A project's store and the personal store.
+async fn stores(workspace: &Workspace, project: &Project) -> Result<[NamedStore; 2]> {
+    Ok(tokio::try_join!(workspace.project(project), workspace.personal())?.into())
+}
+
+fn mount([own, personal]: &[NamedStore; 2]) -> Result<Session> {
     Session::new([
         own.mount(Access::ReadWrite).named("project").instructions(PROJECT_USE),
         // Every project mounts this store, and a transcript tells of one project.
         personal.mount(Access::ReadWrite).without_transcripts().instructions(PERSONAL_USE),
     ])
+}
+
+/// The name of the person who runs this process.
+pub fn user_name() -> Option<String> {
+    ["USER", "USERNAME"].iter().find_map(|name| std::env::var(name).ok())
+}
+
+/// The logs in a person's home folder are of their own sessions.
+fn import_options() -> ImportOptions {
+    user_name().into_iter().fold(ImportOptions::default(), ImportOptions::speaker)
 }

@@ -5,7 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use dreamstore::{Actor, Commit, Error, NamedStore, Project, Workspace, agents::Setup, backend::Open};
+use dreamstore::{
+    Actor, Commit, Error, NamedStore, Project, Workspace,
+    agents::{self, Setup},
+    backend::Open,
+};
 use serde::Serialize;
 
 pub type Outcome<T = ()> = Result<T, Failure>;
@@ -175,5 +179,5 @@ impl Author {
 
 /// The person running the command.
 pub fn user() -> Actor {
-    ["USER", "USERNAME"].iter().find_map(|name| std::env::var(name).ok()).map_or(Actor::Host, |name| Actor::user(&name))
+    agents::user_name().map_or(Actor::Host, |name| Actor::user(&name))
 }

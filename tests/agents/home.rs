@@ -31,7 +31,7 @@ impl Home {
     pub fn empty() -> Self {
         let mut home =
             Self { dir: tempfile::Builder::new().prefix("a home").tempdir().unwrap(), variables: Vec::new() };
-        home.variables = vec![("HOME", home.text("")), ("PATH", home.text("bin"))];
+        home.variables = vec![("HOME", home.text("")), ("PATH", home.text("bin")), ("USER", "ada".into())];
         home
     }
 

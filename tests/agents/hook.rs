@@ -27,6 +27,12 @@ fn what_is_said_is_recalled_in_a_worktree_and_in_no_other_project() {
     home.say("shop", "s1", FACT);
     home.settle();
 
+    let details = &home.json("fix", &["transcripts", "list"])[0];
+    assert_eq!(
+        [&details["directory"], &details["agent"], &details["speaker"]],
+        [&home.text("shop"), "claude-code", "ada"]
+    );
+
     let (near, far) = (home.start("fix", "s2"), home.start("old/shop", "s3"));
     assert!(near.contains("Fridays") && near.contains("short answers"), "{near}");
     assert!(!far.contains("Fridays") && far.contains("short answers"), "{far}");

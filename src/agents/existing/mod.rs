@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::Serialize;
 
-use super::{Settings, Setup};
+use super::{Settings, Setup, import_options};
 use crate::{Actor, Project, Result, Workspace};
 
 /// What the agents have on this machine.
@@ -85,7 +85,7 @@ impl Files {
         brought: &mut Brought,
     ) -> Result<()> {
         let store = workspace.project(project).await?;
-        let imported = store.transcripts().await?.import(&self.logs).await?;
+        let imported = store.transcripts().await?.import_with(&self.logs, &import_options()).await?;
         brought.events += imported.added;
         brought.skipped.extend(imported.skipped_files.iter().map(ToString::to_string));
         for folder in &self.memory_folders {

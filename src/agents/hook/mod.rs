@@ -12,7 +12,7 @@ pub use self::{
     catch_up::CatchUp,
     event::{Answer, HookEvent, HookKind},
 };
-use super::{Setup, session, status::waiting};
+use super::{Setup, import_options, mount, status::waiting, stores};
 use crate::{
     Error, NamedStore, Result, Workspace, dream::Dreams, model::command::DREAMING, search::Warning,
     transcript::Transcripts,
@@ -60,9 +60,8 @@ impl Hook {
         if !self.trail.covers(&event.cwd) {
             return Ok(None);
         }
-        // Held so that the session and the review share the open stores.
-        let stores = [workspace.project(project).await?, workspace.personal().await?];
-        let session = session(workspace, project).await?.resume(&event.session_id);
+        let stores = stores(workspace, project).await?;
+        let session = mount(&stores)?.resume(&event.session_id);
         let (context, notice) = if event.kind == HookKind::SessionStart {
             let notice = if event.source == Some(Source::Compact) { None } else { review_notice(&stores).await? };
             let framed = notice.as_ref().map(|notice| format!("<memory_review>{notice}</memory_review>\n"));
@@ -87,7 +86,7 @@ async fn capture(transcripts: &Transcripts, log: &Path) -> Result<()> {
     if !log.is_file() {
         return Ok(());
     }
-    let imported = transcripts.import_gain(log).await?;
+    let imported = transcripts.import_gain_with(log, &import_options()).await?;
     imported.skipped_files.first().map_or(Ok(()), |problem| Err(Error::Invalid(problem.to_string())))
 }
 
