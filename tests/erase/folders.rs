@@ -76,6 +76,9 @@ async fn the_source_folder_brings_nothing_back_however_it_is_moved() {
             }
             _ => {}
         }
+        for taken in ["dropped.md", "deeper/dropped.md"] {
+            store.write(taken, "Another note.").await.unwrap();
+        }
         put(&dir, "fresh.md", "Written since.\n");
         if is_synced {
             sync(&store, &dir).await

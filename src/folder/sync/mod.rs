@@ -5,6 +5,7 @@
 
 mod baseline;
 mod checkout;
+mod doubts;
 mod erase;
 mod news;
 mod overwrite;
@@ -24,12 +25,12 @@ use futures_util::{
 use serde::Serialize;
 
 pub use self::reach::{FolderErasure, erase_in_folders};
-use self::{checkout::Shared, news::News, registry::Registration};
+use self::{checkout::Shared, doubts::Doubts, news::News, registry::Registration};
 pub(crate) use self::{
     reach::{forget_in_folders, search_folders},
     registry::REGISTRY,
 };
-use super::{Skipped, tombstones::Tombstones};
+use super::Skipped;
 use crate::{Actor, Commit, CommitId, MemoryPath, Position, Prefix, Result, Store, secrets::Secrets};
 
 /// How often one sync starts over for files that others keep changing.
@@ -174,12 +175,12 @@ impl Folder {
         survey::survey(store, checkout, news.paths(), unaware).await?;
         let root = checkout.with(move |checkout| checkout.acknowledge(missed)).await?;
         let guard = Registration::keep(store, registration, &id, root, self).await?;
-        // Read only now: a later erasure finds the folder by itself.
         let is_first = checkout.lock().baseline.cursor.position == 0;
-        let tombstones = tombstones(store, checkout, is_first).await?;
-        pull::pull(store, checkout, news, &tombstones).await?;
+        // Not before the folder is registered, or an erasure in between would be missed.
+        let doubts = Doubts::find(store, checkout, is_first).await?;
+        pull::pull(store, checkout, news, &doubts).await?;
         if let (Some(author), Some(guard)) = (&self.author, guard) {
-            checkout.with(move |checkout| checkout.set_aside_removed(&tombstones, is_first)).await?;
+            doubts.set_aside(checkout).await?;
             // What a folder held before its first sync is older than the commit that brings it in.
             let new_id = if is_first { CommitId::for_import } else { CommitId::unique };
             push::push(store, checkout, author.clone().with(guard), new_id, &self.secrets).await?;
@@ -190,13 +191,4 @@ impl Folder {
     fn actor(&self) -> Actor {
         self.author.as_ref().map_or(Actor::Host, |commit| commit.actor.clone())
     }
-}
-
-/// As much as it takes to judge the files that the survey found changed.
-async fn tombstones(store: &dyn Store, checkout: &Shared, is_first: bool) -> Result<Tombstones> {
-    if checkout.lock().dirty.is_empty() {
-        return Ok(Tombstones::default());
-    }
-    let tombstones = Tombstones::read(store).await?;
-    if is_first { tombstones.with_paths(store).await } else { Ok(tombstones) }
 }

@@ -14,12 +14,13 @@ use tempfile::TempPath;
 use super::{
     baseline::{Entry, Intent, Stamp, TICK},
     checkout::{Checkout, Found, Shared, set_read_only},
+    doubts::Doubts,
     news::News,
     overwrite::overwrite,
 };
 use crate::{
     Error, Loaded, Memory, MemoryId, MemoryPath, Query, Record, Result, Sha256, Store, StoreExt,
-    folder::{Reason, names, scan, tombstones::Tombstones},
+    folder::{Reason, names, scan},
     merge, private,
     store::{MOST_CONTENT_BYTES, batches},
 };
@@ -46,7 +47,7 @@ struct Past {
     tainted: bool,
 }
 
-pub(super) async fn pull(store: &dyn Store, checkout: &Shared, mut news: News, removed: &Tombstones) -> Result<()> {
+pub(super) async fn pull(store: &dyn Store, checkout: &Shared, mut news: News, doubts: &Doubts) -> Result<()> {
     news.add_waiting(store, checkout).await?;
     checkout.lock().baseline.waiting.clear();
     let mut wanted = checkout.with(move |checkout| checkout.make_way(news.notes)).await?;
@@ -58,7 +59,7 @@ pub(super) async fn pull(store: &dyn Store, checkout: &Shared, mut news: News, r
             let (Loaded { memories, damaged }, mut arrivals) = (store.load_sound(batch).await?, Vec::new());
             for memory in memories {
                 let path = paths[&memory.record.memory_id].clone();
-                let past = past(store, checkout, &path, &memory.record, removed).await?;
+                let past = past(store, checkout, &path, &memory.record, doubts).await?;
                 arrivals.push(Arrival { past, path, memory });
             }
             for damage in damaged {
@@ -79,7 +80,7 @@ async fn past(
     checkout: &Shared,
     path: &MemoryPath,
     arriving: &Record,
-    removed: &Tombstones,
+    doubts: &Doubts,
 ) -> Result<Past> {
     let (entry, base) = {
         let checkout = checkout.lock();
@@ -93,7 +94,7 @@ async fn past(
         return Ok(Past { base: Some(base.text), ..Past::default() });
     }
     let versions = store.pages(Query::of(arriving.memory_id)).try_concat().await?;
-    let tainted = removed.has_memory(arriving.memory_id) || versions.iter().any(|it| it.redacted_at.is_some());
+    let tainted = doubts.cover(path, arriving.memory_id) || versions.iter().any(|it| it.redacted_at.is_some());
     let mut past = Past { tainted, ..Past::default() };
     match own {
         None if entry.is_none() => past.hashes = versions.iter().filter_map(|version| version.content_sha256).collect(),

@@ -2,7 +2,7 @@
 
 use super::{
     baseline::Intent,
-    checkout::{Checkout, Found, Shared},
+    checkout::{Checkout, Shared},
 };
 use crate::{
     Change, Commit, CommitId, Content, Error, MemoryId, MemoryPath, Receipt, Result, Space, Store, StoreExt, VersionId,
@@ -10,7 +10,6 @@ use crate::{
         Reason,
         import::{BATCH_BYTES, BATCH_FILES},
         scan,
-        tombstones::Tombstones,
     },
     secrets::Secrets,
 };
@@ -113,20 +112,6 @@ async fn send(
 }
 
 impl Checkout {
-    /// Keeps new files that may hold erased or forgotten text from being uploaded. Until its first sync
-    /// ends, a folder may have any version of such a note, so then the path is enough.
-    pub fn set_aside_removed(&mut self, removed: &Tombstones, is_first: bool) -> Result<()> {
-        let is_removed = |path: &&MemoryPath| {
-            let file = self.found.get(*path).filter(|_| !removed.is_empty() && self.baseline.get(path).is_none());
-            file.is_some_and(|Found { location, .. }| {
-                let is_same = |text: Content| removed.has_file(path, &text.bytes, || location.metadata().ok());
-                is_first && removed.has_path(path) || scan::read_text(location, self.limit).is_ok_and(is_same)
-            })
-        };
-        let removed: Vec<_> = self.dirty.iter().filter(is_removed).cloned().collect();
-        removed.iter().try_for_each(|path| self.keep_off_store(path).map(drop))
-    }
-
     /// Deletions go first and new files last, since each may free a path for the next.
     fn plan_uploads(&self) -> Vec<Vec<MemoryPath>> {
         let (mut known, new): (Vec<_>, Vec<_>) = self.dirty.iter().partition(|path| self.baseline.get(path).is_some());
