@@ -194,8 +194,10 @@ impl Needle {
                 return secrets.find(text).into_iter().map(|it| Match { range: it.range, kind: it.kind }).collect();
             }
         };
-        if let Finder::Text(_, whole) = &self.finder {
-            ranges.extend((self.pieces >= Pieces::Cut).then(|| pieces::at_cuts(text, whole)).unwrap_or_default());
+        if let Finder::Text(_, whole) = &self.finder
+            && self.pieces >= Pieces::Cut
+        {
+            ranges.extend(pieces::at_cuts(text, whole));
             ranges.extend((self.pieces >= Pieces::Lines).then(|| pieces::as_line(text, whole)).flatten());
         }
         ranges.into_iter().map(|range| Match { range, kind: "" }).collect()

@@ -1,8 +1,12 @@
 //! What is being forgotten, and how other places can be known to hold some of it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
 
 use futures_util::TryStreamExt;
+use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
 use super::{Needle, pieces::Originals};
@@ -63,7 +67,7 @@ impl Traces {
     pub async fn of_transcript(transcripts: &dyn Store, id: &str) -> Result<(Self, u64)> {
         let mut texts = Originals::default();
         let events = transcript::erasure::read_texts(transcripts, id, |text| texts.add(text)).await?;
-        Ok((Self::new(Subject::Transcript(id.into()), Names::of("session", [id]), texts), events))
+        Ok((Self::new(Subject::Transcript(id.into()), Names::of("session", [id])?, texts), events))
     }
 
     pub async fn of_memories(store: &dyn Store, memories: &BTreeSet<MemoryId>) -> Result<Self> {
@@ -78,7 +82,7 @@ impl Traces {
                 texts.add(&version.text);
             }
         }
-        let names = Names::of("path", records.iter().filter_map(|record| Some(record.path.as_ref()?.as_str())));
+        let names = Names::of("path", records.iter().filter_map(|record| Some(record.path.as_ref()?.as_str())))?;
         Ok(Self {
             versions: records.iter().map(|record| record.id).collect(),
             hashes: records.iter().filter_map(|record| record.content_sha256).collect(),
@@ -106,25 +110,34 @@ impl Traces {
 /// A transcript's id or a memory's paths, as records spell them.
 #[derive(Clone)]
 pub(super) struct Names {
-    /// The start of the JSON field that holds one.
-    field: String,
-    /// As JSON strings.
-    quoted: BTreeSet<String>,
+    /// As the value of the JSON field that holds one.
+    cited: Arc<Regex>,
+    mentioned: Arc<Regex>,
 }
 
 impl Names {
-    fn of<'n>(field: &str, names: impl IntoIterator<Item = &'n str>) -> Self {
-        let quoted = names.into_iter().map(|name| Value::from(name).to_string()).collect();
-        Self { field: format!("\"{field}\":"), quoted }
+    fn of<'n>(field: &str, names: impl IntoIterator<Item = &'n str>) -> Result<Self> {
+        let quoted: BTreeSet<_> = names.into_iter().map(|name| Value::from(name).to_string()).collect();
+        let cited = quoted.iter().map(|name| format!("\"{field}\":{name}"));
+        let mentioned = quoted.iter().map(|name| name[1..name.len() - 1].trim_start_matches('/').to_owned());
+        Ok(Self { cited: any_of(cited)?, mentioned: any_of(mentioned)? })
     }
 
     /// Whether a record quotes, rewrites or has read the subject.
     pub fn are_cited_in(&self, json: &str) -> bool {
-        json.split(&self.field).skip(1).any(|rest| self.quoted.iter().any(|name| rest.starts_with(name)))
+        self.cited.is_match(json)
     }
 
     /// Whether one is anywhere in a record.
     pub fn are_mentioned_in(&self, json: &str) -> bool {
-        self.quoted.iter().any(|name| json.contains(name[1..name.len() - 1].trim_start_matches('/')))
+        self.mentioned.is_match(json)
     }
+}
+
+/// A folder may have thousands of names, and this finds any in one pass.
+fn any_of(texts: impl Iterator<Item = String>) -> Result<Arc<Regex>> {
+    // No record holds a NUL, so with no texts nothing matches.
+    let pattern = Vec::from_iter(texts.map(|text| regex::escape(&text)).chain(["\0".into()])).join("|");
+    let regex = RegexBuilder::new(&pattern).size_limit(usize::MAX).build();
+    regex.map(Arc::new).map_err(|e| Error::storage("preparing the names to forget", e))
 }

@@ -8,6 +8,9 @@ use futures_util::{
 
 use crate::{Damage, Error, Query, Record, Result, Sha256, Store, StoreExt, store::batches, task::blocking};
 
+/// Versions, each with its content if it has any.
+type Batch = Vec<(Record, Option<Bytes>)>;
+
 /// What came of one batch.
 pub(super) struct Examined<T> {
     pub found: Vec<T>,
@@ -26,7 +29,7 @@ pub(super) fn examine<'s, T: Send + 'static>(
     let batches = store.pages(query).map_ok(|page| stream::iter(batches(page)).map(Ok)).try_flatten();
     let loaded = batches.and_then(move |batch| with_contents(store, batch)).boxed();
     // No read is left half done between items, where it could hold a lock that the caller needs.
-    let step = move |(mut loaded, batch): (BoxStream<'s, _>, Option<Vec<(Record, Option<Bytes>)>>)| {
+    let step = move |(mut loaded, batch): (BoxStream<'s, _>, Option<Batch>)| {
         let examine = examine.clone();
         async move {
             let Some(batch) = batch else { return Ok(None) };
@@ -38,7 +41,7 @@ pub(super) fn examine<'s, T: Send + 'static>(
     stream::try_unfold((loaded, Some(Vec::new())), step).boxed()
 }
 
-fn examine_all<T>(batch: Vec<(Record, Option<Bytes>)>, examine: impl Fn(Record, &str) -> Option<T>) -> Examined<T> {
+fn examine_all<T>(batch: Batch, examine: impl Fn(Record, &str) -> Option<T>) -> Examined<T> {
     let (mut found, mut damaged) = (Vec::new(), Vec::new());
     for (record, bytes) in batch {
         if bytes.as_ref().is_some_and(|bytes| Some(Sha256::of(bytes)) != record.content_sha256) {
@@ -53,7 +56,7 @@ fn examine_all<T>(batch: Vec<(Record, Option<Bytes>)>, examine: impl Fn(Record, 
     Examined { found, damaged }
 }
 
-async fn with_contents(store: &dyn Store, records: Vec<Record>) -> Result<Vec<(Record, Option<Bytes>)>> {
+async fn with_contents(store: &dyn Store, records: Vec<Record>) -> Result<Batch> {
     let has_content = |record: &Record| record.content_sha256.is_some();
     let ids: Vec<_> = records.iter().filter(|record| has_content(record)).map(|record| record.id).collect();
     let (mut contents, mut pending) = (Vec::new(), vec![&ids[..]]);

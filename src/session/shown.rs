@@ -35,12 +35,19 @@ struct Passages {
     count: u64,
     bytes: usize,
     unchecked: Vec<Arc<Passage>>,
+    has_events: bool,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 struct Passage {
     origin: Origin,
     text: String,
+}
+
+impl Passage {
+    fn is_event(&self) -> bool {
+        matches!(self.origin, Origin::Event { .. })
+    }
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -102,8 +109,10 @@ impl Shown {
     }
 
     fn add(&self, passage: Passage) {
-        let (passage, Passages { all, count, bytes, unchecked }) = (Arc::new(passage), &mut *self.passages.lock());
+        let (passage, Passages { all, count, bytes, unchecked, has_events }) =
+            (Arc::new(passage), &mut *self.passages.lock());
         *count += 1;
+        *has_events |= passage.is_event();
         if all.insert(passage.clone(), *count).is_none() {
             *bytes += passage.text.len();
             unchecked.push(passage);
@@ -122,10 +131,9 @@ impl Shown {
         let mut kept = self.known.lock().await;
         // Nothing is marked as checked until all of it has been.
         let mut known = kept.clone();
-        let is_event = |passage: &Arc<Passage>| matches!(passage.origin, Origin::Event { .. });
         let (any, any_event) = {
-            let all = &self.passages.lock().all;
-            (!all.is_empty(), all.keys().any(is_event))
+            let passages = self.passages.lock();
+            (passages.count > 0, passages.has_events)
         };
         let mut redacted = any && known.notes.catch_up(&*mount.store).await?;
         if any_event {
@@ -135,7 +143,7 @@ impl Shown {
             let passages = self.passages.lock();
             let due: Vec<_> =
                 if redacted { passages.all.keys().collect() } else { passages.unchecked.iter().collect() };
-            due.into_iter().filter(|passage| any_event || !is_event(passage)).cloned().collect()
+            due.into_iter().filter(|passage| any_event || !passage.is_event()).cloned().collect()
         };
         for passage in &due {
             if let Some(left) = known.left_of(&passage.origin, mount).await? {
@@ -153,13 +161,13 @@ impl Known {
     async fn left_of(&self, origin: &Origin, mount: &Mount) -> Result<Option<String>> {
         let left = match origin {
             Origin::Note { path, version } if self.notes.newest > version.position() => {
-                let note = match if_found(mount.store.version(*version).await)? {
+                let now = match if_found(mount.store.version(*version).await)? {
                     Some(record) if record.content_sha256.is_some() => return Ok(None),
-                    Some(record) => if_found(mount.store.read_memory(record.memory_id).await)?,
+                    Some(record) => mount.store.latest(record.memory_id).await?,
                     // It was pruned, which hides whether it was redacted first.
-                    None => mount.store.get(path).await?,
+                    None => mount.store.head(path, None).await?,
                 };
-                note.map(|note| note.text)
+                mount.store.load_sound(now.into_iter().collect()).await?.memories.pop().map(|note| note.text)
             }
             Origin::Event { transcript, number } if self.transcripts.newest > 0 => {
                 let events = mount.companions.transcripts().await?.read(transcript, *number..=*number).await;

@@ -14,7 +14,7 @@ use crate::{
 /// The parts of a store, opened to go through them.
 pub(super) enum Opened {
     Whole {
-        store: NamedStore,
+        store: Box<NamedStore>,
         transcripts: Result<Arc<dyn Store>>,
     },
     /// A fork or a copy that is being made, or was killed. It has no index, and a part may be missing.
@@ -30,7 +30,7 @@ impl Opened {
             Error::NotFound(what) => Error::damaged("the store of transcripts", format!("{what} is missing")),
             other => other,
         });
-        Self::Whole { store, transcripts }
+        Self::Whole { store: store.into(), transcripts }
     }
 
     pub async fn of(workspace: &Workspace, info: &StoreInfo) -> Result<Self> {
