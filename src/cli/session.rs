@@ -1,7 +1,7 @@
 //! `tool`, `context` and `mcp`.
 
 use std::{
-    io::{self, BufRead, IsTerminal, Read},
+    io::{self, IsTerminal},
     path::PathBuf,
 };
 
@@ -9,6 +9,7 @@ use dreamstore::{
     Error, Prefix, Project,
     agents::{self, Setup},
     backend::Open,
+    json::{Line, Lines},
     mcp::{self, Server},
     session::{Access, Call, Mount, Reply, Session},
 };
@@ -168,12 +169,11 @@ async fn mounts(
 }
 
 async fn answer_lines(session: &Session) -> Outcome {
-    let mut line = Vec::new();
-    while io::stdin().lock().take(MOST_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
-        if line.len() as u64 == MOST_LINE_BYTES && !line.ends_with(b"\n") {
+    let mut lines = Lines::new(io::stdin().lock(), MOST_LINE_BYTES);
+    while let Some(line) = lines.read()? {
+        let (Line::Whole(json) | Line::Unfinished(json)) = line else {
             return Err(Error::Invalid(format!("an input line is longer than {MOST_LINE_BYTES} bytes")).into());
-        }
-        let json = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        };
         // A blank line is answered too, since a caller may be waiting for one reply to each.
         let refuse = |fault: &str| json!(Reply { text: format!("Error: {fault}"), is_error: true });
         let answer = match dreamstore::json::check(json).map(|()| serde_json::from_slice(json)) {
@@ -187,7 +187,6 @@ async fn answer_lines(session: &Session) -> Outcome {
             Err(error) => refuse(&error.to_string()),
         };
         output::raw(format!("{answer}\n").as_bytes())?;
-        line.clear();
     }
     Ok(())
 }

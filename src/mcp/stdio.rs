@@ -3,7 +3,7 @@
 
 use std::{
     fmt,
-    io::{self, BufRead, Read},
+    io::{self, BufRead},
 };
 
 use rmcp::{
@@ -19,9 +19,12 @@ use tokio::{
     task::JoinHandle,
 };
 
-use crate::{Error, json, text::BOM};
+use crate::{
+    Error,
+    json::{self, Line, Lines},
+};
 
-const MOST_MESSAGE_BYTES: usize = 64 << 20;
+const MOST_MESSAGE_BYTES: u64 = 64 << 20;
 
 /// A message, or the reply that refuses it.
 type Incoming = Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>>;
@@ -68,27 +71,21 @@ impl Transport<RoleServer> for Stdio {
 }
 
 /// Passes on each line, until the input ends or the server does.
-fn read(mut input: impl BufRead, sender: &mpsc::Sender<Incoming>) -> Option<()> {
+fn read(input: impl BufRead, sender: &mpsc::Sender<Incoming>) -> Option<()> {
+    let mut lines = Lines::new(input, MOST_MESSAGE_BYTES);
     loop {
-        let mut line = Vec::new();
-        input.by_ref().take(MOST_MESSAGE_BYTES as u64 + 1).read_until(b'\n', &mut line).ok()?;
-        let whole = *line.last()? == b'\n';
-        if let Some(incoming) = parse(line) {
+        if let Some(incoming) = parse(lines.read().ok()??) {
             sender.blocking_send(incoming).ok()?;
-        }
-        if !whole {
-            input.skip_until(b'\n').ok()?;
         }
     }
 }
 
 /// `None` for a malformed line with no id, since nobody awaits its answer.
-fn parse(line: Vec<u8>) -> Option<Incoming> {
-    let json = line.strip_prefix(BOM.as_bytes()).unwrap_or(&line);
+fn parse(line: Line) -> Option<Incoming> {
     let refuse = |why: String, id| Err(ServerJsonRpcMessage::error(ErrorData::invalid_request(why, None), id).into());
-    let within_limits = match line.len() {
-        ..=MOST_MESSAGE_BYTES => json::check(json),
-        _ => Err(Error::Invalid("the message is over 64 MiB; send it in parts".into())),
+    let (json, within_limits) = match line {
+        Line::Whole(json) | Line::Unfinished(json) => (json, json::check(json)),
+        Line::TooLong(start) => (start, Err(Error::Invalid("the message is over 64 MiB; send it in parts".into()))),
     };
     Some(match within_limits.map(|()| serde_json::from_slice(json)) {
         Ok(Ok(message)) => Ok(message),
