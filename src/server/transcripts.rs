@@ -2,6 +2,7 @@
 
 use axum::{Json, Router, extract::State, routing::get};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{
     Shared,
@@ -9,7 +10,7 @@ use super::{
     page::{Page, Paging},
     refusal::{Answer, Refusal},
 };
-use crate::transcript::{Event, TranscriptInfo, is_dream_log};
+use crate::transcript::{Event, Moment, TranscriptInfo, is_dream_log};
 
 pub(super) fn routes() -> Router<Shared> {
     Router::new()
@@ -28,7 +29,23 @@ struct Shown {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Upload {
-    events: Vec<Event>,
+    events: Vec<Uploaded>,
+}
+
+/// An event that keeps the UTC offset that its `time` is written with.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+struct Uploaded(Event);
+
+impl TryFrom<Value> for Uploaded {
+    type Error = serde_json::Error;
+
+    fn try_from(json: Value) -> Result<Self, Self::Error> {
+        let written = Moment::read(&json["time"]).and_then(|moment| moment.offset);
+        let event: Event = serde_json::from_value(json)?;
+        let offset = event.offset.or(written);
+        Ok(Self(event.with_offset(offset)))
+    }
 }
 
 async fn append(
@@ -43,7 +60,7 @@ async fn append(
         return Err(Refusal::invalid("`events` is empty; send at least one"));
     }
     let transcripts = server.store(&store).await?.transcripts().await?.with_secrets(server.secrets.clone());
-    transcripts.append(&id, events).await?;
+    transcripts.append(&id, events.into_iter().map(|Uploaded(event)| event)).await?;
     Ok(Json(Shown { info: transcripts.info(&id).await? }))
 }
 

@@ -22,6 +22,8 @@ use std::{collections::HashMap, ops::Range, sync::Arc};
 use parking_lot::Mutex;
 
 use self::tail::{Prepared, Tail};
+#[cfg(feature = "server")]
+pub(crate) use self::time::Moment;
 pub use self::{
     days::SessionDay,
     details::Details,

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 /// An instant, and the offset that it was written with.
 #[derive(Clone, Copy)]
-pub(super) struct Moment {
+pub(crate) struct Moment {
     pub time: Timestamp,
     /// `None` for `Z`, which says nothing of where the writer was.
     pub offset: Option<Offset>,

@@ -80,6 +80,10 @@ async fn transcripts_are_uploaded_in_repeatable_parts_and_read_back() {
     assert_eq!(api.all("transcripts?limit=1", "id").await, json!(["s/1", "t"]));
     assert_eq!(api.all("transcripts/s%2F1/events?limit=2", "text").await, json!(["Turn 0", "Turn 1", "Turn 2"]));
 
+    let late = json!({ "role": "user", "text": "Late.", "time": "2026-05-08T23:30:00-07:00" });
+    api.post("transcripts/west", json!({ "events": [late] })).await.ok();
+    assert_eq!(api.all("transcripts/west/events?", "utc_offset_seconds").await, json!([-7 * 3600]));
+
     api.post("transcripts/u", json!({ "events": [{ "role": "boss", "text": "" }] })).await.invalid("tool_result");
     api.post("transcripts/u", json!({ "events": [] })).await.invalid("empty");
     api.post("transcripts/drm_1", json!({ "events": [event(0)] })).await.invalid("dreams");
