@@ -11,6 +11,7 @@ use super::{
 const PASSWORD: &str = "password";
 const URL_PASSWORD: &str = "password in a URL";
 const BEARER: &str = "bearer token";
+const LOGIN: &str = "credential";
 const URL_TOKEN: &str = "token in a URL";
 
 /// A rule for a command whose password comes after `$before`, with or without quotes.
@@ -55,8 +56,17 @@ const RULES: &[Rule] = &[
     argument!(&[" pass:"], r" -(?:pass|passin|passout|password) pass:"),
     argument!(&["rabbitmqctl"], r"\brabbitmqctl (?:add_user|change_password) \S+ "),
     argument!(&["SecureString"], r"ConvertTo-SecureString (?:-String )?"),
+    argument!(&["ssh-keygen"], r"\bssh-keygen(?: [^\n|;&]*?)? -[NP] "),
+    rule(LOGIN, &["net user ", "vault login "], r#"\b(?:net user \S+|vault login) ([^\s"'`/-][^\s"'`]*)"#),
+    rule(
+        LOGIN,
+        &["ogin: ", "reds: ", "entials: "],
+        r#"\b(?i:login|creds|credentials): [\w.@-]+ ?[/:] ?([^\s"'`/:,(]+)(?:[\s"'`,]|$)"#,
+    ),
+    rule("PIN", &["PIN"], r"\bPIN(?: is |: ?|=)(\d{4,8})\b"),
+    rule(PASSWORD, &["getConnection("], r#"getConnection\([^()\n]*,[^()\n]*, *"([^"\n]+)"\)"#),
     // A .netrc file.
-    argument!(&["machine "], r"\bmachine \S+\s+login \S+\s+password "),
+    argument!(&["machine ", "default login "], r"\b(?:machine \S+|default)\s+login \S+\s+password "),
     rule(PASSWORD, &["sqlplus", "jdbc:oracle"], r#"(?:\bsqlplus (?:-\w+ )*|jdbc:oracle:thin:)\w+/([^\s@"']+)@"#),
     rule(PASSWORD, &[":5432:"], r"(?m)^[\w.*-]+:5432:[\w*-]+:[\w*-]+:(\S+)\r?$"),
     rule(
@@ -80,7 +90,7 @@ pub(super) fn find(text: &str) -> Vec<Secret<'static>> {
         let value = text.get(range.clone())?;
         let needs = match kind {
             URL_TOKEN => Needs::Random,
-            BEARER => Needs::Mixed,
+            BEARER | LOGIN => Needs::Mixed,
             // A port, and a query with an address in it.
             URL_PASSWORD if is_port(value) => Needs::Never,
             _ => Needs::Anything,

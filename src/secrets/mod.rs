@@ -2,6 +2,7 @@
 
 mod commands;
 mod formats;
+mod link;
 mod name;
 mod named;
 mod rule;

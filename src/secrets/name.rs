@@ -1,13 +1,13 @@
 //! What the name of a variable, field, flag or header says of its value.
 
 /// Every name that [`Holds::of`] knows has one of these in it.
-pub(super) const CLUES: &str = "(?i:pass|pw|secret|token|key|auth|cred|cookie|sess|sid|sig|pat\\b|pin\\b|jwt|bearer\
+pub(super) const CLUES: &str = "(?i:pass|pw|secret|token|key|auth|cred|cookie|sess|sid|sig|pat\\b|psk|jwt|bearer\
     |kennwort|senha|contrase|wachtwoord)|(?u:[Пп]ароль|密码|密碼|パスワード|비밀번호)";
 
 const PASSWORDS: &str = "password passwd passphrase passcode pwd passwort kennwort senha contraseña contrasena \
-    wachtwoord пароль 密码 密碼 パスワード 비밀번호 requirepass masterauth storepass keypass sshpass dbpass";
+    wachtwoord пароль 密码 密碼 パスワード 비밀번호 requirepass masterauth storepass keypass sshpass";
 /// Before `pass`, these show that it is not a compiler's or a test's.
-const ACCOUNTS: &str = "admin auth database db email ftp ldap login mail mongo mysql pg postgres proxy redis root smtp \
+const ACCOUNTS: &str = "admin auth bind database db email ftp ldap login mail mongo mysql pg postgres proxy redis root smtp \
     ssh user wifi";
 /// Before `key`, these show that it is not a map's or a keyboard's.
 const KEY_USES: &str = "access account admin api app application auth client consumer crypto deploy developer \
@@ -27,9 +27,10 @@ pub(super) enum Holds {
     Password,
     /// Perhaps a person's choice, but the name is used for other things too.
     Secret,
-    /// Something that a service issued.
-    Token,
+    /// Something that a service issued, and that is surely a credential.
     Key,
+    /// The same, but the name is used for other things too, such as a parser's tokens.
+    Token,
     /// A scheme, such as `Basic`, and then the credential.
     Authorization,
     Cookies,
@@ -50,7 +51,12 @@ impl Holds {
         Some(match last {
             _ if PASSWORDS.split(' ').any(|password| last.ends_with(password)) => Self::Password,
             "pass" | "pw" if is_in(ACCOUNTS, before) => Self::Password,
-            "pass" | "pw" | "pin" => Self::Secret,
+            _ if ["pass", "pw"].iter().filter_map(|end| last.strip_suffix(end)).any(|of| is_in(ACCOUNTS, of)) => {
+                Self::Password
+            }
+            "pass" | "pw" | "psk" if before.is_empty() || name == name.to_uppercase() => Self::Secret,
+            "pass" | "pw" | "psk" => Self::Token,
+            "token" if is_key(before) || is_in("bot refresh session", before) => Self::Key,
             _ if last.ends_with("secret") => Self::Secret,
             "key" if before == "secret" => Self::Secret,
             "key" if is_key(before) => Self::Key,
@@ -68,9 +74,7 @@ impl Holds {
     pub fn kind(self) -> &'static str {
         match self {
             Self::Password => "password",
-            Self::Secret | Self::Authorization => "credential",
-            Self::Token => "token",
-            Self::Key | Self::Doubtful => "key",
+            Self::Secret | Self::Key | Self::Token | Self::Authorization | Self::Doubtful => "credential",
             Self::Cookies => "cookie",
         }
     }

@@ -6,7 +6,8 @@ use regex::bytes::Regex;
 
 use super::{
     Secret,
-    name::{CLUES, Holds},
+    link::Link,
+    name::{CLUES, Holds, is_in, words},
     rule::compile,
     value::{Needs, is_credential, is_expression, is_variable},
 };
@@ -16,34 +17,8 @@ use crate::text::clip;
 const JUDGED_BYTES: usize = 256;
 const MOST_NAME_BYTES: usize = 80;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
-
-/// What may stand between a name and its value. Each group is a [`Link`], in order.
-const LINK: &str = r#"(?x)^(?:
-    ( ["']? \s+ (?i:value|content) \s* [=:] \ * | ["'], \s* "value": \s* | ["']? (?:\ [\w:-]+="[^"\n]*")* > (?:<!\[CDATA\[)?
-        | </(?:key|name)> \s* <(?:string|value)> )
-  | ( = )
-  | ( (?: ["'`\]?]{1,2} | \*\* )? [\ \t]*
-        (?: : \ * &? (?:'static\ )? [A-Za-z]+ \ + = | \ string\ = | [:?]= | => | [=!]==? | = | :(?:\*\*)? | (?u:：) ) [\ \t]* )
-  | ( ["'] \ * , \s* | \( | ["'] \] ? \)? \ + (?:\|\||\?\?|or) \ + | \ + (?:\|\||\?\?) \ + )
-  | ( (?:\ (?:for|of|on|to)(?:\ [\w.@'-]+){1,4}?)? (?: \ (?:is|was)(?:\ now|\ set\ to)?:? | : ) \ + | \ (?:to|ist|est|es)\ + | (?u:は|是|为) )
-  | ( [\ \t]+ )
-)"#;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Link {
-    /// `<password>VALUE`, `name="password" value="VALUE"`.
-    Markup,
-    /// `PASSWORD=VALUE`.
-    Equals,
-    /// `password: VALUE`, `password = VALUE`.
-    Assignment,
-    /// `set("password", "VALUE")`, `setPassword("VALUE")`.
-    Argument,
-    /// `the password is VALUE`.
-    Sentence,
-    /// `--password VALUE`.
-    Space,
-}
+/// Names in settings files that put only a space before a value.
+const DIRECTIVES: &str = "auth_pass bindpw masterauth requirepass rootpw";
 
 /// A name, with what comes before it.
 struct Named<'t> {
@@ -79,10 +54,9 @@ fn name_around(text: &str, clue: Range<usize>) -> Range<usize> {
 impl<'t> Named<'t> {
     /// The name at `range`, if it is a credential's and has a value, and where that value starts.
     fn at(text: &'t str, range: Range<usize>) -> Option<(Self, usize)> {
-        use Link::*;
-        static LINKS: LazyLock<Regex> = LazyLock::new(|| compile(LINK));
         let (before, name) = (&text[..range.start], &text[range.clone()]);
-        if name.len() > MOST_NAME_BYTES || name.ends_with('.') {
+        let is_own_mask = name == "secret" && before.ends_with('[');
+        if name.len() > MOST_NAME_BYTES || name.ends_with('.') || is_own_mask {
             return None;
         }
         // In a sentence, a name can be two words: "the API key".
@@ -90,23 +64,7 @@ impl<'t> Named<'t> {
             Some(earlier) => Holds::of(&text[name_around(earlier, earlier.len()..earlier.len()).start..range.end])?,
             None => Holds::of(name)?,
         };
-        let after = clip(&text[range.end..], JUDGED_BYTES);
-        let groups = LINKS.captures(after.as_bytes())?;
-        let links = [Markup, Equals, Assignment, Argument, Sentence, Space];
-        let (mut link, _) = links.into_iter().zip(groups.iter().skip(1)).find(|(_, group)| group.is_some())?;
-        let mut length = groups.get_match().end();
-        let is_element = ["<", ">", ":", "name=\"", "key=\""].iter().any(|opening| before.ends_with(opening));
-        let is_own_mask = name == "secret" && before.ends_with('[');
-        if link == Markup && after[..length].ends_with('>') && !is_element || is_own_mask {
-            return None;
-        }
-        // In a list of strings, the next is not this one's value.
-        if link == Argument && after[..length].contains(',') && !before.ends_with("(\"") && !before.ends_with("('") {
-            return None;
-        }
-        if link == Equals && after.starts_with("==") {
-            (link, length) = (Assignment, after.len() - after.trim_start_matches(['=', ' ']).len());
-        }
+        let (link, length) = Link::between(before, clip(&text[range.end..], JUDGED_BYTES))?;
         Some((Self { holds, name, before, link }, range.end + length))
     }
 
@@ -142,83 +100,96 @@ impl<'t> Named<'t> {
     /// Whether the value is text even with no quotes, as in a shell, a URL or markup.
     fn is_literal(&self) -> bool {
         match self.link {
-            Link::Markup => true,
+            Link::Field | Link::Element => true,
             Link::Equals => self.is_in_capitals() || self.is_flag() || self.is_in_url() || self.before.ends_with(';'),
-            Link::Space => self.is_flag() || self.before.ends_with("ENV ") || self.name == "requirepass",
-            Link::Assignment | Link::Argument | Link::Sentence => false,
+            Link::Space => self.is_flag() || self.before.ends_with("ENV ") || is_in(DIRECTIVES, self.name),
+            _ => false,
         }
     }
 
+    /// Whether the name is being declared or is an object's own, so that its value is code.
+    fn is_declared(&self) -> bool {
+        ["let ", "mut ", "const ", "var ", "val "].iter().any(|word| self.before.ends_with(word))
+            || ["self.", "this."].iter().any(|owner| self.name.starts_with(owner))
+            || self.link == Link::Operator && self.before.ends_with(", ")
+    }
+
     fn needs_in_quotes(&self, value: &str) -> Needs {
-        let is_set = self.link != Link::Argument || self.is_in_capitals() || self.name.contains("set");
-        match self.holds {
-            Holds::Doubtful => self.needs_of_doubtful(),
-            Holds::Password | Holds::Secret if value.contains(' ') && self.link == Link::Space => Needs::Random,
-            Holds::Password if is_set => Needs::Anything,
-            Holds::Secret if is_set && self.link != Link::Space && self.link != Link::Sentence => Needs::Anything,
-            Holds::Key | Holds::Token if self.is_literal() && self.is_in_capitals() => Needs::Anything,
+        match (self.holds, self.link) {
+            (Holds::Doubtful, _) => self.needs_of_doubtful(),
+            (_, Link::Space) if value.contains(' ') && !self.is_flag() => Needs::Never,
+            (_, Link::Comma) if !self.is_in_capitals() && !self.is_being_set() => Needs::Mixed,
+            (Holds::Password, _) => Needs::Anything,
+            (_, Link::Argument | Link::Sentence | Link::Space) if !self.is_in_capitals() && !self.is_flag() => {
+                Needs::Mixed
+            }
+            (Holds::Secret | Holds::Key, _) => Needs::Anything,
+            _ if self.is_literal() && self.is_in_capitals() => Needs::Anything,
             _ => Needs::Mixed,
         }
     }
 
+    /// Whether the name is the first argument of a function such as `put` or `setProperty`.
+    fn is_being_set(&self) -> bool {
+        let call = self.before.trim_end_matches(['(', '"', '\'']);
+        let function = &call[name_around(call, call.len()..call.len())];
+        words(function).iter().any(|word| is_in("add append get option put set", word))
+    }
+
     fn needs_of_doubtful(&self) -> Needs {
-        let is_setting = self.is_in_capitals() && matches!(self.link, Link::Equals | Link::Assignment);
-        if is_setting || self.is_in_url() || self.name.ends_with("-key") && self.name.starts_with("x-") {
-            Needs::Random
-        } else {
-            Needs::Never
-        }
+        let is_setting = self.is_in_capitals() && matches!(self.link, Link::Equals | Link::Operator | Link::Colon);
+        let is_header = self.name.to_lowercase().starts_with("x-");
+        if is_setting || is_header || self.is_in_url() { Needs::Random } else { Needs::Never }
     }
 
     /// A value with no quotes, which may be code or the next word of a sentence.
     fn bare(&self, rest: &str) -> Option<Range<usize>> {
         let ends: &[char] = match self.link {
-            Link::Argument => return None,
-            Link::Markup => &['<', ']'],
+            Link::Comma | Link::Argument => return None,
+            Link::Field | Link::Element => &['<', ']'],
             _ if self.is_in_url() => &['&', '#', ')', '<', '>'],
-            Link::Equals if self.is_in_capitals() && !self.before.ends_with(';') => &[],
-            Link::Equals => &[';', '&', ','],
+            Link::Equals if !self.is_in_capitals() || self.before.ends_with(';') => &[';', '&', ','],
             _ => &[],
         };
         // A quote that is not closed nearby may open a long value.
         let start = usize::from(rest.starts_with(QUOTES) && rest.len() > JUDGED_BYTES);
         let judged = clip(&rest[start..], JUDGED_BYTES);
-        let word = &judged[..bare_length(judged, ends)];
+        let word = judged[..bare_length(judged, ends)].split("</").next()?;
         let value = word.trim_end_matches([',', ';', '.', ':', ')', '}', ']', '\\', '?']);
         if is_expression(value) || word.ends_with("...") || start > 0 && word.len() < judged.len() {
             return None;
         }
-        let needs = self.needs_when_bare(value, &judged[value.len()..]);
+        let is_closed = ["</", "]]>"].iter().any(|end| judged[word.len()..].trim_start().starts_with(end));
         let is_cut = word.len() == judged.len() && start + judged.len() < rest.len();
-        is_credential(value, needs)
+        if self.link == Link::Element && !is_closed && !is_cut {
+            return None;
+        }
+        let after = judged[value.len()..].lines().next().unwrap_or_default().trim();
+        is_credential(value, self.needs_when_bare(value, after))
             .then(|| start..start + if is_cut { bare_length(&rest[start..], ends) } else { value.len() })
     }
 
+    /// `after` is the rest of the value's line.
     fn needs_when_bare(&self, value: &str, after: &str) -> Needs {
-        let after = after.lines().next().unwrap_or_default().trim();
-        let ends_line = after.is_empty()
-            || after.starts_with(['#', '"', '\'', '`'])
-            || self.link == Link::Equals && !after.starts_with([',', ')']);
-        let is_declared = ["let ", "mut ", "const ", "var ", "val "].iter().any(|word| self.before.ends_with(word))
-            || ["self.", "this."].iter().any(|owner| self.name.starts_with(owner));
+        let is_argument = after.starts_with([',', ')', ';']);
+        let ends_line = after.is_empty() || after.starts_with('#') || after.starts_with(QUOTES);
+        let is_setting = self.link == Link::Equals && !is_argument || self.link == Link::Colon && ends_line;
         let is_number = value.len() >= 4 && value.bytes().all(|byte| byte.is_ascii_digit());
-        match self.holds {
-            Holds::Doubtful => self.needs_of_doubtful(),
+        match (self.holds, self.link) {
+            (Holds::Doubtful, _) => self.needs_of_doubtful(),
             // A test runner's verdict, and the shell's own variable.
-            _ if self.name == "PASS" && self.link != Link::Equals
-                || value.starts_with('/') && self.name.ends_with("PWD") =>
-            {
-                Needs::Never
-            }
-            Holds::Password | Holds::Secret if self.is_literal() => Needs::Anything,
+            (_, Link::Colon) if self.name == "PASS" => Needs::Never,
+            _ if self.name.ends_with("PWD") && value.starts_with('/') => Needs::Never,
+            (Holds::Password | Holds::Secret | Holds::Key, _) if self.is_literal() => Needs::Anything,
             _ if self.is_literal() && self.is_in_capitals() && !is_number => Needs::Anything,
             _ if self.is_literal() => Needs::Mixed,
-            _ if is_declared || is_variable(value) => Needs::Never,
-            Holds::Password if is_number => Needs::Anything,
-            Holds::Password if ends_line && matches!(self.link, Link::Equals | Link::Assignment) => Needs::Anything,
-            Holds::Secret if ends_line && self.is_in_capitals() && self.link == Link::Assignment => Needs::Anything,
-            Holds::Password => Needs::Mixed,
-            _ if self.link == Link::Space => Needs::Random,
+            _ if self.is_declared() || is_variable(value, !is_setting) => Needs::Never,
+            (Holds::Password, _) if is_number => Needs::Anything,
+            (Holds::Password, Link::Operator) if ends_line => Needs::Anything,
+            (Holds::Password, Link::Sentence) if ends_line || after.starts_with(['.', ',']) => Needs::NoQuality,
+            (Holds::Password | Holds::Secret | Holds::Key, _) if is_setting => Needs::Anything,
+            (Holds::Password, _) => Needs::Mixed,
+            (_, Link::Space) => Needs::Random,
             _ => Needs::Mixed,
         }
     }
@@ -232,9 +203,8 @@ fn quoted(text: &str) -> Option<Range<usize>> {
     let quote = text[opening..].chars().next().filter(|first| QUOTES.contains(first))?;
     let inside = text[opening + 1..].lines().next()?;
     // This quote closes a string that holds the name, as in `print("password: " + given)`.
-    if inside.starts_with([' ', ',', ';', ')', '.', '+', '}', ']']) && !inside[1..].starts_with(char::is_alphanumeric)
-        || inside.starts_with([' ', ','])
-    {
+    let is_code = inside.starts_with([';', ')', '.', '+', '}', ']']) && !inside[1..].starts_with(char::is_alphanumeric);
+    if is_code || inside.starts_with([' ', ',']) {
         return Some(0..0);
     }
     let (length, _) =

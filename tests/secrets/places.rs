@@ -2,8 +2,18 @@
 
 use dreamstore::secrets::Secrets;
 
-const CHOSEN: [&str; 9] =
-    ["hunter2", "sunshine", "Summer2024!", "P@ssw0rd", "482913", "tiger", "password123", "Tr0ub4dor-3", "größe99"];
+const CHOSEN: [&str; 10] = [
+    "hunter2",
+    "sunshine",
+    "Summer2024!",
+    "P@ssw0rd",
+    "482913",
+    "tiger",
+    "password123",
+    "Tr0ub4dor-3",
+    "größe99",
+    "MyDogRex",
+];
 const ISSUED: [&str; 3] = ["Zq7Lw2Xv9Kp4Rt6Yb8Nc", "3f9a1c7e5b2d4086a1c3f9a1c7e5b2d4", "k7x2m9q4w8e1r5t3y6u0"];
 
 fn rows(table: &str) -> impl Iterator<Item = String> {
