@@ -1,4 +1,4 @@
-//! Recording beside a write, and importing beside parsing.
+//! Recording beside a write, importing beside parsing, and importing one turn of a long log beside a short one.
 //! The argument is the megabytes of each log, 100 by default.
 
 mod common;
@@ -8,6 +8,7 @@ use std::{
     hint::black_box,
     io::{BufRead, BufReader, BufWriter, Write},
     path::Path,
+    time::Duration,
 };
 
 use common::{compare, middle, note, time};
@@ -62,6 +63,25 @@ fn parse(path: &Path) {
     }
 }
 
+/// The median time to import four more rows of one session, once its log has `bytes`.
+async fn gain(workspace: &Workspace, dir: &Path, bytes: usize) -> dreamstore::Result<Duration> {
+    fn row(number: usize, text: &str) -> Value {
+        let mut row = claude_code(number, text);
+        (row["sessionId"], row["timestamp"]) = (json!("s"), json!(1_778_000_000 + number));
+        row
+    }
+    let log = dir.join(format!("{bytes}.jsonl"));
+    write_log(&log, bytes, row);
+    let transcripts = workspace.create(&format!("growing {bytes}")).await?.transcripts().await?;
+    let (rows, mut times) = (transcripts.import_gain(&log).await?.added as usize, Vec::new());
+    let mut file = File::options().append(true).open(&log).unwrap();
+    for first in (rows..).step_by(4).take(100) {
+        (first..first + 4).for_each(|number| writeln!(file, "{}", row(number, &note(number as _, 2000))).unwrap());
+        times.push(time(async { assert_eq!(transcripts.import_gain(&log).await.unwrap().added, 4) }).await);
+    }
+    Ok(middle(times))
+}
+
 #[tokio::main]
 async fn main() -> dreamstore::Result<()> {
     let megabytes: usize = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(100);
@@ -91,6 +111,9 @@ async fn main() -> dreamstore::Result<()> {
             );
         }
     }
+    let (long, short) =
+        (gain(&workspace, dir.path(), megabytes * 1_000_000).await?, gain(&workspace, dir.path(), 100_000).await?);
+    compare(&format!("import a turn of a {megabytes} MB log"), long, "of a 0.1 MB log", short);
     if let Some(peak) = common::peak_megabytes() {
         println!("peak memory: {peak} MB");
     }

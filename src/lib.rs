@@ -79,6 +79,7 @@ mod manual {
         Recall: "docs/recall.md",
         Report: "docs/report.md",
         Search: "docs/search.md",
+        Secrets: "docs/secrets.md",
         Server: "docs/server.md",
         Sessions: "docs/sessions.md",
         Stores: "docs/stores.md",

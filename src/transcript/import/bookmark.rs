@@ -1,6 +1,6 @@
 //! Where the last import of a growing log stopped: `system:/logs/HASH.json`, by the log's path.
 //!
-//! It only saves work. If it is missing, damaged or does not fit the file, the whole log is read.
+//! It only saves work. If it is missing, damaged, erased from or does not fit the file, the whole log is read.
 
 use std::{
     collections::BTreeMap,
@@ -14,7 +14,10 @@ use serde::{Deserialize, Serialize};
 use super::log::Log;
 use crate::{
     Error, MemoryPath, Result, Store, StoreExt,
-    transcript::forks::{Root, digest},
+    transcript::{
+        ERASED,
+        forks::{Root, digest},
+    },
 };
 
 /// How much of each end of what was read is compared, to tell a file that was rewritten.
@@ -51,7 +54,7 @@ impl Bookmark {
     pub async fn load(store: &dyn Store, path: &MemoryPath) -> Result<Option<Self>> {
         match store.get(path).await {
             Err(Error::Damaged { .. }) => Ok(None),
-            found => Ok(found?.and_then(|record| record.json().ok())),
+            found => Ok(found?.filter(|record| !record.text.contains(ERASED)).and_then(|record| record.json().ok())),
         }
     }
 
