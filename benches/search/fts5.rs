@@ -1,8 +1,14 @@
 //! SQLite's FTS5, the baseline for search.
 
-use std::path::Path;
+use std::{collections::HashSet, path::Path, sync::LazyLock};
 
 use rusqlite::Connection;
+
+/// The same English ones that search has.
+static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    let lists = include_str!("../../src/words/common.txt").lines().filter_map(|line| line.strip_prefix("any: "));
+    lists.flat_map(str::split_whitespace).collect()
+});
 
 pub struct Fts5(Connection);
 
@@ -19,10 +25,15 @@ impl Fts5 {
         Self(connection)
     }
 
-    /// The place and snippet of the ten best texts, by BM25, that hold any word of `query`.
+    /// The place and snippet of the ten best texts, by BM25, that hold any word of `query` but
+    /// the stop words.
     pub fn top_ten(&self, query: &str) -> Vec<(usize, String)> {
-        let words = query.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
+        let words = query.split(|character: char| !character.is_alphanumeric());
+        let words = words.filter(|word| !word.is_empty() && !STOP_WORDS.contains(&*word.to_lowercase()));
         let any = words.map(|word| format!("\"{word}\"")).collect::<Vec<_>>().join(" OR ");
+        if any.is_empty() {
+            return Vec::new();
+        }
         let sql =
             "SELECT rowid - 1, snippet(docs, 0, '', '', '…', 32) FROM docs WHERE docs MATCH ? ORDER BY rank LIMIT 10";
         let mut statement = self.0.prepare_cached(sql).unwrap();

@@ -1,15 +1,20 @@
 //! Search beside SQLite's FTS5: speed on generated text and, given `DREAMSTORE_DATA`, recall.
 //!
-//! `cargo bench --bench search -- recall` or `-- speed` runs one half.
+//! `cargo bench --bench search -- recall` or `-- speed` runs one half. Recall with embeddings takes some
+//! minutes, and needs the default model, or the folder of another in `DREAMSTORE_MODEL`.
 
 #[path = "../common/mod.rs"]
 mod common;
 mod fts5;
 mod recall;
+mod sets;
+
+use std::{path::PathBuf, sync::Arc};
 
 use common::{compare, median, note, scratch, time};
 use dreamstore::{
     Actor, Change, Commit, Store, StoreExt, Workspace,
+    embed::{Embedder, LocalModel},
     search::{Filter, Pattern},
     transcript::Event,
 };
@@ -24,13 +29,20 @@ async fn main() {
     let skipped = |other: &str| std::env::args().any(|argument| argument == other);
     match std::env::var_os("DREAMSTORE_DATA") {
         _ if skipped("speed") => {}
-        Some(data) => recall::report(data.as_ref()).await,
-        None => println!("recall: set DREAMSTORE_DATA to a folder with locomo/ and memora/"),
+        Some(data) => recall::report(data.as_ref(), model()).await,
+        None => println!("recall: set DREAMSTORE_DATA to a folder with locomo/, memora/ and recall/"),
     }
     if !skipped("recall") {
         notes().await;
         events().await;
     }
+}
+
+fn model() -> Option<Arc<dyn Embedder>> {
+    let folder =
+        std::env::var_os("DREAMSTORE_MODEL").map_or_else(|| LocalModel::default_folder().unwrap(), PathBuf::from);
+    let model = LocalModel::open(folder).inspect_err(|error| println!("without embeddings: {error}")).ok()?;
+    Some(Arc::new(model))
 }
 
 async fn notes() {

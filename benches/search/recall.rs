@@ -1,140 +1,128 @@
-//! Mean evidence recall in the top 10 turns, with one store for each conversation.
+//! How much of the evidence is in the top 10 of the default search, beside BM25 with stems and stop words.
 
-use std::{collections::HashSet, fs, path::Path};
+use std::{path::Path, sync::Arc};
 
 use dreamstore::{
-    Workspace,
-    search::{Address, Filter},
-    transcript::Event,
+    embed::Embedder,
+    search::{Address, Filter, Search},
+    transcript::{Event, Role},
 };
-use jiff::{Timestamp, civil::DateTime, tz::Offset};
-use serde_json::Value;
 
-use crate::fts5::Fts5;
+use crate::{
+    fts5::Fts5,
+    sets::{self, Conversation, Key, Question},
+};
 
-#[derive(Clone)]
-struct Turn {
-    session: String,
-    id: String,
-    speaker: Option<String>,
-    time: Option<Timestamp>,
-    text: String,
-    caption: Option<String>,
+/// The top 10 for a question by BM25, by words and, given a model, with embeddings.
+struct Answered {
+    question: Question,
+    tops: Vec<Vec<Key>>,
 }
 
-#[derive(Clone)]
-struct Conversation {
-    turns: Vec<Turn>,
-    /// Each question, with the turns that answer it.
-    questions: Vec<(String, HashSet<String>)>,
-}
+type Model = Option<Arc<dyn Embedder>>;
 
-pub async fn report(data: &Path) {
-    let files = |folder| fs::read_dir(data.join(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let locomo: Vec<_> =
-        files("locomo").flat_map(|file| list(&json(&file)).iter().map(locomo).collect::<Vec<_>>()).collect();
-    type Form = fn(&mut Turn);
-    let forms: [(&str, Form); 6] = [
-        ("LoCoMo", |_| {}),
-        ("  with image captions", |turn| turn.text.extend(turn.caption.iter().map(|caption| format!(" {caption}")))),
-        ("  without times", |turn| turn.time = None),
-        ("  with names only in the text", |turn| (turn.text, turn.speaker) = (labelled(turn), None)),
-        ("  without names", |turn| turn.speaker = None),
-        ("  as one session", |turn| turn.session = "all".into()),
+pub async fn report(data: &Path, model: Model) {
+    println!(
+        "{:<40} {:>9} {:>14} {:>14} {:>14}",
+        "top 10: all (held back)", "questions", "BM25", "by words", "embeddings"
+    );
+    print("Coding logs", &answer(&sets::coding(data).await, &model).await, recall);
+    print("BEAM", &answer(&sets::grouped(data, "beam").await, &model).await, recall);
+    let locomo = sets::locomo(data);
+    print("LoCoMo", &answer(&locomo, &model).await, recall);
+    type Form = fn(&mut (String, Event), &Option<String>);
+    let forms: [(&str, Form); 5] = [
+        ("  without times", |(_, event), _| event.time = None),
+        ("  with names only in the text", |(_, event), _| (event.text, event.name) = (labelled(event), None)),
+        ("  without names", |(_, event), _| event.name = None),
+        ("  as a user and an assistant", |(_, event), first| {
+            event.role = if event.name == *first { Role::User } else { Role::Assistant }
+        }),
+        ("  as one session", |(session, _), _| *session = "all".into()),
     ];
     for (name, reshape) in forms {
         let mut conversations = locomo.clone();
-        conversations.iter_mut().flat_map(|conversation| &mut conversation.turns).for_each(reshape);
-        score(name, &conversations).await;
-    }
-    score("Memora", &files("memora").map(|folder| memora(&folder)).collect::<Vec<_>>()).await;
-}
-
-async fn score(name: &str, conversations: &[Conversation]) {
-    let (mut ours, mut theirs, mut asked) = (0.0, 0.0, 0.0);
-    for Conversation { turns, questions } in conversations {
-        let store = Workspace::open("memory://").await.unwrap().create("bench").await.unwrap();
-        for sitting in turns.chunk_by(|a, b| a.session == b.session) {
-            let event = |turn: &Turn| {
-                turn.speaker.iter().fold(Event::user(&turn.text).with_id(&turn.id).at(turn.time), Event::named)
-            };
-            store.transcripts().await.unwrap().append(&sitting[0].session, sitting.iter().map(event)).await.unwrap();
+        for Conversation { events, questions } in &mut conversations {
+            let first = events[0].1.name.clone();
+            events.iter_mut().for_each(|event| reshape(event, &first));
+            for question in questions {
+                let moved = events.iter().filter(|(_, event)| question.evidence.iter().any(|(_, id)| *id == event.id));
+                question.evidence = moved.map(key).collect();
+            }
         }
-        let (search, fts5) = (store.search().await.unwrap(), Fts5::build(":memory:", turns.iter().map(labelled)));
-        for (question, evidence) in questions.iter().filter(|(_, evidence)| !evidence.is_empty()) {
-            let hits = search.find(question, &Filter::default(), 10).await.unwrap();
-            let is_evidence =
-                |address: &Address| matches!(address, Address::Event { event, .. } if evidence.contains(event));
-            let share = |found: usize| found as f64 / evidence.len() as f64;
-            ours += share(hits.iter().filter(|hit| is_evidence(&hit.address)).count());
-            theirs += share(fts5.top_ten(question).iter().filter(|(at, _)| evidence.contains(&turns[*at].id)).count());
-            asked += 1.0;
+        print(name, &answer(&conversations, &None).await, recall);
+    }
+    print("Memora", &answer(&sets::memora(data), &model).await, recall);
+
+    let mut rules = sets::grouped(data, "memorycode").await;
+    for conversation in &mut rules {
+        let by_subject = |question: &Question| Question { text: question.subject.clone(), ..question.clone() };
+        let changed: Vec<_> =
+            conversation.questions.iter().filter(|question| !question.stale.is_empty()).map(by_subject).collect();
+        conversation.questions.extend(changed);
+    }
+    let (by_subject, by_task): (Vec<_>, Vec<_>) =
+        answer(&rules, &model).await.into_iter().partition(|of| of.question.text == of.question.subject);
+    print("MemoryCode", &by_task, recall);
+    print("  a rule is above those it replaced", &by_task, is_above_stale);
+    print("  the same, asked by its subject", &by_subject, is_above_stale);
+}
+
+async fn answer(conversations: &[Conversation], model: &Model) -> Vec<Answered> {
+    let mut answered = Vec::new();
+    for conversation @ Conversation { events, questions } in conversations {
+        let by_words = conversation.store().await.search().await.unwrap();
+        let mut searches = vec![by_words.clone()];
+        searches.extend(model.iter().map(|model| by_words.clone().with_embedder(model.clone())));
+        searches[searches.len() - 1].refresh().await.unwrap();
+        let events: Vec<_> = events.iter().filter(|(_, event)| event.role != Role::Context).collect();
+        let fts5 = Fts5::build(":memory:", events.iter().map(|(_, event)| labelled(event)));
+        for question in questions.iter().filter(|question| question.needs_one || !question.evidence.is_empty()) {
+            let mut tops = vec![fts5.top_ten(&question.text).iter().map(|(at, _)| key(events[*at])).collect()];
+            for search in &searches {
+                tops.push(top_ten(search, &question.text).await);
+            }
+            answered.push(Answered { question: question.clone(), tops });
         }
     }
-    println!("recall in the top 10: {name:<32} {:.3}   FTS5 {:.3}   {asked} questions", ours / asked, theirs / asked);
+    answered
 }
 
-fn labelled(turn: &Turn) -> String {
-    turn.speaker.as_ref().map_or_else(|| turn.text.clone(), |speaker| format!("{speaker}: {}", turn.text))
+async fn top_ten(search: &Search, question: &str) -> Vec<Key> {
+    let hits = search.find(question, &Filter::default(), 10).await.unwrap().into_iter();
+    hits.filter_map(
+        |hit| if let Address::Event { session, event, .. } = hit.address { Some((session, event)) } else { None },
+    )
+    .collect()
 }
 
-/// Categories 1 to 4. Evidence that names no turn is dropped.
-fn locomo(sample: &Value) -> Conversation {
-    let (conversation, mut turns) = (&sample["conversation"], Vec::new());
-    for session in (1..).map(|number| format!("session_{number}")).take_while(|key| conversation[key].is_array()) {
-        let time = DateTime::strptime("%I:%M %p on %d %B, %Y", text(&conversation[format!("{session}_date_time")]));
-        let time = Offset::UTC.to_timestamp(time.unwrap()).ok();
-        turns.extend(list(&conversation[&session]).iter().map(|turn| Turn {
-            session: session.clone(),
-            id: text(&turn["dia_id"]),
-            speaker: Some(text(&turn["speaker"])),
-            time,
-            text: text(&turn["text"]),
-            caption: turn.get("blip_caption").map(text),
-        }));
-    }
-    let question = |qa: &Value| {
-        let evidence = list(&qa["evidence"]).iter().map(text).filter(|id| turns.iter().any(|turn| turn.id == *id));
-        (text(&qa["question"]), evidence.collect())
+/// The share of the evidence that was found.
+fn recall(question: &Question, top: &[Key]) -> Option<f64> {
+    let found = top.iter().filter(|key| question.evidence.contains(key)).count();
+    Some(if question.needs_one { found.min(1) as f64 } else { found as f64 / question.evidence.len() as f64 })
+}
+
+/// Whether the statement in force comes first, where it or one that it replaced was found.
+fn is_above_stale(question: &Question, top: &[Key]) -> Option<f64> {
+    let first = top.iter().find(|key| question.evidence.contains(key) || question.stale.contains(key))?;
+    (!question.stale.is_empty()).then(|| f64::from(question.evidence.contains(first)))
+}
+
+fn print(name: &str, answered: &[Answered], measure: fn(&Question, &[Key]) -> Option<f64>) {
+    let values = |way: usize, only_held_back: bool| {
+        let some = answered.iter().filter(|of| of.question.is_held_back || !only_held_back);
+        some.filter_map(|of| measure(&of.question, &of.tops[way])).collect::<Vec<_>>()
     };
-    let questions = list(&sample["qa"]).iter().filter(|qa| qa["category"] != 5).map(question).collect();
-    Conversation { turns, questions }
+    let mean = |values: Vec<f64>| values.iter().sum::<f64>() / values.len() as f64;
+    let figure = |way| format!("  {:.3} ({:.3})", mean(values(way, false)), mean(values(way, true)));
+    let figures: String = (0..answered[0].tops.len()).map(figure).collect();
+    println!("{name:<40} {:>9}{figures}", values(1, false).len());
 }
 
-/// A question's evidence is the turns marked as sharing a memory, in the sessions that it names.
-fn memora(folder: &Path) -> Conversation {
-    let (mut turns, mut shared) = (Vec::new(), Vec::new());
-    for line in fs::read_to_string(folder.join("sessions.jsonl")).unwrap().lines() {
-        let chat: Value = serde_json::from_str(line).unwrap();
-        let time = format!("{}T12:00:00Z", text(&chat["date"])).parse().ok();
-        for turn in list(&chat["conversation"]) {
-            let (session, id) = (chat["session_id"].to_string(), format!("{}:{}", chat["session_id"], turn["turn"]));
-            shared.extend((turn["share_memory"] == true).then(|| (session.clone(), id.clone())));
-            turns.push(Turn { session, id, speaker: None, time, text: text(&turn["message"]), caption: None });
-        }
-    }
-    let named = regex::Regex::new(r#""session_id":(\d+)"#).unwrap();
-    let question = |question: &Value| {
-        let evidence = question["memory_evidence"].to_string();
-        let sessions: HashSet<_> = named.captures_iter(&evidence).map(|found| found[1].to_owned()).collect();
-        let turns = shared.iter().filter(|(session, _)| sessions.contains(session)).map(|(_, id)| id.clone());
-        (text(&question["question"]), turns.collect())
-    };
-    let file = json(&folder.join("questions.json"));
-    Conversation {
-        turns,
-        questions: file["questions"].as_object().unwrap().values().flat_map(list).map(question).collect(),
-    }
+fn key((session, event): &(String, Event)) -> Key {
+    (session.clone(), event.id.clone())
 }
 
-fn json(file: &Path) -> Value {
-    serde_json::from_slice(&fs::read(file).unwrap()).unwrap()
-}
-
-fn list(value: &Value) -> &Vec<Value> {
-    value.as_array().unwrap()
-}
-
-fn text(value: &Value) -> String {
-    value.as_str().unwrap().into()
+fn labelled(event: &Event) -> String {
+    event.name.as_ref().map_or_else(|| event.text.clone(), |name| format!("{name}: {}", event.text))
 }

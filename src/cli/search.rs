@@ -1,14 +1,16 @@
-//! `search` and `grep`.
+//! `search`, `grep` and `reindex`.
+
+use std::time::Duration;
 
 use dreamstore::{
     Prefix,
-    search::{Address, Filter, Hit, Pattern, Scope, Search},
+    search::{Address, Filter, Found, Hit, Pattern, Progress, Request, Scope, Search},
     transcript::Role,
 };
 
 use crate::{
     app::{App, Failure, Outcome},
-    output::{self, FAINT, STRONG, clean, clean_line, minute},
+    output::{self, FAINT, NOTICE, STRONG, clean, clean_line, minute},
     time::Period,
 };
 
@@ -52,6 +54,9 @@ pub enum Command {
         #[command(flatten)]
         options: Options,
     },
+    /// Bring the search index up to date, vectors included; it resumes where it was stopped
+    #[command(after_help = "Example:\n  dreamstore reindex team")]
+    Reindex { store: String },
 }
 
 #[derive(clap::Args)]
@@ -65,9 +70,10 @@ pub struct Options {
     /// Only this session's events
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Only user, assistant, tool_call, tool_result or context events; context is left out otherwise
+    /// Only user, assistant, tool_call, tool_result, supplied or context events; can be repeated. Context is
+    /// left out otherwise
     #[arg(long)]
-    role: Option<Role>,
+    role: Vec<Role>,
     #[command(flatten)]
     period: Period,
     /// Also show this many lines or events on each side of a hit
@@ -88,32 +94,65 @@ impl Command {
         match self {
             Self::Search { store, query, limit, options } => {
                 let search = app.reader(&store).await?.search().await?;
-                let progress = output::progress("Searching");
-                let hits = search.find(&query, &options.filter(), limit).await?;
-                drop(progress);
-                options.show(app, &search, hits).await
+                let request = options.narrow(Request::new(query).limit(limit));
+                let found = with_progress("Searching", &search, search.find_with(&request)).await?;
+                options.show(app, &search, found).await
             }
             Self::Grep { store, pattern, regex, ignore_case, limit, options } => {
                 let pattern = if regex { Pattern::regex(&pattern) } else { Pattern::exact(&pattern) };
                 let pattern = if ignore_case { pattern.and_then(|pattern| pattern.ignoring_case()) } else { pattern };
                 let pattern = pattern.map_err(Failure::usage)?;
                 let search = app.reader(&store).await?.search().await?;
-                let hits =
-                    search.grep(&pattern, &options.filter(), limit.unwrap_or(usize::MAX).min(MOST_HITS + 1)).await?;
-                options.show(app, &search, hits).await
+                let request = Request::matching(pattern).limit(limit.unwrap_or(usize::MAX).min(MOST_HITS + 1));
+                options.show(app, &search, search.grep_with(&options.narrow(request)).await?).await
+            }
+            Self::Reindex { store } => {
+                let search = app.reader(&store).await?.search().await?;
+                with_progress("Indexing", &search, search.refresh()).await?;
+                if !search.has_embedder() {
+                    search.remove_vectors().await?;
+                }
+                let done @ Progress { indexed, embedded, .. } = search.progress();
+                app.show(&done, |out| writeln!(out, "Up to date: indexed {indexed} passages, and embedded {embedded}."))
             }
         }
     }
 }
 
+/// Shows how far the index has come while `work` runs: on a terminal as it goes, and elsewhere in a
+/// line every few seconds.
+async fn with_progress<T>(doing: &'static str, search: &Search, work: impl Future<Output = T>) -> T {
+    const TICK: Duration = Duration::from_millis(200);
+    const TICKS_TO_A_LINE: usize = 10;
+    let (bar, mut work, mut ticks) = (output::progress(doing), std::pin::pin!(work), 0);
+    loop {
+        if let Ok(done) = tokio::time::timeout(TICK, &mut work).await {
+            return done;
+        }
+        let message = match search.progress() {
+            Progress { indexed: 0, waiting: 0, .. } => continue,
+            Progress { indexed, waiting: 0, .. } => format!("{indexed} passages indexed"),
+            Progress { embedded, waiting, .. } => format!("{embedded} of {} passages embedded", embedded + waiting),
+        };
+        ticks += 1;
+        if bar.is_hidden() && ticks % TICKS_TO_A_LINE == 0 {
+            output::tell(&message);
+        }
+        bar.set_message(message);
+    }
+}
+
 impl Options {
-    fn filter(&self) -> Filter {
+    fn narrow<Q>(&self, request: Request<Q>) -> Request<Q> {
         let Self { scope, path, session, role, period: Period { since, until }, .. } = self;
         let (scope, prefix) = (scope.or(path.as_ref().map(|_| Scope::Notes)), path.clone().unwrap_or_default());
-        Filter { scope, prefix, session: session.clone(), role: *role, since: *since, until: *until }
+        let filter = Filter { scope, prefix, session: session.clone(), role: None, since: *since, until: *until };
+        request.filter(filter).roles(role.iter().copied())
     }
 
-    async fn show(&self, app: &App, search: &Search, hits: Vec<Hit>) -> Outcome {
+    async fn show(&self, app: &App, search: &Search, found: Found) -> Outcome {
+        let Found { hits, warnings, .. } = found;
+        warnings.iter().for_each(|warning| output::tell(format!("{NOTICE}Warning:{NOTICE:#} {}", clean_line(warning))));
         let (found, mut rows, mut bytes) = (hits.len(), Vec::new(), 0);
         for hit in hits.into_iter().take(MOST_HITS) {
             if bytes > MOST_CONTEXT_BYTES {
@@ -138,6 +177,9 @@ impl Options {
                         let name = name.iter().map(|name| format!(" {}", clean_line(name)));
                         let details: String = name.chain(time.map(|time| format!(" {}", minute(time)))).collect();
                         write!(out, " {FAINT}{role}{details}{FAINT:#}")?;
+                    }
+                    if let Some(details) = &shown.details {
+                        write!(out, " {FAINT}({}){FAINT:#}", clean_line(details))?;
                     }
                     writeln!(out, "\n  {}", clean(&shown.snippet).replace('\n', "\n  "))?;
                 }

@@ -10,7 +10,8 @@ use jiff::{
 
 #[derive(clap::Args)]
 pub struct Period {
-    /// Only from this day or time on, such as 2026-05-08 or 2026-05-08T13:56; in UTC unless it has an offset
+    /// Only from this day or time on, such as 2026-05-08, 2026-05-08T13:56 (in UTC unless it has an offset)
+    /// or 7d, which is seven days ago
     #[arg(long, value_name = "TIME", value_parser = |text: &str| moment(text, Time::MIN))]
     pub since: Option<Timestamp>,
     /// Only up to this time, or to the end of this day
@@ -25,7 +26,9 @@ fn moment(text: &str, time_of_day: Time) -> Result<Timestamp, &'static str> {
         let is_date = !text.contains(['T', 't', ' ']);
         Offset::UTC.to_timestamp(if is_date { given.date().to_datetime(time_of_day) } else { given }).ok()
     };
-    text.parse().ok().or_else(in_utc).ok_or("give a date such as 2026-05-08, or a time such as 2026-05-08T13:56:00Z")
+    let ago = || Timestamp::now().checked_sub(duration(text.trim_end_matches(" ago")).ok()?).ok();
+    let advice = "give a date such as 2026-05-08, a time such as 2026-05-08T13:56:00Z, or an age such as 7d";
+    text.parse().ok().or_else(in_utc).or_else(ago).ok_or(advice)
 }
 
 /// Months and years are as long as those just past.

@@ -5,15 +5,16 @@ use regex::{Regex, RegexBuilder};
 
 use super::{
     Filter, Found, Hit, Request, Scope, Search, Warning,
+    damage::sound_events,
     filter::filed_role,
     hit::{line_breaks, widen},
     request::Selection,
 };
 use crate::{
-    Damage, Error, Memory, Record, Result, Store, StoreExt,
+    Error, Memory, Record, Result, Store, StoreExt,
     store::{PAGE, batches},
     task::blocking,
-    transcript::{chunk, is_dream_log},
+    transcript::{Event, chunk, is_dream_log},
 };
 
 const MOST_PATTERN_BYTES: usize = 16 << 10;
@@ -64,20 +65,21 @@ impl Pattern {
         hits
     }
 
-    /// One hit for each event that holds a match.
-    fn in_chunk(&self, chunk: &Memory, selection: &Selection) -> Result<Vec<Hit>> {
+    /// Adds one hit for each event that holds a match.
+    fn in_chunk(&self, chunk: &Memory, selection: &Selection, found: &mut Found) {
         let (session, _) = chunk::locate(&chunk.path).unwrap_or_default();
         if selection.without_session.as_ref() == Some(&session) {
-            return Ok(Vec::new());
+            return;
         }
-        let allowed = chunk::events(chunk)?.into_iter().filter(|event| {
+        let (events, damage) = sound_events(chunk);
+        let allowed = events.iter().filter(|event| {
             selection.allows_event(filed_role(event), is_dream_log(&session))
                 && selection.filter.allows_time(event.time)
         });
-        let hit = |event: crate::transcript::Event| {
-            Some(Hit::in_event(&session, &event, widen(&event.text, self.0.find(&event.text)?.range())))
-        };
-        Ok(allowed.filter_map(hit).collect())
+        let hit =
+            |event: &Event| Some(Hit::in_event(&session, event, widen(&event.text, self.0.find(&event.text)?.range())));
+        found.hits.extend(allowed.filter_map(hit));
+        found.warnings.extend(damage.map(Warning::Damaged));
     }
 }
 
@@ -99,7 +101,10 @@ impl Search {
                 && let Some(page) = pages.try_next().await.map_err(|failed| failed.1)?
             {
                 let pattern = pattern.clone();
-                scan(&*self.notes, page, &mut found, limit, move |note| Ok(pattern.in_note(note, limit))).await?;
+                scan(&*self.notes, page, &mut found, limit, move |note, found| {
+                    found.hits.extend(pattern.in_note(note, limit))
+                })
+                .await?;
             }
         }
         if let Some(transcripts) = self.transcripts.as_ref().filter(|_| selection.covers(Scope::Transcripts)) {
@@ -107,8 +112,10 @@ impl Search {
             let mut chunks: Vec<_> = transcripts.store().walk(folder).try_collect().await?;
             chunks.sort_by_cached_key(|record| record.path.as_ref().and_then(chunk::locate));
             let (pattern, selection) = (pattern.clone(), selection.clone());
-            scan(&**transcripts.store(), chunks, &mut found, limit, move |chunk| pattern.in_chunk(chunk, &selection))
-                .await?;
+            scan(&**transcripts.store(), chunks, &mut found, limit, move |chunk, found| {
+                pattern.in_chunk(chunk, &selection, found)
+            })
+            .await?;
         }
         found.hits.truncate(limit);
         self.add_details(&mut found.hits).await?;
@@ -119,7 +126,7 @@ impl Search {
 /// Adds what `find` finds in each of `records` to `found`, until there are `limit` hits.
 async fn scan<F>(store: &dyn Store, records: Vec<Record>, found: &mut Found, limit: usize, find: F) -> Result<()>
 where
-    F: Fn(&Memory) -> Result<Vec<Hit>> + Clone + Send + 'static,
+    F: Fn(&Memory, &mut Found) + Clone + Send + 'static,
 {
     for batch in batches(records) {
         if found.hits.len() >= limit {
@@ -132,10 +139,7 @@ where
             while more.hits.len() < limit
                 && let Some(memory) = memories.next()
             {
-                match find(memory) {
-                    Ok(hits) => more.hits.extend(hits),
-                    Err(cause) => more.warnings.push(Warning::Damaged(Damage::of(&memory.record, cause))),
-                }
+                find(memory, &mut more);
             }
             Ok(more)
         };

@@ -8,11 +8,12 @@ use serde::Serialize;
 use super::Search;
 use crate::{
     Error, Memory, MemoryPath, Result, StoreExt, VersionId,
+    text::without_bom,
     transcript::{Details, Event, Role, Transcripts},
 };
 
-/// The most text that a snippet shows.
-pub(super) const SNIPPET_BYTES: usize = 400;
+/// The most text that grep shows of a line.
+const SNIPPET_BYTES: usize = 400;
 
 /// One result. As JSON, the fields of its address sit beside `snippet`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -21,7 +22,7 @@ pub struct Hit {
     /// Where it is.
     #[serde(flatten)]
     pub address: Address,
-    /// The text there, with `…` where a line was cut.
+    /// The passage, or for grep the line, with `…` where a line was cut.
     pub snippet: String,
     /// Orders the hits of one ranked search, and means nothing outside it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -185,8 +186,9 @@ pub(super) fn widen(text: &str, matched: Range<usize>) -> Range<usize> {
 fn excerpt(text: &str, shown: Range<usize>) -> String {
     let (before, after) = (&text[..shown.start], &text[shown.end..]);
     let shown = &text[shown];
-    let opens = if before.is_empty() || before.ends_with('\n') { "" } else { "…" };
-    let closes = if after.is_empty() || after.starts_with(['\r', '\n']) || shown.ends_with('\n') { "" } else { "…" };
+    let opens = if without_bom(before).is_empty() || before.ends_with('\n') { "" } else { "…" };
+    let closes =
+        if after.trim().is_empty() || after.starts_with(['\r', '\n']) || shown.ends_with('\n') { "" } else { "…" };
     let shown = shown.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).replace("\r\n", "\n");
     format!("{opens}{shown}{closes}")
 }

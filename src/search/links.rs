@@ -33,15 +33,7 @@ impl Search {
         let named = focus.named.iter().map(|name| Tag::Name.term(Tag::digest(name)));
         let tags: Vec<_> = named.chain(focus.linked.iter().map(|name| Tag::Link.term(Tag::digest(name)))).collect();
         let view = index.current().await?;
-        let tagged = move || {
-            let mut versions = BTreeSet::new();
-            for (at, segment) in view.segments.iter().enumerate() {
-                let mut add = |doc, _| versions.extend(view.is_current(at, doc).then(|| segment.version(doc)));
-                tags.iter().try_for_each(|tag| segment.postings(tag, &mut add))?;
-            }
-            Ok(versions)
-        };
-        crate::task::blocking(|| Ok(super::index::guard(tagged).ok())).await
+        crate::task::blocking(move || Ok(super::index::guard(|| view.versions_with(&tags)).ok())).await
     }
 
     #[cfg(not(feature = "search"))]

@@ -4,6 +4,7 @@
 //! feed, and each search catches up first.
 
 mod cost;
+mod damage;
 mod filter;
 mod grep;
 mod hit;
@@ -14,12 +15,20 @@ mod links;
 mod rank;
 #[cfg(feature = "search")]
 mod ranked;
+#[cfg(feature = "search")]
+mod read;
 mod request;
 #[cfg(feature = "search")]
-mod snippet;
+mod text;
+#[cfg(feature = "search")]
+mod upkeep;
+#[cfg(feature = "search")]
+mod vectors;
 
 use std::{path::PathBuf, sync::Arc};
 
+#[cfg(feature = "search")]
+pub use self::upkeep::Progress;
 pub use self::{
     filter::{Filter, Scope},
     grep::Pattern,
@@ -48,7 +57,7 @@ pub struct Search {
     cache: Option<PathBuf>,
     embedder: Option<Arc<dyn Embedder>>,
     #[cfg(feature = "search")]
-    indexes: Arc<std::sync::OnceLock<Vec<index::Index>>>,
+    shared: Arc<std::sync::OnceLock<upkeep::Shared>>,
 }
 
 impl Search {
@@ -60,7 +69,7 @@ impl Search {
             cache: None,
             embedder: None,
             #[cfg(feature = "search")]
-            indexes: Arc::default(),
+            shared: Arc::default(),
         }
     }
 
@@ -75,16 +84,22 @@ impl Search {
         Self { cache: Some(folder.into()), ..self.unshared() }
     }
 
-    /// Finds passages by their meaning too, with vectors from `embedder`.
+    /// Finds passages by their meaning too, with vectors from `embedder`. They are kept in the index,
+    /// and made again if the model changes. If it fails, a search goes by words and has a [`Warning`].
     pub fn with_embedder(self, embedder: Arc<dyn Embedder>) -> Self {
-        Self { embedder: Some(embedder), ..self.unshared() }
+        Self { embedder: Some(embedder), ..self }
+    }
+
+    /// Whether it searches by meaning too.
+    pub fn has_embedder(&self) -> bool {
+        self.embedder.is_some()
     }
 
     /// The same search, with an index that no clone has.
     fn unshared(self) -> Self {
         Self {
             #[cfg(feature = "search")]
-            indexes: Arc::default(),
+            shared: Arc::default(),
             ..self
         }
     }

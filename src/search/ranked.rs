@@ -1,28 +1,42 @@
-//! Ranked search: catch the indexes up, rank, then read the hits' text from the store.
+//! Ranked search: catch the indexes up, embed the query, rank, then read the hits' text from the store.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::{OptionFuture, try_join, try_join_all};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
-    Filter, Found, Hit, Request, Scope, Search,
-    hit::line_breaks,
-    index::{Index, guard},
-    rank::{self, Ranking},
-    request::Selection,
-    snippet::Snippets,
+    Filter, Found, Hit, Request, Scope, Search, Warning,
+    index::{Index, View, guard},
+    rank::{self, Lookup, Nearness, Query},
+    read,
+    vectors::Model,
 };
-use crate::{Memory, Result, StoreExt, VersionId, error::if_found, store::batches, task::blocking, transcript::chunk};
+use crate::{
+    Error, Result,
+    embed::{Embedder, Purpose, unit_vectors},
+    task::blocking,
+};
 
-/// Work within these bounds takes about a millisecond at most, and a hop to another thread and back
+/// Ranking within these bounds takes about a millisecond at most, and a hop to another thread and back
 /// would be a good part of that.
 const QUICK_HITS: usize = 100;
 const QUICK_POSTINGS: usize = 200_000;
-const QUICK_BYTES: usize = 128 << 10;
+/// A search waits for the vectors of at most this many passages.
+const MOST_AWAITED_PASSAGES: usize = 512;
+/// After this long, an embedder that has not answered a query has failed.
+const EMBEDDER_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// A query's meaning.
+struct Meaning {
+    model: Arc<Model>,
+    vector: Vec<f32>,
+    /// That of the query as it would be put to the speakers that it names.
+    addressed: Option<Vec<f32>>,
+}
 
 impl Search {
-    /// The `limit` notes and events that best match `query`, best first. Any text is a valid query,
+    /// The `limit` passages of notes and events that best match `query`, best first. Any text is a valid query,
     /// and every change acknowledged before the call is reflected.
     ///
     /// ```
@@ -40,130 +54,130 @@ impl Search {
 
     /// Like [`find`](Self::find), with more options, and saying what the search had to do without.
     pub async fn find_with(&self, request: &Request) -> Result<Found> {
-        let (query, filter, limit) = (&request.query, &request.selection, request.limit);
-        let indexes: Vec<_> = self.indexes().iter().filter(|index| filter.covers(index.scope)).collect();
-        let ranking = match rank(&indexes, query, filter, limit).await? {
-            Ok(ranking) => ranking,
+        let covered = |index: &&Arc<Index>| request.selection.covers(index.scope) && request.limit > 0;
+        let indexes: Vec<_> = self.indexes().iter().filter(covered).cloned().collect();
+        let mut found = match self.attempt(&indexes, request).await? {
+            Ok(found) => found,
             Err(error) => {
                 tracing::warn!(%error, "rebuilding a search index that could not be read");
                 for index in &indexes {
                     index.discard().await?;
                 }
-                rank(&indexes, query, filter, limit).await??
+                self.attempt(&indexes, request).await??
             }
         };
-        let ranking = Arc::new(ranking);
-        let mut hits = Vec::new();
-        for index in indexes {
-            hits.extend(read_hits(index, &ranking).await?);
-        }
-        hits.sort_by_key(|&(place, _)| place);
-        let mut hits: Vec<_> = hits.into_iter().map(|(_, hit)| hit).collect();
-        self.add_details(&mut hits).await?;
-        Ok(Found { hits, warnings: Vec::new() })
+        self.add_details(&mut found.hits).await?;
+        Ok(found)
     }
 
-    /// Builds the index or brings it up to date now, so that the next search does not have to.
-    pub async fn refresh(&self) -> Result<()> {
-        for index in self.indexes() {
-            index.current().await?;
+    /// The inner error is the index's own, which building it again cures.
+    async fn attempt(&self, indexes: &[Arc<Index>], request: &Request) -> Result<Result<Found>> {
+        let query = Arc::new(Query::parse(&request.query));
+        let embedder = self.embedder.as_ref().filter(|_| !query.text.trim().is_empty() && !indexes.is_empty());
+        let looking = async {
+            let views = try_join_all(indexes.iter().map(Index::current)).await?;
+            let (is_quick, query) = (is_quick(&views, &query, request), query.clone());
+            Ok::<_, Error>(
+                run(is_quick, move || guard(|| Lookup::new(views, &query))).await.map(|lookup| (lookup, is_quick)),
+            )
+        };
+        let embedding = OptionFuture::from(embedder.map(|embedder| self.meaning_of(embedder, &query.text)));
+        let (looked, meaning) = tokio::join!(looking, embedding);
+        let (lookup, is_quick) = match looked? {
+            Ok(looked) => looked,
+            Err(error) => return Ok(Err(error)),
+        };
+
+        let mut warnings = Vec::new();
+        let meaning = match meaning {
+            Some(meaning) => {
+                prepare(meaning, indexes, &lookup, &query, request.patience, &mut warnings).await.map(Some)
+            }
+            None => Ok(None),
+        };
+        let meaning = meaning.unwrap_or_else(|error| {
+            self.shared().models.forget();
+            warnings.push(Warning::EmbedderFailed(error.to_string()));
+            None
+        });
+        let (owned, request) = (indexes.to_vec(), request.clone());
+        let is_quick = is_quick && meaning.is_none();
+        match run(is_quick, move || guard(|| rank(&owned, &lookup, &query, &request, meaning))).await {
+            Ok(ranked) => read::hits(indexes, ranked, warnings).await,
+            Err(error) => Ok(Err(error)),
         }
-        Ok(())
     }
 
-    /// Removes every trace of redacted and pruned versions from the index, if there is one.
-    /// Repeatable. A [`NamedStore`](crate::NamedStore) does this as part of its own purge.
-    pub async fn purge(&self) -> Result<()> {
-        for index in self.indexes() {
-            index.purge().await?;
-        }
-        Ok(())
+    async fn meaning_of(&self, embedder: &Arc<dyn Embedder>, text: &str) -> Result<Meaning> {
+        let texts = [text];
+        let both = try_join(self.shared().models.of(embedder), unit_vectors(&**embedder, &texts, Purpose::Query));
+        let (model, vectors) = in_time(both).await?;
+        model.check(&vectors)?;
+        Ok(Meaning { model, vector: vectors.concat(), addressed: None })
     }
+}
 
-    /// Finishes a purge that a crash cut short.
-    pub(crate) async fn resume_purge(&self) -> Result<()> {
-        for index in self.indexes() {
-            if index.owes_purge().await? {
-                index.purge().await?;
+/// Completes the query's meaning, and sets the indexes to embed what they lack.
+async fn prepare(
+    meaning: Result<Meaning>,
+    indexes: &[Arc<Index>],
+    lookup: &Lookup,
+    query: &Query,
+    patience: Duration,
+    warnings: &mut Vec<Warning>,
+) -> Result<Meaning> {
+    let mut meaning = meaning?;
+    let model = &meaning.model;
+    if let Some(text) = lookup.addressed(query) {
+        meaning.addressed = Some(in_time(model.embed(&[&text], Purpose::Query)).await?.concat());
+    }
+    let (deadline, mut passages) = (Instant::now() + patience.min(EMBEDDER_TIMEOUT), 0);
+    for (index, view) in indexes.iter().zip(&lookup.views) {
+        let mut missing = index.unembedded(view, model).await?.len();
+        if missing > 0 && (missing <= MOST_AWAITED_PASSAGES || !index.backlog.is_at_work()) {
+            let task = index.embed(model.clone());
+            if missing <= MOST_AWAITED_PASSAGES && timeout_at(deadline, task).await.is_ok() {
+                missing = index.unembedded(view, model).await?.len();
             }
         }
-        Ok(())
+        let failure = index.backlog.failure.lock().clone().filter(|_| missing > 0);
+        warnings.extend(failure.map(Warning::EmbedderFailed).filter(|failure| !warnings.contains(failure)));
+        passages += missing;
     }
-
-    /// The entries in the index's term dictionaries that hold `text` or are one of its words.
-    ///
-    /// It reads the index as it lies, deleted documents included, so it can audit an erasure where
-    /// looking at the compressed files cannot.
-    pub async fn indexed_terms(&self, text: &str) -> Result<Vec<String>> {
-        let mut terms = BTreeSet::new();
-        for index in self.indexes() {
-            terms.extend(index.terms_of(text).await?);
-        }
-        Ok(terms.into_iter().collect())
-    }
-
-    pub(super) fn indexes(&self) -> &[Index] {
-        self.indexes.get_or_init(|| {
-            let folder = |name| self.cache.as_ref().map(|cache| cache.join(name));
-            let notes = Index::new(Scope::Notes, self.notes.clone(), folder("notes"));
-            let transcripts = self.transcripts.iter();
-            let events =
-                transcripts.map(|of| Index::new(Scope::Transcripts, of.store().clone(), folder("transcripts")));
-            [notes].into_iter().chain(events).collect()
-        })
-    }
+    warnings.extend((passages > 0).then_some(Warning::VectorsBehind { passages }));
+    Ok(meaning)
 }
 
-/// The inner error is the index's own, which building it again cures.
-async fn rank(indexes: &[&Index], query: &str, filter: &Selection, limit: usize) -> Result<Result<Ranking>> {
-    let mut views = Vec::new();
-    for index in indexes {
-        views.push(index.current().await?);
-    }
-    let (query, filter) = (rank::Query::parse(query), filter.clone());
-    let is_quick = limit <= QUICK_HITS && guard(|| rank::postings(&views, &query)).is_ok_and(|n| n <= QUICK_POSTINGS);
-    Ok(run(is_quick, move || guard(|| rank::best(&views, &query, &filter, limit))).await)
+fn rank(
+    indexes: &[Arc<Index>],
+    lookup: &Lookup,
+    query: &Query,
+    request: &Request,
+    meaning: Option<Meaning>,
+) -> Result<read::Ranked> {
+    let vectors: Vec<_> = indexes.iter().map(|index| meaning.as_ref().map(|_| index.vectors.read())).collect();
+    let nearness = vectors.iter().zip(&lookup.views).map(|(vectors, view)| {
+        let Meaning { model, vector, addressed } = meaning.as_ref()?;
+        let vector = addressed.as_ref().filter(|_| view.scope == Scope::Transcripts).unwrap_or(vector);
+        Nearness::new(vectors.as_ref()?, view, model, vector)
+    });
+    read::Ranked::new(lookup, &rank::best(lookup, query, request, &nearness.collect::<Vec<_>>())?)
 }
 
-async fn run<T: Send + 'static>(is_quick: bool, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+fn is_quick(views: &[Arc<View>], query: &Query, request: &Request) -> bool {
+    let passages: usize = views.iter().flat_map(|view| &view.segments).map(|segment| segment.size()).sum();
+    // A rare word is quick among any number of passages, and few words are in more than a tenth of them.
+    request.limit <= QUICK_HITS && passages / 10 * query.words.len() <= QUICK_POSTINGS
+}
+
+pub(super) async fn run<T: Send + 'static>(
+    is_quick: bool,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     if is_quick { work() } else { blocking(work).await }
 }
 
-/// The hits that `index` gave, each with its place in the ranking. The index holds no text, so a
-/// version that was redacted a moment ago yields nothing.
-async fn read_hits(index: &Index, ranking: &Arc<Ranking>) -> Result<Vec<(usize, Hit)>> {
-    let mut places = BTreeMap::<VersionId, Vec<usize>>::new();
-    for (place, found) in ranking.found.iter().enumerate().filter(|(_, found)| found.scope == index.scope) {
-        places.entry(found.version).or_default().push(place);
-    }
-    let mut records = Vec::new();
-    for &version in places.keys() {
-        records.extend(if_found(index.store.version(version).await)?);
-    }
-    let mut hits = Vec::new();
-    for batch in batches(records) {
-        let placed = |memory: Memory| (places.remove(&memory.record.id).unwrap_or_default(), memory);
-        let memories: Vec<_> = index.store.load(batch).await?.into_iter().map(placed).collect();
-        let ranking = ranking.clone();
-        let is_quick = memories.iter().map(|(_, memory)| memory.text.len()).sum::<usize>() <= QUICK_BYTES;
-        hits.extend(run(is_quick, move || excerpts(&ranking, &memories)).await?);
-    }
-    Ok(hits)
-}
-
-fn excerpts(ranking: &Ranking, memories: &[(Vec<usize>, Memory)]) -> Result<Vec<(usize, Hit)>> {
-    let (snippets, mut hits) = (Snippets::new(&ranking.terms), Vec::new());
-    for (places, memory) in memories {
-        let mut add = |place: usize, hit: Hit| hits.push((place, ranking.scored(place, hit)));
-        if let Some((session, _)) = chunk::locate(&memory.path) {
-            let places: BTreeMap<_, _> = places.iter().map(|&place| (ranking.found[place].number, place)).collect();
-            for event in chunk::events_where(memory, |number| places.contains_key(&number))? {
-                add(places[&event.number], Hit::in_event(&session, &event, snippets.choose(&event.text)));
-            }
-        } else if let Some(&place) = places.first() {
-            let shown = snippets.choose(&memory.text);
-            add(place, Hit::in_note(memory, 1 + line_breaks(&memory.text[..shown.start]), shown));
-        }
-    }
-    Ok(hits)
+async fn in_time<T>(embedding: impl Future<Output = Result<T>>) -> Result<T> {
+    let late = |_| Error::Model(format!("it gave no answer in {} seconds", EMBEDDER_TIMEOUT.as_secs()));
+    timeout(EMBEDDER_TIMEOUT, embedding).await.map_err(late)?
 }

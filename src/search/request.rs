@@ -12,11 +12,20 @@ use crate::{Damage, transcript::Role};
 /// let request = Request::new("how do we deploy?").roles([Role::User, Role::Assistant]).limit(5);
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "search"), allow(dead_code))]
 pub struct Request<Q = String> {
     pub(super) query: Q,
     pub(super) selection: Selection,
     pub(super) limit: usize,
     pub(super) patience: Duration,
+    pub(super) passages: Passages,
+}
+
+/// How many passages of one note may be hits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Passages {
+    Several,
+    One,
 }
 
 impl Request {
@@ -30,6 +39,11 @@ impl Request {
     pub fn patience(self, patience: Duration) -> Self {
         Self { patience, ..self }
     }
+
+    /// Gives the best passage of each note and no other, even if that is a copy of another note's.
+    pub fn each_note_once(self) -> Self {
+        Self { passages: Passages::One, ..self }
+    }
 }
 
 impl Request<Pattern> {
@@ -41,7 +55,13 @@ impl Request<Pattern> {
 
 impl<Q> Request<Q> {
     fn of(query: Q) -> Self {
-        Self { query, selection: Selection::default(), limit: 10, patience: Duration::from_secs(3) }
+        Self {
+            query,
+            selection: Selection::default(),
+            limit: 10,
+            patience: Duration::from_secs(3),
+            passages: Passages::Several,
+        }
     }
 
     /// At most this many hits.

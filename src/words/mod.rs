@@ -19,7 +19,7 @@ use std::collections::HashSet;
 pub use self::{
     language::{CommonIn, Language},
     split::{Purpose, each, parts},
-    stem::{beginnings, stem, stem_in},
+    stem::{is_latin, stem, stem_in},
 };
 
 /// The distinct terms that carry the meaning of `text`, in order.
@@ -47,9 +47,4 @@ pub fn all(text: &str) -> Vec<String> {
 fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
     let mut seen = HashSet::new();
     texts.filter(|text| seen.insert(text.clone())).collect()
-}
-
-/// The terms that a person would name a day by: its day, month and year.
-pub fn of_date(date: jiff::civil::Date) -> [String; 3] {
-    [date.day().to_string(), stem(&date.strftime("%B").to_string().to_lowercase()), date.year().to_string()]
 }

@@ -67,12 +67,3 @@ fn fold(word: &str) -> Cow<'_, str> {
     }
     plain.into()
 }
-
-/// Starts of words, one of which every word with this stem has. Testing them spares most stemming.
-pub fn beginnings(term: &str) -> Vec<&str> {
-    static BY_STEM: LazyLock<Vec<(String, &str)>> =
-        LazyLock::new(|| IRREGULAR.keys().map(|&form| (stem(form), form)).collect());
-    // Stemming rewrites at most the last two letters that it keeps.
-    let kept = &term[..term.ceil_char_boundary(term.len().saturating_sub(2).max(1))];
-    BY_STEM.iter().filter(|(stem, _)| stem == term).map(|&(_, form)| form).chain([kept]).collect()
-}

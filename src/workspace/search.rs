@@ -9,9 +9,13 @@ impl NamedStore {
     /// Searches this store's notes and transcripts. Every handle shares one index, which is kept in
     /// the backend's [cache folder](crate::backend::Backend::cache_dir) or else in RAM.
     pub async fn search(&self) -> Result<Search> {
+        let embedder = self.parts.workspace.embedder().await?;
+        Ok(embedder.into_iter().fold(self.search_by_words().await?, Search::with_embedder))
+    }
+
+    async fn search_by_words(&self) -> Result<Search> {
         let make = async || {
             let search = Search::new(self.parts.notes.clone()).with_transcripts(self.transcripts().await?);
-            let search = self.parts.workspace.embedder().await?.into_iter().fold(search, Search::with_embedder);
             Ok(self.index_folder().into_iter().fold(search, Search::cached_in))
         };
         self.parts.search.get_or_try_init(make).await.cloned()
@@ -27,7 +31,7 @@ impl NamedStore {
     }
 
     pub(super) async fn purge_index(&self) -> Result<()> {
-        if self.may_have_index() { self.search().await?.purge().await } else { Ok(()) }
+        if self.may_have_index() { self.search_by_words().await?.purge().await } else { Ok(()) }
     }
 
     /// Finishes a purge of the index that a crash cut short. Failing leaves the store usable, and the
@@ -36,7 +40,7 @@ impl NamedStore {
         #[cfg(feature = "search")]
         if !self.parts.workspace.0.read_only
             && self.may_have_index()
-            && let Err(error) = async { self.search().await?.resume_purge().await }.await
+            && let Err(error) = async { self.search_by_words().await?.resume_purge().await }.await
         {
             tracing::warn!(%error, "could not finish purging the search index");
         }

@@ -56,3 +56,25 @@ fn grep_says_when_it_stops_short() {
     assert!(ran.stderr.contains("Cut after 100000 matches"), "{}", ran.stderr);
     assert_eq!(ran.ok().lines().count(), 200_000);
 }
+
+#[tokio::test]
+async fn roles_repeat_an_age_is_a_time_and_an_address_opens() {
+    let cli = Cli::new();
+    let store = open(cli.root()).await;
+    let old = Event::user("The kiwi was green.").at(crate::may(1) - jiff::SignedDuration::from_hours(24 * 3650));
+    let events =
+        [old, Event::user("A kiwi?").with_id("e1"), Event::assistant("One kiwi."), Event::tool_result("c", "kiwi")];
+    crate::record(&store, "s1", events).await;
+    store.transcripts().await.unwrap().describe("s1", |details| details.branch = Some("fruit".into())).await.unwrap();
+
+    for command in ["search", "grep"] {
+        let count = |flags: &[&str]| cli.json(&[&[command, "team", "kiwi"], flags].concat()).as_array().unwrap().len();
+        assert_eq!(count(&["--role", "user", "--role", "tool_result"]), 3);
+        assert_eq!((count(&["--since", "7d"]), count(&["--until", "2 weeks ago"])), (3, 1));
+    }
+    cli.run(&["search", "team", "kiwi", "--since", "soon"]).fails(2, "such as 7d");
+    assert_eq!(cli.json(&["search", "team", "green"])[0]["details"]["branch"], "fruit");
+    let shown = cli.run(&["search", "team", "kiwi", "--role", "user", "--since", "1h"]).ok();
+    assert!(shown.starts_with("session s1, event e1 user") && shown.contains("fruit"), "{shown}");
+    assert_eq!(cli.json(&["transcripts", "show", "team", "session s1, event e1"])[0]["text"], "A kiwi?");
+}

@@ -1,14 +1,10 @@
 use dreamstore::{
-    NamedStore, StoreExt,
+    StoreExt,
     search::Filter,
     transcript::{Event, Role},
 };
 
-use crate::{NOTHING, found, hits, names, open};
-
-async fn record(store: &NamedStore, session: &str, events: impl IntoIterator<Item = Event>) {
-    store.transcripts().await.unwrap().append(session, events).await.unwrap();
-}
+use crate::{NOTHING, found, hits, names, open, record};
 
 #[tokio::test]
 async fn a_question_finds_its_answer_and_words_find_only_themselves() {

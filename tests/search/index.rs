@@ -119,3 +119,61 @@ async fn a_deleted_store_gets_no_new_index() {
     assert!(matches!(search.find("apple", &Filter::default(), 9).await, Err(Error::NotFound(_))));
     assert!(!root.path().join(store.id()).exists());
 }
+
+/// Enough that a build takes some seconds, and saves on the way.
+async fn fill(store: &NamedStore, folders: std::ops::Range<u32>) {
+    for folder in folders {
+        let write = |n| {
+            Change::write(
+                format!("{folder}/{n}").parse().unwrap(),
+                format!("Note n{folder}x{n}. {}", "apple pear plum ".repeat(25)),
+            )
+        };
+        store.commit(Commit::by(Actor::Host).with_all((0..1000).map(write))).await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_build_goes_on_after_its_caller_gives_up() {
+    let store = open("memory://").await;
+    fill(&store, 0..2).await;
+    let search = store.search().await.unwrap();
+    let begun = async {
+        while search.progress().indexed == 0 {
+            tokio::task::yield_now().await;
+        }
+    };
+    tokio::select! {
+        biased;
+        () = begun => {}
+        _ = search.refresh() => panic!("the build was over before it showed progress"),
+    }
+    assert_eq!(found(&store, "n1x999").await, ["/1/999"]);
+    assert_eq!(search.progress().indexed, 2000, "nothing was indexed twice");
+}
+
+#[tokio::test]
+async fn a_build_that_is_killed_resumes_with_what_changed_since() {
+    let cli = crate::common::cli::Cli::new();
+    let store = open(cli.root()).await;
+    let meta = cli.root().join(store.id()).join("cache/search/notes/meta.json");
+    let is_half_built = || fs::read_to_string(&meta).is_ok_and(|meta| meta.contains(r#"listed\":\""#));
+    // A faster machine needs more notes to be caught in the middle.
+    let mut folders = 0;
+    while !is_half_built() {
+        fill(&store, folders..folders * 2 + 8).await;
+        folders = folders * 2 + 8;
+        fs::remove_file(&meta).ok();
+        let mut child = cli.command(&["reindex", "team"]).spawn().unwrap();
+        while !is_half_built() && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+    store.write("0/0", "quince").await.unwrap();
+    assert!(cli.json(&["reindex", "team"])["indexed"].as_u64().unwrap() < u64::from(folders) * 1000);
+    assert_eq!((found(&store, "quince").await, found(&store, "n0x0").await.len()), (vec!["/0/0".into()], 0));
+    let all = dreamstore::search::Request::new("apple").each_note_once().limit(usize::MAX);
+    assert_eq!(store.search().await.unwrap().find_with(&all).await.unwrap().hits.len(), folders as usize * 1000 - 1);
+}

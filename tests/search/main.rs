@@ -3,17 +3,22 @@
 mod command;
 #[path = "../common/mod.rs"]
 mod common;
+mod damage;
 mod erasure;
 mod events;
 mod grep;
 mod index;
+mod meaning;
 mod notes;
+mod ranking;
+mod words;
 
 use std::path::Path;
 
 use dreamstore::{
     NamedStore, Workspace,
     search::{Address, Filter, Hit},
+    transcript::Event,
 };
 
 /// A handle that shares nothing in RAM with any other, as another process's would.
@@ -36,6 +41,15 @@ fn names(hits: &[Hit]) -> Vec<String> {
         Address::Event { session, event, .. } => format!("{session}/{event}"),
     };
     hits.iter().map(name).collect()
+}
+
+async fn record(store: &NamedStore, session: &str, events: impl IntoIterator<Item = Event>) {
+    store.transcripts().await.unwrap().append(session, events).await.unwrap();
+}
+
+/// Noon on a day of May 2026.
+fn may(day: u8) -> jiff::Timestamp {
+    format!("2026-05-{day:02}T12:00:00Z").parse().unwrap()
 }
 
 const NOTHING: [&str; 0] = [];

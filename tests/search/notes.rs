@@ -1,4 +1,7 @@
-use dreamstore::{Actor, Change, Commit, Store, StoreExt, search::Filter};
+use dreamstore::{
+    Actor, Change, Commit, Store, StoreExt,
+    search::{Filter, Request},
+};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{NOTHING, common, found, hits, names, open};
@@ -83,7 +86,7 @@ async fn any_string_is_a_query_and_any_text_has_a_snippet() {
     let mut total = 0;
     for query in (0..150).map(|_| text(6)).chain(["xY ".repeat(500_000), "z".repeat(1 << 20)]) {
         let hits = hits(&store, &query, &Filter::default()).await;
-        assert!(hits.iter().all(|hit| hit.snippet.len() <= 406), "{query:?}");
+        assert!(hits.iter().all(|hit| hit.snippet.len() <= 506), "{query:?}");
         total += hits.len();
     }
     assert!(total > 100);
@@ -93,19 +96,49 @@ async fn any_string_is_a_query_and_any_text_has_a_snippet() {
 }
 
 #[tokio::test]
-async fn a_hit_gives_the_lines_that_match_best_and_can_be_read_around() {
+async fn a_hit_gives_the_passage_that_matches_best_and_can_be_read_around() {
     let store = open("memory://").await;
     let filler = "Nothing of interest is on this line.\n".repeat(30);
-    let text = format!("A rollback is rare.\n{filler}Above.\nWe wrote the rollback plan.\nBelow.\n{filler}");
+    let text = format!("A rollback is rare.\n{filler}Above.\n## Plan\nWe wrote the rollback plan.\n## Below\n{filler}");
     let search = store.search().await.unwrap();
     for text in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
         store.write("plan.md", text).await.unwrap();
-        let hit = hits(&store, "write rollbacks", &Filter::default()).await.remove(0);
-        assert_eq!((&*hit.address.to_string(), &*hit.snippet), ("/plan.md:33", "We wrote the rollback plan."));
-        let around = search.around(&hit.address, 1).await.unwrap();
-        assert_eq!(around[0].snippet, "Above.\nWe wrote the rollback plan.\nBelow.");
-        assert_eq!(around[0].address.to_string(), "/plan.md:32-34");
-        assert_eq!(search.around(&hit.address, usize::MAX).await.unwrap()[0].address.to_string(), "/plan.md:1-64");
+        let hits = hits(&store, "write rollbacks", &Filter::default()).await;
+        assert_eq!(
+            (&*hits[0].address.to_string(), &*hits[0].snippet),
+            ("/plan.md:33-34", "## Plan\nWe wrote the rollback plan.")
+        );
+        assert!(hits[1].snippet.starts_with("A rollback is rare.\n") && hits.len() == 2);
+        let around = search.around(&hits[0].address, 1).await.unwrap();
+        assert_eq!(around[0].snippet, "Above.\n## Plan\nWe wrote the rollback plan.\n## Below");
+        assert_eq!(around[0].address.to_string(), "/plan.md:32-35");
+        assert_eq!(search.around(&hits[0].address, usize::MAX).await.unwrap()[0].address.to_string(), "/plan.md:1-65");
+        assert_eq!(search.find_with(&Request::new("rollback").each_note_once()).await.unwrap().hits.len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_name_finds_a_long_note_once_and_lifts_its_other_passages() {
+    let store = open("memory://").await;
+    let section = |n| format!("## Part {n}\n{}\n", "Nothing of interest is on this line. ".repeat(9));
+    for name in ["postgres", "redis"] {
+        let sections: String = (0..20).map(section).collect();
+        store.write(format!("{name}.md"), format!("{sections}## Last\nBackups run nightly.")).await.unwrap();
+    }
+    assert_eq!(found(&store, "redis").await, ["/redis.md"]);
+    let best = hits(&store, "redis backups", &Filter::default()).await.remove(0);
+    assert_eq!((&*best.address.to_string(), &*best.snippet), ("/redis.md:41-42", "## Last\nBackups run nightly."));
+}
+
+#[tokio::test]
+async fn front_matter_is_searched_and_the_body_is_shown() {
+    let store = open("memory://").await;
+    let note = "---\nname: Release steps\ndescription: How we ship\n---\n\nTag first, then run make publish.\n";
+    for note in [note.into(), format!("\u{feff}{}", note.replace('\n', "\r\n"))] {
+        store.write("a.md", note).await.unwrap();
+        let hit = hits(&store, "how do we ship a release?", &Filter::default()).await.remove(0);
+        assert_eq!((&*hit.address.to_string(), &*hit.snippet), ("/a.md:6", "Tag first, then run make publish."));
+        assert_eq!(found(&store, "description").await, NOTHING);
     }
 }
 
@@ -146,9 +179,11 @@ async fn real_wikis_are_searchable_by_every_two_character_word() {
         let notes = store.load(store.list(&Default::default()).await.unwrap()).await.unwrap();
         let search = store.search().await.unwrap();
         for word in notes.iter().filter_map(|note| word.find_iter(&note.text).nth(20)).map(|word| word.as_str()) {
-            let hits = search.find(word, &Filter::default(), usize::MAX).await.unwrap();
+            let hits = search.find_with(&Request::new(word).each_note_once().limit(usize::MAX)).await.unwrap().hits;
             assert_eq!(hits.len(), notes.iter().filter(|note| note.text.contains(word)).count(), "{word}");
-            assert!(hits.iter().all(|hit| hit.snippet.contains(word)), "{word}");
+            let in_body = |note: &&dreamstore::Memory| note.text.rsplit("\n---").next().unwrap().contains(word);
+            let shown = hits.iter().filter(|hit| hit.snippet.contains(word)).count();
+            assert!(shown * 2 >= notes.iter().filter(in_body).count(), "{word}");
         }
     }
 }

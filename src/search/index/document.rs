@@ -1,206 +1,144 @@
-//! What the index keeps about a note or an event. It keeps no text but single terms.
+//! Making the index's documents, one for each passage.
 
-use std::{collections::HashMap, fmt::Display, sync::LazyLock};
+use jiff::Timestamp;
+use tantivy::TantivyDocument;
 
-use jiff::{Timestamp, tz::Offset};
-use tantivy::{
-    TantivyDocument, Term,
-    schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
+use super::{
+    schema::{Column, TAGS, TEXT, Tag},
+    traits::{Standing, Traits},
 };
-
 use crate::{
-    Memory, Result, Sha256, links,
-    search::filter::filed_role,
+    Loaded, Memory, Record, links,
+    search::{
+        filter::filed_role,
+        text::{Analysis, Analyzer, Passage, Text, days, hash, inherited},
+    },
     transcript::{Event, Role, chunk, is_dream_log},
-    words::{self, Purpose},
+    words,
 };
 
-/// The terms of the text.
-pub const TEXT: Field = Field::from_field_id(0);
-/// Exact facts about the document: see [`Tag`].
-pub const TAGS: Field = Field::from_field_id(1);
-
-/// How many stems are remembered while indexing.
-const MOST_STEMS: usize = 200_000;
-
-/// A number kept for each document.
-#[derive(Clone, Copy)]
-pub enum Column {
-    /// The first sequence number of its memory, which for an event is its chunk.
-    Memory,
-    /// The two halves of its version's id.
-    Sequence,
-    Check,
-    Time,
-    /// An event's number.
-    Number,
-    /// That number plus a hash of its session, so that neighbours have neighbouring places.
-    Place,
-    /// An event's [`Traits`].
-    Traits,
-}
-
-impl Column {
-    pub const NAMES: [&str; 7] = ["memory", "sequence", "check", "time", "number", "place", "traits"];
-
-    fn field(self) -> Field {
-        Field::from_field_id(2 + self as u32)
-    }
-}
-
-pub fn schema() -> Schema {
-    static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
-        let indexed = |tokenizer, option, lengths| {
-            let indexing = TextFieldIndexing::default().set_tokenizer(tokenizer).set_index_option(option);
-            TextOptions::default().set_indexing_options(indexing.set_fieldnorms(lengths))
-        };
-        let mut schema = Schema::builder();
-        schema.add_text_field("text", indexed("whitespace", IndexRecordOption::WithFreqs, true));
-        schema.add_text_field("tags", indexed("raw", IndexRecordOption::Basic, false));
-        for name in Column::NAMES {
-            schema.add_u64_field(name, FAST);
-        }
-        schema.build()
-    });
-    SCHEMA.clone()
-}
-
-/// The kinds of term in [`TAGS`].
-#[derive(Clone, Copy)]
-pub enum Tag {
-    Memory,
-    Version,
-    Folder,
-    Session,
-    /// A term of the speaker's name.
-    Speaker,
-    /// A term of the event's date.
-    Date,
-    /// The [digest](Self::digest) of a name that links can call the note by.
-    Name,
-    /// That of a name that the note links to.
-    Link,
-}
-
-impl Tag {
-    /// A name can be longer than a term may.
-    pub fn digest(name: &str) -> String {
-        format!("{:.16}", Sha256::of(name))
-    }
-
-    fn text(self, value: impl Display) -> String {
-        format!("{}:{value}", self as u8)
-    }
-
-    pub fn term(self, value: impl Display) -> Term {
-        Term::from_field_text(TAGS, &self.text(value))
-    }
-}
-
-/// What filters and ranking need to know of an event.
-#[derive(Clone, Copy)]
-pub struct Traits {
-    pub role: Role,
-    pub of_dream: bool,
-    /// Whether it ends by asking something.
-    pub asks: bool,
-}
-
-impl Traits {
-    fn pack(self) -> u64 {
-        (self.role as u64) << 2 | u64::from(self.of_dream) << 1 | u64::from(self.asks)
-    }
-
-    pub fn unpack(bits: u64) -> Self {
-        let role = Role::ALL.into_iter().find(|&role| role as u64 == bits >> 2).unwrap_or(Role::Context);
-        Self { role, of_dream: bits & 2 != 0, asks: bits & 1 != 0 }
-    }
-}
-
-/// Makes documents, remembering stems since most words repeat.
+/// Makes documents.
 #[derive(Default)]
-pub struct Documents {
-    stems: HashMap<Box<str>, Box<str>>,
-}
+pub struct Documents(Analyzer);
 
 impl Documents {
-    /// A note's one document, or one for each event of a chunk.
-    pub fn of(&mut self, memory: &Memory) -> Result<Vec<TantivyDocument>> {
-        let Some((session, _)) = chunk::locate(&memory.path) else { return Ok(vec![self.note(memory)]) };
-        let Sha256(hash) = Sha256::of(&session);
-        // Far from both ends of the range, so that places can be added to and taken from.
-        let origin = u64::from_be_bytes(std::array::from_fn(|at| hash[at])) >> 2 | 1 << 62;
-        Ok(chunk::events(memory)?.iter().map(|event| self.event(memory, &session, origin, event)).collect())
+    /// Visits a document for each passage of what was loaded from `records`, and for each damaged version.
+    pub fn each<E>(
+        &mut self,
+        records: &[Record],
+        loaded: &Loaded,
+        mut visit: impl FnMut(TantivyDocument) -> Result<(), E>,
+    ) -> Result<(), E> {
+        for memory in &loaded.memories {
+            let (texts, damage) = Text::all_in(memory);
+            damage.iter().try_for_each(|_| visit(damaged(&memory.record)))?;
+            let session = chunk::locate(&memory.path).unwrap_or_default().0;
+            for text in &texts {
+                let documents = match &text.event {
+                    Some(event) => self.event(&memory.record, &session, event, &text.passages),
+                    None => self.note(memory, &text.passages),
+                };
+                documents.into_iter().try_for_each(&mut visit)?;
+            }
+        }
+        let is_damaged = |record: &&Record| loaded.damaged.iter().any(|damage| damage.version == record.id);
+        records.iter().filter(is_damaged).map(damaged).try_for_each(visit)
     }
 
-    fn note(&mut self, note: &Memory) -> TantivyDocument {
-        let path = note.path.as_str();
-        let name = path.strip_suffix(".md").unwrap_or(path);
-        // A note's name says what it is about, so it counts twice.
-        let mut document = self.start(note, &[name, name, &note.text], Some(note.record.created_at));
-        for folder in note.path.ancestors() {
-            document.add_text(TAGS, Tag::Folder.text(folder.as_folder()));
+    fn note(&mut self, note: &Memory, passages: &[Passage]) -> Vec<TantivyDocument> {
+        let (path, origin) = (note.path.as_str(), origin(note.path.as_str()));
+        let name = self.0.terms(path.strip_suffix(".md").unwrap_or(path));
+        let folders: Vec<_> = note.path.ancestors().map(|folder| Tag::Folder.text(folder.as_folder())).collect();
+        let mut documents = Vec::new();
+        for (number, passage) in passages.iter().enumerate() {
+            let mut analysis = self.0.analyze(&passage.text);
+            if number == 0 {
+                // A note's name says what it is about, so it counts twice.
+                analysis.terms.extend([&*name, &name, &self.0.terms(&passage.fields)]);
+            } else {
+                let above = self.0.terms(&passage.topic) + &name;
+                above.split_whitespace().for_each(|term| analysis.terms.extend([&inherited(term), " "]));
+            }
+            let standing = Standing { role: None, of_dream: false, number, passages: passages.len() };
+            let mut document = start(&note.record, origin + number as u64, Some(note.record.created_at));
+            add_passage(&mut document, passage, standing, analysis);
+            folders.iter().for_each(|folder| document.add_text(TAGS, folder));
+            documents.push(document);
         }
         for (tag, names) in [
             (Tag::Name, links::names(&note.path, &note.text)),
             (Tag::Link, links::linked_names(&note.path, &note.text)),
         ] {
-            names.iter().for_each(|name| document.add_text(TAGS, tag.text(Tag::digest(name))));
+            names.iter().for_each(|name| documents[0].add_text(TAGS, tag.text(Tag::digest(name))));
         }
-        document
+        documents
     }
 
-    fn event(&mut self, chunk: &Memory, session: &str, origin: u64, event: &Event) -> TantivyDocument {
-        let is_call = event.role == Role::ToolCall;
-        // In a call's JSON, `\n` would otherwise become the start of the next word.
-        let text = if is_call { &event.text.replace("\\n", " ").replace("\\t", " ") } else { &event.text };
-        let mut document = self.start(chunk, &[event.name.as_deref().unwrap_or_default(), text], event.time);
-        document.add_text(TAGS, Tag::Session.text(session));
-        for term in words::terms(speaker(event).unwrap_or_default()) {
-            document.add_text(TAGS, Tag::Speaker.text(term));
-        }
-        for term in event.time.iter().flat_map(|&time| words::of_date(Offset::UTC.to_datetime(time).date())) {
-            document.add_text(TAGS, Tag::Date.text(term));
-        }
-        let asks = event.text.trim_end().ends_with(['?', '？']);
-        let traits = Traits { role: filed_role(event), of_dream: is_dream_log(session), asks };
-        document.add_u64(Column::Number.field(), event.number);
-        document.add_u64(Column::Place.field(), origin + event.number);
-        document.add_u64(Column::Traits.field(), traits.pack());
-        document
+    fn event(&mut self, chunk: &Record, session: &str, event: &Event, passages: &[Passage]) -> Vec<TantivyDocument> {
+        let name = self.0.terms(event.name.as_deref().unwrap_or_default());
+        let mut tags = vec![Tag::Session.text(session)];
+        let speaker = speaker(event).map(words::all).unwrap_or_default();
+        tags.extend(speaker.iter().map(|word| Tag::Speaker.text(words::stem(word))));
+        let days = event.local_day().map(days::of_date).map(days::terms).unwrap_or_default();
+        tags.extend(days.iter().map(|term| Tag::Date.text(term)));
+        let (place, role) = (origin(session) + event.number, Some(filed_role(event)));
+        let document = |(number, passage): (usize, &Passage)| {
+            let mut analysis = self.0.analyze(&passage.text);
+            analysis.terms.push_str(&name);
+            analysis.values ^= hash(&name);
+            let standing = Standing { role, of_dream: is_dream_log(session), number, passages: passages.len() };
+            let mut document = start(chunk, place, event.time);
+            add_passage(&mut document, passage, standing, analysis);
+            tags.iter().for_each(|tag| document.add_text(TAGS, tag));
+            document.add_u64(Column::Number.field(), event.number);
+            document
+        };
+        passages.iter().enumerate().map(document).collect()
     }
+}
 
-    fn start(&mut self, memory: &Memory, texts: &[&str], time: Option<Timestamp>) -> TantivyDocument {
-        let mut terms = String::new();
-        for text in texts {
-            words::each(text, Purpose::Text, |word, _| self.push_term(word, &mut terms));
-        }
-        let (version, first) = (memory.record.id, memory.record.memory_id.first_version().sequence());
-        let mut document = TantivyDocument::new();
-        document.add_text(TEXT, terms);
-        document.add_text(TAGS, Tag::Memory.text(first));
-        document.add_text(TAGS, Tag::Version.text(version.sequence()));
-        document.add_u64(Column::Memory.field(), first);
-        document.add_u64(Column::Sequence.field(), version.sequence());
-        document.add_u64(Column::Check.field(), version.parts().1.into());
-        if let Some(time) = time {
-            document.add_u64(Column::Time.field(), tantivy::i64_to_u64(time.as_microsecond()));
-        }
-        document
-    }
+/// The first place of a session or a note: far from both ends of the range, so that places can be
+/// added to and taken from.
+fn origin(name: &str) -> u64 {
+    hash(name) >> 2 | 1 << 62
+}
 
-    fn push_term(&mut self, word: &str, terms: &mut String) {
-        if let Some(stem) = self.stems.get(word) {
-            terms.push_str(stem);
-        } else {
-            let stem = words::stem(word);
-            terms.push_str(&stem);
-            if self.stems.len() < MOST_STEMS {
-                self.stems.insert(word.into(), stem.into());
-            }
-        }
-        terms.push(' ');
+fn start(record: &Record, place: u64, time: Option<Timestamp>) -> TantivyDocument {
+    let (version, first) = (record.id, record.memory_id.first_version().sequence());
+    let mut document = TantivyDocument::new();
+    document.add_text(TAGS, Tag::Memory.text(first));
+    document.add_text(TAGS, Tag::Version.text(version.sequence()));
+    document.add_u64(Column::Memory.field(), first);
+    document.add_u64(Column::Sequence.field(), version.sequence());
+    document.add_u64(Column::Check.field(), version.parts().1.into());
+    document.add_u64(Column::Place.field(), place);
+    if let Some(time) = time {
+        document.add_u64(Column::Time.field(), tantivy::i64_to_u64(time.as_microsecond()));
     }
+    document
+}
+
+fn add_passage(document: &mut TantivyDocument, passage: &Passage, standing: Standing, analysis: Analysis) {
+    let Analysis { terms, language, cues, sketch, values } = analysis;
+    document.add_text(TEXT, terms);
+    language.iter().for_each(|language| document.add_text(TAGS, Tag::Language.text(language.label())));
+    passage.digest().iter().for_each(|&digest| document.add_u64(Column::Digest.field(), digest));
+    for (column, value) in [
+        (Column::Traits, Traits::new(standing, cues, values).0.into()),
+        (Column::Start, passage.bytes.start as u64),
+        (Column::Length, passage.bytes.len() as u64),
+        (Column::SketchLow, sketch.0 as u64),
+        (Column::SketchHigh, (sketch.0 >> 64) as u64),
+    ] {
+        document.add_u64(column.field(), value);
+    }
+}
+
+fn damaged(record: &Record) -> TantivyDocument {
+    let mut document = start(record, origin(&record.id.to_string()), None);
+    document.add_text(TAGS, Tag::Damaged.text(""));
+    document.add_u64(Column::Traits.field(), 0);
+    document
 }
 
 /// Who is speaking: the event's name, or the label of a line such as `Ann: hello`.

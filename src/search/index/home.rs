@@ -11,13 +11,14 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tantivy::directory::{Directory, MmapDirectory, RamDirectory};
 
-use super::{document::schema, failed, guard, segment::Segment, view::settings};
+use super::{failed, guard, schema::schema, segment::Segment, view::settings};
 use crate::{Cursor, Error, Result, private};
 
 /// Changes whenever documents or terms do, so that an older index is built again.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 const LOCK: &str = "lock";
 const META: &str = "meta.json";
+const VECTORS: &str = "vectors";
 /// Opening checks every file up to this size, and any larger one that was touched after its commit.
 const ALWAYS_CHECKED_BYTES: u64 = 1 << 20;
 
@@ -28,24 +29,29 @@ pub enum Home {
 }
 
 /// What each commit of the index says about itself.
-#[derive(Serialize, Deserialize)]
-struct Stamp {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Stamp {
     format: u32,
-    cursor: Cursor,
+    /// The index reflects every commit up to here.
+    pub cursor: Cursor,
+    /// While it is first built, the path that the listing at `cursor` has reached.
+    pub listed: Option<String>,
 }
 
-pub fn stamp(cursor: Cursor) -> Result<String> {
-    serde_json::to_string(&Stamp { format: FORMAT, cursor }).map_err(failed)
+impl Stamp {
+    pub fn new(cursor: Cursor, listed: Option<String>) -> Self {
+        Self { format: FORMAT, cursor, listed }
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        serde_json::from_str::<Self>(text).ok().filter(|stamp| stamp.format == FORMAT)
+    }
 }
 
-fn cursor_in(stamp: &str) -> Option<Cursor> {
-    serde_json::from_str::<Stamp>(stamp).ok().filter(|stamp| stamp.format == FORMAT).map(|stamp| stamp.cursor)
-}
-
-/// A whole, sound index, which reflects every commit up to `cursor`.
+/// A sound index.
 pub struct Saved {
     pub index: tantivy::Index,
-    pub cursor: Cursor,
+    pub stamp: Stamp,
     pub segments: Vec<Arc<Segment>>,
 }
 
@@ -68,12 +74,17 @@ impl Home {
         }
     }
 
+    /// The file of the passages' vectors.
+    pub fn vectors(&self) -> Option<PathBuf> {
+        if let Self::Folder(folder) = self { Some(folder.join(VECTORS)) } else { None }
+    }
+
     /// Whether the folder holds nothing but its lock.
     pub fn is_empty(&self) -> bool {
         matches!(self, Self::Folder(folder) if fs::read_dir(folder).is_ok_and(|files| files.count() <= 1))
     }
 
-    /// The saved index, once nobody is changing it; `None` if it is missing, unfinished or damaged.
+    /// The saved index, once nobody is changing it; `None` if it is missing or damaged.
     pub fn read(&self) -> Option<Saved> {
         let _shared = match self {
             Self::Folder(folder) => Some(File::open(folder.join(LOCK)).ok().filter(|lock| lock.lock_shared().is_ok())?),
@@ -86,7 +97,7 @@ impl Home {
     pub fn peek(&self) -> Option<Cursor> {
         let Self::Folder(folder) = self else { return None };
         let meta: serde_json::Value = serde_json::from_slice(&fs::read(folder.join(META)).ok()?).ok()?;
-        cursor_in(meta["payload"].as_str()?)
+        Some(Stamp::parse(meta["payload"].as_str()?)?.cursor)
     }
 
     /// Whether another process has the turn.
@@ -113,10 +124,10 @@ impl Home {
         let open = || {
             let index = tantivy::Index::open(self.directory().ok()?).ok()?;
             let meta = index.load_metas().ok()?;
-            let cursor = cursor_in(meta.payload.as_deref()?)?;
+            let stamp = Stamp::parse(meta.payload.as_deref()?)?;
             let sound =
                 meta.schema == schema() && meta.list_segment_files().iter().all(|file| self.is_sound(&index, file));
-            Some(Saved { segments: sound.then(|| Segment::all(&index))?.ok()?, index, cursor })
+            Some(Saved { segments: sound.then(|| Segment::all(&index))?.ok()?, index, stamp })
         };
         guard(|| Ok(open())).ok()?
     }
@@ -132,6 +143,10 @@ impl Home {
 }
 
 impl Turn {
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
     pub fn saved(&self) -> Option<Saved> {
         self.home.open()
     }
@@ -152,7 +167,7 @@ impl Turn {
     /// Removes every file that the last commit does not need, such as those that a crash left.
     pub fn sweep(&self, index: &tantivy::Index) -> Result<()> {
         let needed = index.load_metas().map_err(failed)?.list_segment_files();
-        let bookkeeping = [META, ".managed.json", ".tantivy-writer.lock"].map(Path::new);
+        let bookkeeping = [META, VECTORS, ".managed.json", ".tantivy-writer.lock"].map(Path::new);
         self.remove_all_but(|file| needed.contains(file) || bookkeeping.contains(&file))
     }
 

@@ -11,13 +11,15 @@ use tantivy::{
 };
 
 use super::{
-    document::{Column, TAGS, TEXT, Traits},
     failed,
+    layout::Layout,
+    schema::{Column, TAGS, TEXT, Tag},
+    traits::Traits,
 };
-use crate::{Result, VersionId};
+use crate::{Result, VersionId, search::text::Sketch, words::Language};
 
 /// How many documents tantivy packs together.
-pub const BLOCK: usize = 128;
+const BLOCK: usize = 128;
 
 pub struct Segment {
     reader: SegmentReader,
@@ -25,15 +27,10 @@ pub struct Segment {
     tags: Arc<InvertedIndexReader>,
     pub lengths: FieldNormReader,
     columns: Vec<Option<columnar::Column<u64>>>,
-    runs: OnceLock<Vec<Run>>,
-}
-
-/// Consecutive documents that are consecutive events of one session.
-struct Run {
-    places: Range<u64>,
-    first: DocId,
-    /// The furthest that this run or any before it reaches. Rewritten chunks overlap.
-    reach: u64,
+    /// Decoded on first use, since ranking reads these for many documents.
+    traits: OnceLock<Vec<Traits>>,
+    layout: OnceLock<Layout>,
+    languages: OnceLock<Vec<Language>>,
 }
 
 impl Segment {
@@ -50,7 +47,9 @@ impl Segment {
             tags: reader.inverted_index(TAGS)?,
             lengths: reader.get_fieldnorms_reader(TEXT)?,
             columns: columns.collect::<tantivy::Result<_>>()?,
-            runs: OnceLock::new(),
+            traits: OnceLock::new(),
+            layout: OnceLock::new(),
+            languages: OnceLock::new(),
             reader,
         })
     }
@@ -87,18 +86,20 @@ impl Segment {
 
     /// Visits each document that holds `term`, in order, with how often it does.
     pub fn postings(&self, term: &Term, mut visit: impl FnMut(DocId, u32)) -> Result<()> {
-        self.blocks(term, |docs, times| docs.iter().zip(times).for_each(|(&doc, &times)| visit(doc, times)))
-    }
-
-    /// The same, up to [`BLOCK`] documents at a time.
-    pub fn blocks(&self, term: &Term, mut visit: impl FnMut(&[DocId], &[u32])) -> Result<()> {
         let blocks = self.dictionary(term).read_block_postings(term, IndexRecordOption::WithFreqs).map_err(failed)?;
         let Some(mut blocks) = blocks else { return Ok(()) };
         while !blocks.docs().is_empty() {
-            visit(blocks.docs(), if term.field() == TEXT { blocks.freqs() } else { &[1; BLOCK] });
+            let times = if term.field() == TEXT { blocks.freqs() } else { &[1; BLOCK] };
+            blocks.docs().iter().zip(times).for_each(|(&doc, &times)| visit(doc, times));
             blocks.advance();
         }
         Ok(())
+    }
+
+    /// The documents that have `tag`, in order.
+    pub fn tagged(&self, tag: &Term) -> Result<Vec<DocId>> {
+        let mut docs = Vec::new();
+        self.postings(tag, |doc, _| docs.push(doc)).map(|()| docs)
     }
 
     /// Visits every term in the dictionaries.
@@ -112,7 +113,28 @@ impl Segment {
         Ok(())
     }
 
-    fn optional(&self, column: Column, doc: DocId) -> Option<u64> {
+    /// The terms of the text that start with `start`, up to `most`.
+    pub fn terms_from(&self, start: &str, most: usize) -> Result<Vec<String>> {
+        let end = [start.as_bytes(), &[u8::MAX]].concat();
+        let mut stream = self.text.terms().range().ge(start).lt(end).into_stream().map_err(failed)?;
+        let next = || stream.next().map(|(term, _)| String::from_utf8_lossy(term).into_owned());
+        Ok(std::iter::from_fn(next).take(most).collect())
+    }
+
+    /// The languages besides English whose stems it has.
+    pub fn languages(&self) -> &[Language] {
+        let is_used = |language: &Language| self.count(&Tag::Language.term(language.label())).is_ok_and(|n| n > 0);
+        self.languages.get_or_init(|| Language::others().filter(is_used).collect())
+    }
+
+    /// The value of each document, for a column that all have.
+    fn whole(&self, column: Column) -> Vec<u64> {
+        let mut values = vec![0; self.size()];
+        self.columns[column as usize].iter().for_each(|column| column.values.get_range(0, &mut values));
+        values
+    }
+
+    pub fn optional(&self, column: Column, doc: DocId) -> Option<u64> {
         self.columns[column as usize].as_ref()?.first(doc)
     }
 
@@ -128,35 +150,21 @@ impl Segment {
         Timestamp::from_microsecond(tantivy::u64_to_i64(self.optional(Column::Time, doc)?)).ok()
     }
 
-    pub fn traits(&self, doc: DocId) -> Traits {
-        Traits::unpack(self.get(Column::Traits, doc))
+    pub fn traits(&self) -> &[Traits] {
+        self.traits.get_or_init(|| self.whole(Column::Traits).into_iter().map(|bits| Traits(bits as u32)).collect())
     }
 
-    /// The events at `places`, each with its place.
-    pub fn events_at(&self, places: Range<u64>) -> impl Iterator<Item = (u64, DocId)> {
-        let runs = self.runs.get_or_init(|| self.find_runs());
-        let reaching = &runs[runs.partition_point(|run| run.reach <= places.start)..];
-        reaching.iter().take_while(move |run| run.places.start < places.end).flat_map(move |run| {
-            let shared = run.places.start.max(places.start)..run.places.end.min(places.end);
-            shared.map(|place| (place, run.first + (place - run.places.start) as DocId))
-        })
+    pub fn layout(&self) -> &Layout {
+        self.layout.get_or_init(|| Layout::new(self.whole(Column::Place), &self.whole(Column::Sequence)))
     }
 
-    fn find_runs(&self) -> Vec<Run> {
-        let mut runs = Vec::<Run>::new();
-        for doc in 0..self.reader.max_doc() {
-            let place = self.get(Column::Place, doc);
-            match runs.last_mut() {
-                Some(run) if run.places.end == place => run.places.end += 1,
-                _ => runs.push(Run { places: place..place + 1, first: doc, reach: 0 }),
-            }
-        }
-        runs.sort_unstable_by_key(|run| run.places.start);
-        let mut reach = 0;
-        for run in &mut runs {
-            reach = run.places.end.max(reach);
-            run.reach = reach;
-        }
-        runs
+    /// Where a passage is in the text of its note or event.
+    pub fn bytes(&self, doc: DocId) -> Range<usize> {
+        let start = self.get(Column::Start, doc) as usize;
+        start..start + self.get(Column::Length, doc) as usize
+    }
+
+    pub fn sketch(&self, doc: DocId) -> Sketch {
+        Sketch(u128::from(self.get(Column::SketchHigh, doc)) << 64 | u128::from(self.get(Column::SketchLow, doc)))
     }
 }

@@ -1,15 +1,19 @@
 //! The index at one position: what is saved, with the latest changes laid over it in RAM.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
 
-use tantivy::{DocId, IndexSettings, directory::RamDirectory, store::Compressor};
+use tantivy::{DocId, IndexSettings, Term, directory::RamDirectory, store::Compressor};
 
 use super::{
-    document::{Column, Documents, schema},
+    document::Documents,
     failed,
+    schema::{Column, Tag, schema},
     segment::Segment,
 };
-use crate::{Cursor, Memory, Record, Result, search::Scope};
+use crate::{Cursor, Loaded, Record, Result, VersionId, search::Scope};
 
 /// Past any of these, changes are saved. They bound the work that each new process repeats.
 const MOST_UNSAVED_BYTES: usize = 256 << 10;
@@ -41,6 +45,33 @@ impl View {
                 || self.changed.get(&reader.get(Column::Memory, doc)).is_none_or(|&first| first <= segment))
     }
 
+    /// Each current document, with its segment.
+    pub fn documents(&self) -> impl Iterator<Item = (&Segment, DocId)> {
+        self.segments.iter().enumerate().flat_map(move |(at, segment)| {
+            (0..segment.size() as DocId).filter(move |&doc| self.is_current(at, doc)).map(move |doc| (&**segment, doc))
+        })
+    }
+
+    /// What the vectors of the current passages are filed under.
+    pub fn digests(&self) -> HashSet<u64> {
+        self.documents().filter_map(|(segment, doc)| segment.optional(Column::Digest, doc)).collect()
+    }
+
+    /// The current versions that have a document with any of `tags`.
+    pub fn versions_with(&self, tags: &[Term]) -> Result<BTreeSet<VersionId>> {
+        let mut versions = BTreeSet::new();
+        for (at, segment) in self.segments.iter().enumerate() {
+            let mut add = |doc, _| versions.extend(self.is_current(at, doc).then(|| segment.version(doc)));
+            tags.iter().try_for_each(|tag| segment.postings(tag, &mut add))?;
+        }
+        Ok(versions)
+    }
+
+    /// The current versions that could not be read when they were indexed.
+    pub fn damaged(&self) -> Result<BTreeSet<VersionId>> {
+        self.versions_with(&[Tag::Damaged.term("")])
+    }
+
     pub fn has_room_for(&self, changes: &[Record]) -> bool {
         let bytes: usize = changes.iter().map(|record| record.content_size_bytes.unwrap_or(0) as usize).sum();
         self.unsaved_bytes + bytes <= MOST_UNSAVED_BYTES
@@ -48,19 +79,16 @@ impl View {
             && self.segments.len() - self.saved < MOST_UNSAVED_SEGMENTS
     }
 
-    /// This view after `changes`, which left `memories` current and reached `cursor`.
-    pub fn with(&self, changes: &[Record], memories: &[Memory], cursor: Cursor) -> Result<Self> {
+    /// This view after `changes`, which left what was `loaded` current and reached `cursor`.
+    pub fn with(&self, changes: &[Record], loaded: &Loaded, cursor: Cursor) -> Result<Self> {
         let mut view = Self { cursor, ..self.clone() };
         let next = view.segments.len();
         view.changed.extend(changes.iter().map(|record| (record.memory_id.first_version().sequence(), next)));
-        if !memories.is_empty() {
-            view.unsaved_bytes += memories.iter().map(|memory| memory.text.len()).sum::<usize>();
+        if !loaded.memories.is_empty() || !loaded.damaged.is_empty() {
+            view.unsaved_bytes += loaded.memories.iter().map(|memory| memory.text.len()).sum::<usize>();
             let builder = tantivy::Index::builder().schema(schema()).settings(settings());
             let mut writer = builder.single_segment_index_writer(RamDirectory::create(), 1 << 20).map_err(failed)?;
-            let mut documents = Documents::default();
-            for memory in memories {
-                documents.of(memory)?.into_iter().try_for_each(|one| writer.add_document(one)).map_err(failed)?;
-            }
+            Documents::default().each(changes, loaded, |document| writer.add_document(document)).map_err(failed)?;
             view.segments.extend(writer.finalize().and_then(|index| Segment::all(&index)).map_err(failed)?);
         }
         Ok(view)

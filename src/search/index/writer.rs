@@ -1,5 +1,7 @@
 //! Saving changes to the index, and scrubbing removed text from it.
 
+use std::time::{Duration, Instant};
+
 use tantivy::{
     IndexWriter,
     index::SegmentId,
@@ -7,25 +9,35 @@ use tantivy::{
 };
 
 use super::{
-    document::{Documents, Tag},
+    document::Documents,
     failed, guard,
-    home::{Turn, stamp},
+    home::{Stamp, Turn},
+    schema::Tag,
     segment::Segment,
     view::View,
 };
-use crate::{Cursor, Memory, Operation, Record, Result, search::Scope};
+use crate::{
+    Cursor, Loaded, Operation, Record, Result,
+    search::{Scope, vectors::Vectors},
+};
 
-/// Bounds both tantivy's tables and the text that waits for them.
+/// Bounds tantivy's tables.
 const BUFFER_BYTES: usize = 64 << 20;
 /// Segments with more documents are merged only to drop deleted ones, which bounds a merge's RAM.
 const MOST_MERGED_DOCS: usize = 10_000;
+/// Long work is committed as it goes, so that a kill loses little. Each commit leaves a segment that
+/// every search has to visit, so the time between them doubles.
+const FIRST_INTERVAL: Duration = Duration::from_secs(1);
+const LONGEST_INTERVAL: Duration = Duration::from_secs(16);
 
 pub struct Writer {
     writer: IndexWriter,
     documents: Documents,
-    buffered: usize,
-    /// Where the index stood; `None` while it is first built.
-    started: Option<Cursor>,
+    /// What the last commit said.
+    stamp: Option<Stamp>,
+    /// When the work so far is next committed, and how long that will have taken.
+    checkpoint: Instant,
+    interval: Duration,
     /// The redaction and prune markers passed on the way.
     removals: Vec<Record>,
     /// Last, so that it is given up after tantivy's threads have stopped.
@@ -33,13 +45,21 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(turn: Turn, index: &tantivy::Index, started: Option<Cursor>) -> Result<Self> {
+    pub fn new(turn: Turn, index: &tantivy::Index, stamp: Option<Stamp>) -> Result<Self> {
         // A crash may have left files under the names that this writer will choose.
         turn.sweep(index)?;
         let options = IndexWriterOptions::builder().memory_budget_per_thread(BUFFER_BYTES).num_merge_threads(1);
         let writer = index.writer_with_options(options.build()).map_err(failed)?;
         writer.set_merge_policy(Box::new(NoMergePolicy));
-        Ok(Self { writer, documents: Documents::default(), buffered: 0, started, removals: Vec::new(), turn })
+        Ok(Self {
+            writer,
+            documents: Documents::default(),
+            stamp,
+            checkpoint: Instant::now() + FIRST_INTERVAL,
+            interval: FIRST_INTERVAL,
+            removals: Vec::new(),
+            turn,
+        })
     }
 
     pub fn into_turn(self) -> Turn {
@@ -66,32 +86,45 @@ impl Writer {
         self.removals.extend(markers);
     }
 
-    pub fn add(&mut self, memories: &[Memory]) -> Result<()> {
-        for memory in memories {
-            for document in self.documents.of(memory)? {
-                self.writer.add_document(document).map_err(failed)?;
-            }
-            self.buffered += memory.text.len();
+    /// Adds what was `loaded` from `records`, and says how many passages that was.
+    pub fn add(&mut self, records: &[Record], loaded: &Loaded) -> Result<usize> {
+        let mut passages = 0;
+        let add = |document| self.writer.add_document(document).map(|_| passages += 1);
+        self.documents.each(records, loaded, add).map_err(failed)?;
+        Ok(passages)
+    }
+
+    /// Commits the work so far as having reached `stamp`, if that is due. It never passes a removal.
+    pub fn reach(&mut self, stamp: Stamp) -> Result<()> {
+        if Instant::now() >= self.checkpoint && self.removals.is_empty() {
+            self.stamp = Some(stamp);
+            self.commit()?;
+            self.interval = LONGEST_INTERVAL.min(self.interval * 2);
+            self.checkpoint = Instant::now() + self.interval;
         }
-        if self.buffered >= BUFFER_BYTES { self.commit(self.started) } else { Ok(()) }
+        Ok(())
     }
 
     /// Saves the index as being at `cursor`.
     ///
     /// A deleted document's terms stay in its segment until that is merged. The saved cursor passes
-    /// a removal only after the merge, so that whoever comes after a crash does the work again.
+    /// a removal only after the merge, and after the vectors have gone,
+    /// so that whoever comes after a crash does the work again.
     pub fn finish(mut self, scope: Scope, cursor: Cursor) -> Result<View> {
         let index = self.writer.index().clone();
         if !self.removals.is_empty() {
-            self.commit(self.started)?;
+            self.commit()?;
             for segment in Segment::all(&index).map_err(failed)? {
                 if self.holds_removed(&segment)? {
                     self.merge(&[segment.id()])?;
                 }
             }
             self.collect_garbage()?;
+            let view = View::new(scope, cursor, Segment::all(&index).map_err(failed)?);
+            Vectors::new(self.turn.home().vectors()).retain(&view.digests())?;
         }
-        self.commit(Some(cursor))?;
+        self.stamp = Some(Stamp::new(cursor, None));
+        self.commit()?;
         self.compact()?;
         self.collect_garbage()?;
         Ok(View::new(scope, cursor, Segment::all(&index).map_err(failed)?))
@@ -124,10 +157,11 @@ impl Writer {
         self.writer.merge(segments).wait().map(drop).map_err(failed)
     }
 
-    fn commit(&mut self, cursor: Option<Cursor>) -> Result<()> {
-        self.buffered = 0;
+    fn commit(&mut self) -> Result<()> {
         let mut commit = self.writer.prepare_commit().map_err(failed)?;
-        commit.set_payload(&cursor.map(stamp).transpose()?.unwrap_or_default());
+        commit.set_payload(
+            &self.stamp.as_ref().map(serde_json::to_string).transpose().map_err(failed)?.unwrap_or_default(),
+        );
         commit.commit().map(drop).map_err(failed)
     }
 

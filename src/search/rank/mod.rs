@@ -1,238 +1,131 @@
-//! Scoring: BM25 for notes, and BM25 within the surrounding conversation for events.
+//! Ranking passages.
+//!
+//! 1. [`lookup`] finds where each word and date of the [`query`] occurs, in any of its [`forms`].
+//! 2. [`scorer`] takes the passages that match best alone, by BM25, and [`meaning`] the nearest ones.
+//! 3. [`context`] scores those with their surroundings. Meaning is added, and the [`prior`] multiplies.
+//! 4. [`pick`] drops copies, shares the places out, and puts replaced statements lower.
 
-mod conversation;
+mod context;
+mod forms;
+mod lookup;
+mod meaning;
+mod pick;
+mod prior;
 mod query;
+mod scorer;
 
-use std::sync::Arc;
-
-use tantivy::{DocId, Term, fieldnorm::FieldNormReader};
-
-pub use self::query::Query;
-use super::{
-    Hit, Relevance, Scope,
-    index::{BLOCK, Column, Segment, TEXT, Tag, View},
-    request::Selection,
+pub use self::{lookup::Lookup, meaning::Nearness, pick::Pick, query::Query};
+use self::{
+    lookup::{Posting, Term},
+    scorer::{At, Scorer},
 };
-use crate::{Result, VersionId};
+use super::{Relevance, Request, Scope, index::Segment};
+use crate::Result;
 
-/// BM25's parameters: how soon repeats stop counting, and how much length discounts them.
-const K1: f32 = 1.2;
-const B: f32 = 0.5;
-/// Events also score for their surroundings. This keeps a note level with an event like it.
-const NOTE_WEIGHT: f32 = 1.5;
+/// How many passages are scored in full, beyond the limit: by their words, and by their meaning.
+const SEEDS: usize = 100;
+const NEAR_SEEDS: usize = 50;
+/// If too many of them repeat each other, this many times more are tried, up to the most.
+const DEEPENING: usize = 8;
+const MOST_SEEDS: usize = 10_000;
+/// Words count 1 at best, and meaning this many times its nearness above the floor.
+const MEANING_WEIGHT: f32 = 1.7;
+const MEANING_FLOOR: f32 = 0.09;
+/// A passage with none of the words has to be this near.
+const LEAST_NEARNESS: f32 = 0.15;
 
-/// A term, weighted by its rarity.
-pub struct Weighted {
-    pub text: String,
-    pub weight: f32,
-    term: Term,
-}
-
-pub struct Found {
-    pub scope: Scope,
-    pub version: VersionId,
-    /// An event's number.
-    pub number: u64,
-    pub score: f32,
-}
-
-pub struct Ranking {
-    pub terms: Vec<Weighted>,
-    /// Best first.
-    pub found: Vec<Found>,
-    /// How many of the query's terms no document holds, and the weight of each.
-    absent: usize,
-    rarest: f32,
-}
-
-impl Ranking {
-    pub fn scored(&self, place: usize, hit: Hit) -> Hit {
-        let held: Vec<_> = crate::words::all(&hit.snippet).iter().map(|word| crate::words::stem(word)).collect();
-        let matched: f32 = self.terms.iter().filter(|term| held.contains(&term.text)).map(|term| term.weight).sum();
-        let all = self.terms.iter().map(|term| term.weight).sum::<f32>() + self.absent as f32 * self.rarest;
-        let relevance = Relevance { words: matched / all, weight: matched / self.rarest, meaning: None };
-        Hit { score: Some(self.found[place].score), relevance: Some(relevance), ..hit }
-    }
-}
-
-/// The `limit` best documents of `views` that pass `filter`.
-pub fn best(views: &[Arc<View>], query: &Query, filter: &Selection, limit: usize) -> Result<Ranking> {
-    let segments: Vec<_> = views.iter().flat_map(|view| &view.segments).cloned().collect();
-    let terms = weigh(&segments, &query.terms, |text| Term::from_field_text(TEXT, text))?;
-    let mut found = Vec::new();
-    for view in views.iter().filter(|_| limit > 0 && !terms.is_empty()) {
-        let scorer = Scorer::new(view, &terms, filter)?;
-        let best = match view.scope {
-            Scope::Notes => scorer.best_alone(limit, |_, _, score| score * NOTE_WEIGHT)?,
-            Scope::Transcripts => conversation::best(&scorer, query, limit)?,
-        };
-        found.extend(best.into_iter().map(|Scored { score, segment, doc }| {
-            let segment = &view.segments[segment];
-            Found { scope: view.scope, version: segment.version(doc), number: segment.get(Column::Number, doc), score }
-        }));
-    }
-    found.sort_by(|a, b| b.score.total_cmp(&a.score));
-    found.truncate(limit);
-    let rarest = (segments.iter().map(|segment| segment.size()).sum::<usize>() as f32).ln_1p();
-    Ok(Ranking { absent: query.terms.len() - terms.len(), terms, found, rarest })
-}
-
-/// How many index entries ranking has to visit.
-pub fn postings(views: &[Arc<View>], query: &Query) -> Result<usize> {
-    let terms: Vec<_> = query.terms.iter().map(|text| Term::from_field_text(TEXT, text)).collect();
-    let segments = views.iter().flat_map(|view| &view.segments);
-    segments.flat_map(|segment| terms.iter().map(|term| segment.count(term))).sum()
-}
-
-/// Those of `texts` that occur, each weighted by its inverse document frequency.
-fn weigh(segments: &[Arc<Segment>], texts: &[String], term: impl Fn(&str) -> Term) -> Result<Vec<Weighted>> {
-    let all = segments.iter().map(|segment| segment.size()).sum::<usize>() as f32;
-    let mut weighted = Vec::new();
-    for text in texts {
-        let term = term(text);
-        let holding = segments.iter().map(|segment| segment.count(&term)).sum::<Result<usize>>()? as f32;
-        if holding > 0.0 {
-            let weight = ((all - holding + 0.5) / (holding + 0.5)).ln_1p();
-            weighted.push(Weighted { text: text.clone(), weight, term });
-        }
-    }
-    Ok(weighted)
-}
-
-/// What `times` occurrences are worth, where one is worth 1.
-fn saturate(times: f32) -> f32 {
-    times * (K1 + 1.0) / (times + K1)
-}
-
-/// Adds to the scores of `docs`, lists in `new` those that had none, and says how many they are.
-fn add_gains(scores: &mut [f32], new: &mut [DocId], docs: &[DocId], gains: &[f32]) -> usize {
-    let mut count = 0;
-    for (&doc, gain) in docs.iter().zip(gains) {
-        // Written without a branch, which would be mispredicted half of the time.
-        new[count] = doc;
-        count += usize::from(scores[doc as usize] == 0.0);
-        scores[doc as usize] += gain;
-    }
-    count
-}
-
+/// A scored passage.
 #[derive(Clone, Copy)]
-struct Scored {
-    score: f32,
-    segment: usize,
-    doc: DocId,
+pub struct Candidate {
+    /// Its view's place among those of the lookup.
+    pub view: usize,
+    pub at: At,
+    pub score: f32,
+    /// A bit for each of the first terms that it holds, and the sum of their rarities.
+    terms: u64,
+    rarity: f32,
+    /// Whether it holds a term itself, and not only stands under one.
+    matches: bool,
+    nearness: Option<f32>,
 }
 
-/// Keeps the `limit` best, in order.
-fn keep_best(scored: &mut Vec<Scored>, limit: usize) {
-    scored.sort_by(|a, b| b.score.total_cmp(&a.score));
-    scored.truncate(limit);
-}
-
-/// Which documents of each segment have any of some tags.
-struct Tagged(Vec<Vec<bool>>);
-
-impl Tagged {
-    fn new(view: &View, tags: &[Term]) -> Result<Self> {
-        let mark = |segment: &Arc<Segment>| {
-            let mut marks = Vec::new();
-            for tag in tags {
-                segment.postings(tag, |doc, _| {
-                    marks.resize(segment.size(), false);
-                    marks[doc as usize] = true;
-                })?;
-            }
-            Ok(marks)
-        };
-        view.segments.iter().map(mark).collect::<Result<_>>().map(Self)
+impl Candidate {
+    fn new(scorer: &Scorer, at: At) -> Self {
+        Self { view: scorer.number, at, score: 0.0, terms: 0, rarity: 0.0, matches: false, nearness: None }
     }
 
-    fn has(&self, segment: usize, doc: DocId) -> bool {
-        self.0[segment].get(doc as usize) == Some(&true)
+    fn hold(&mut self, number: usize, term: &Term, posting: &Posting) {
+        self.terms |= 1_u64.checked_shl(number as u32).unwrap_or(0);
+        self.rarity += term.rarity * posting.share.sqrt();
+        self.matches |= posting.matches;
+    }
+
+    pub fn relevance(&self, lookup: &Lookup) -> Relevance {
+        let words = (self.rarity / lookup.whole_rarity.max(f32::MIN_POSITIVE)).min(1.0);
+        Relevance { words, weight: self.rarity / lookup.rarest, meaning: self.nearness }
     }
 }
 
-/// One query against one view.
-struct Scorer<'s> {
-    view: &'s View,
-    terms: &'s [Weighted],
-    filter: &'s Selection,
-    /// The filter's folder or session.
-    within: Option<Tagged>,
-    without: Tagged,
-    mean_length: f32,
-    /// What one occurrence counts for, by the code of a document's length.
-    discounts: [f32; 256],
+impl Lookup {
+    pub fn segment(&self, candidate: &Candidate) -> &Segment {
+        &self.views[candidate.view].segments[candidate.at.segment]
+    }
+
+    /// The sum of the rarities of the terms whose bits are set.
+    fn rarity_of(&self, terms: u64) -> f32 {
+        (0..u64::BITS).zip(&self.terms).filter(|(bit, _)| terms >> bit & 1 == 1).map(|(_, term)| term.rarity).sum()
+    }
 }
 
-impl<'s> Scorer<'s> {
-    fn new(view: &'s View, terms: &'s [Weighted], filter: &'s Selection) -> Result<Self> {
-        let folder =
-            Some(&filter.filter.prefix).filter(|prefix| prefix.as_str() != "/").map(|prefix| Tag::Folder.term(prefix));
-        let tag = folder.or_else(|| filter.filter.session.as_ref().map(|session| Tag::Session.term(session)));
-        let total: u64 = view.segments.iter().map(|segment| segment.total_length()).sum();
-        let mean_length = total.max(1) as f32 / view.segments.iter().map(|of| of.size()).sum::<usize>().max(1) as f32;
-        let discount = |code| 1.0 / (1.0 - B + B * FieldNormReader::id_to_fieldnorm(code as u8) as f32 / mean_length);
-        let without =
-            Tagged::new(view, &Vec::from_iter(filter.without_session.iter().map(|id| Tag::Session.term(id))))?;
-        let within = tag.map(|tag| Tagged::new(view, &[tag])).transpose()?;
-        Ok(Self { view, terms, filter, within, without, mean_length, discounts: std::array::from_fn(discount) })
-    }
-
-    fn allows(&self, segment: usize, doc: DocId) -> bool {
-        let reader = &self.view.segments[segment];
-        let allows_event = || {
-            let traits = reader.traits(doc);
-            self.filter.allows_event(traits.role, traits.of_dream)
-        };
-        self.within.as_ref().is_none_or(|within| within.has(segment, doc))
-            && !self.without.has(segment, doc)
-            && self.view.is_current(segment, doc)
-            && (self.filter.filter.allows_time(None) || self.filter.filter.allows_time(reader.time(doc)))
-            && (self.view.scope == Scope::Notes || allows_event())
-    }
-
-    /// `times` occurrences, discounted for the document's length.
-    fn discounted(&self, segment: &Segment, doc: DocId, times: u32) -> f32 {
-        times as f32 * self.discounts[usize::from(segment.lengths.fieldnorm_id(doc))]
-    }
-
-    /// What a term adds to the score of each document in a block. Apart from the lookups, the divisions
-    /// are done several at a time.
-    fn gains(&self, segment: &Segment, weight: f32, docs: &[DocId], times: &[u32]) -> [f32; BLOCK] {
-        let mut gains = [0.0; BLOCK];
-        for ((gain, &doc), &times) in gains.iter_mut().zip(docs).zip(times) {
-            *gain = self.discounted(segment, doc, times);
+/// The best passages for `request`, best first. `nearness` has an entry for each view of `lookup`.
+pub fn best(lookup: &Lookup, query: &Query, request: &Request, nearness: &[Option<Nearness>]) -> Result<Vec<Pick>> {
+    let scorers = (0..lookup.views.len()).map(|view| Scorer::new(lookup, view, query, &request.selection));
+    let (scorers, limit) = (scorers.collect::<Result<Vec<_>>>()?, request.limit);
+    let mut depth = limit.saturating_add(SEEDS);
+    loop {
+        let mut found: Vec<_> =
+            scorers.iter().zip(nearness).map(|(scorer, near)| by_words(scorer, near, depth)).collect();
+        let top =
+            found.iter().flat_map(|(all, _)| all).map(|candidate| candidate.score).fold(f32::MIN_POSITIVE, f32::max);
+        // Words count for less when even the best match lacks much of the query.
+        let unit = top.max((top * lookup.whole_rarity).sqrt());
+        let (mut sides, mut is_short) = (Vec::new(), false);
+        for ((scorer, near), (candidates, has_more)) in scorers.iter().zip(nearness).zip(&mut found) {
+            candidates.retain_mut(|candidate| finish(candidate, scorer, near, unit));
+            let (picks, fresh) = pick::distinct(lookup, std::mem::take(candidates), limit, request.passages);
+            is_short |= fresh < limit && *has_more;
+            sides.push(picks);
         }
-        gains.map(|times| weight * saturate(times))
-    }
-
-    /// The `limit` best documents by their own words, after `adjust` has changed each score.
-    fn best_alone(&self, limit: usize, adjust: impl Fn(usize, DocId, f32) -> f32) -> Result<Vec<Scored>> {
-        let (mut best, mut floor) = (Vec::new(), 0.0);
-        let (mut scores, mut matched) = (Vec::new(), Vec::new());
-        for (segment, reader) in self.view.segments.iter().enumerate() {
-            scores.resize(reader.size().max(scores.len()), 0.0);
-            matched.resize(scores.len() + 1, 0);
-            let mut count = 0;
-            for Weighted { term, weight, .. } in self.terms {
-                reader.blocks(term, |docs, times| {
-                    let gains = self.gains(reader, *weight, docs, times);
-                    count += add_gains(&mut scores, &mut matched[count..], docs, &gains);
-                })?;
-            }
-            for &doc in &matched[..count] {
-                let score = adjust(segment, doc, std::mem::take(&mut scores[doc as usize]));
-                if score > floor && self.allows(segment, doc) {
-                    best.push(Scored { score, segment, doc });
-                    if best.len() >= limit.saturating_mul(2) {
-                        keep_best(&mut best, limit);
-                        floor = best[limit - 1].score;
-                    }
-                }
-            }
+        if !is_short || depth.saturating_mul(DEEPENING) > MOST_SEEDS {
+            let picks = pick::merge(sides, limit);
+            // A query that names a day asks what held then.
+            return Ok(if query.days.is_empty() { pick::latest_first(lookup, picks) } else { picks });
         }
-        keep_best(&mut best, limit);
-        Ok(best)
+        depth *= DEEPENING;
     }
+}
+
+/// The passages that are best alone, scored by their words, and whether more than those match.
+fn by_words(scorer: &Scorer, near: &Option<Nearness>, depth: usize) -> (Vec<Candidate>, bool) {
+    let mut seeds = scorer.best_alone(depth);
+    let has_more = seeds.len() == depth;
+    seeds.extend(near.iter().flat_map(|near| near.best_alone(scorer, (depth - (SEEDS - NEAR_SEEDS)).min(MOST_SEEDS))));
+    (context::score(scorer, &seeds), has_more)
+}
+
+/// Gives a candidate its final score, and says whether it may be a hit.
+fn finish(candidate: &mut Candidate, scorer: &Scorer, near: &Option<Nearness>, unit: f32) -> bool {
+    let (at, words) = (candidate.at, candidate.score / unit);
+    let meaning = match near.as_ref().map(|near| (near, near.of(at))) {
+        Some((_, Some((nearness, distinct)))) => {
+            candidate.nearness = Some(nearness);
+            MEANING_WEIGHT * (distinct - MEANING_FLOOR).max(0.0)
+        }
+        // Until it has its vector, a new passage is taken to be as near as its words suggest.
+        Some((near, None)) if near.is_missing(at) => words / 2.0,
+        _ => 0.0,
+    };
+    candidate.score = (words + meaning) * scorer.full_prior(at);
+    let may_answer = scorer.query.is_question && scorer.view.scope == Scope::Transcripts && words > 0.0;
+    candidate.matches || may_answer || candidate.nearness.is_some_and(|nearness| nearness >= LEAST_NEARNESS)
 }

@@ -76,18 +76,29 @@ pub fn find(text: &str) -> Vec<Found> {
     scan(&Tokens::of(text).with_number_words(), literal::parse)
 }
 
-/// The dates in `text` that have a day, a month and a year. An ambiguous one gives each reading.
-#[cfg_attr(not(feature = "search"), allow(dead_code))]
-pub fn dates(text: &str) -> Vec<(Range<usize>, Date)> {
-    let (tokens, mut dates, mut at) = (Tokens::of(text), Vec::new(), 0);
+/// The dates that are written out in `text`, whole or in part. An ambiguous one gives each reading.
+pub fn days(text: &str) -> Vec<(Range<usize>, Day)> {
+    let (tokens, mut days, mut at) = (Tokens::of(text), Vec::new(), 0);
     while at < tokens.len() {
         let Parsed { end, readings, .. } = calendar::written(&tokens, at).unwrap_or(Parsed::new(at + 1, []));
-        let days =
-            readings.into_iter().filter_map(|value| if let Value::Day(day) = value { day.exact() } else { None });
-        dates.extend(days.map(|day| (tokens.range(at..end), day)));
+        let readings =
+            readings.into_iter().filter_map(|value| if let Value::Day(day) = value { Some(day) } else { None });
+        days.extend(readings.map(|day| (tokens.range(at..end), day)));
         at = end;
     }
-    dates
+    days
+}
+
+/// Those of the [`days`] that have a day, a month and a year.
+pub fn dates(text: &str) -> Vec<(Range<usize>, Date)> {
+    days(text).into_iter().filter_map(|(range, day)| Some((range, day.exact()?))).collect()
+}
+
+/// Whether `word` names a month, or marks one.
+#[allow(dead_code)]
+pub fn is_month(word: &str) -> bool {
+    let tokens = Tokens::of(word);
+    tokens.len() == 1 && ["month", "short-month", "month-mark"].iter().any(|kind| tokens.word(0, kind).is_some())
 }
 
 /// `literal` says where text is taken as it is written, and not as the numbers in it.

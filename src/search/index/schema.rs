@@ -1,0 +1,103 @@
+//! The fields of the index. It keeps no text but single terms.
+
+use std::{fmt::Display, sync::LazyLock};
+
+use tantivy::{
+    Term,
+    schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
+};
+
+use crate::Sha256;
+
+/// The terms of the text.
+pub const TEXT: Field = Field::from_field_id(0);
+/// Exact facts about the document: see [`Tag`].
+pub const TAGS: Field = Field::from_field_id(1);
+
+/// A number kept for each document.
+#[derive(Clone, Copy)]
+pub enum Column {
+    /// The first sequence number of its memory, which for an event is its chunk.
+    Memory,
+    /// The two halves of its version's id.
+    Sequence,
+    Check,
+    Time,
+    /// An event's number.
+    Number,
+    /// That number plus a hash of its session, so that neighbours have neighbouring places. In a note,
+    /// each passage has a place of its own.
+    Place,
+    Traits,
+    /// Where the passage starts in its text, and how long it is.
+    Start,
+    Length,
+    /// What its vectors are filed under, if it gets any.
+    Digest,
+    /// The two halves of its sketch.
+    SketchLow,
+    SketchHigh,
+}
+
+impl Column {
+    pub const NAMES: [&str; 12] = [
+        "memory", "sequence", "check", "time", "number", "place", "traits", "start", "length", "digest", "low", "high",
+    ];
+
+    pub(super) fn field(self) -> Field {
+        Field::from_field_id(2 + self as u32)
+    }
+}
+
+pub fn schema() -> Schema {
+    static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
+        let indexed = |tokenizer, option, lengths| {
+            let indexing = TextFieldIndexing::default().set_tokenizer(tokenizer).set_index_option(option);
+            TextOptions::default().set_indexing_options(indexing.set_fieldnorms(lengths))
+        };
+        let mut schema = Schema::builder();
+        schema.add_text_field("text", indexed("whitespace", IndexRecordOption::WithFreqs, true));
+        schema.add_text_field("tags", indexed("raw", IndexRecordOption::Basic, false));
+        for name in Column::NAMES {
+            schema.add_u64_field(name, FAST);
+        }
+        schema.build()
+    });
+    SCHEMA.clone()
+}
+
+/// The kinds of term in [`TAGS`].
+#[derive(Clone, Copy)]
+pub enum Tag {
+    Memory,
+    Version,
+    Folder,
+    Session,
+    /// A term of the speaker's name.
+    Speaker,
+    /// A term of the event's date.
+    Date,
+    /// The [digest](Self::digest) of a name that links can call the note by.
+    Name,
+    /// That of a name that the note links to.
+    Link,
+    /// The label of a language whose stems the document has.
+    Language,
+    /// The document stands for a version that could not be read, in whole or in part.
+    Damaged,
+}
+
+impl Tag {
+    /// A name can be longer than a term may.
+    pub fn digest(name: &str) -> String {
+        format!("{:.16}", Sha256::of(name))
+    }
+
+    pub(super) fn text(self, value: impl Display) -> String {
+        format!("{}:{value}", self as u8)
+    }
+
+    pub fn term(self, value: impl Display) -> Term {
+        Term::from_field_text(TAGS, &self.text(value))
+    }
+}
