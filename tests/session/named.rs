@@ -153,7 +153,7 @@ async fn search_leaves_out_the_echoes_of_memory_tools() {
     let store = store_with(&[]).await;
     let session = open(&store);
     for tool in ["memory", "memory_search", "mcp__dreamstore__memory_read", "bash"] {
-        session.record([Event::tool_call(tool, tool, "kiwi"), Event::tool_result(tool, "kiwi")]).await.unwrap();
+        session.record([Event::tool_call(tool, tool, "kiwi"), Event::tool_result(tool, "a ripe kiwi")]).await.unwrap();
     }
     for mode in ["ranked", "exact"] {
         let found = call(&session, "memory_search", json!({"query": "kiwi", "mode": mode})).await.ok();
