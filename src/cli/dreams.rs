@@ -8,7 +8,7 @@ use dreamstore::{
 };
 
 use crate::{
-    app::{App, Outcome, user},
+    app::{App, Failure, Outcome, user},
     history::show_undone,
     models::{ModelFlags, Spending},
     output::{self, STRONG},
@@ -34,6 +34,12 @@ pub enum Command {
         /// Read this transcript, whole, in place of the unread ones; repeatable
         #[arg(long = "session", value_name = "ID", requires = "model")]
         sessions: Vec<String>,
+        /// Leave sessions that ended before this unread, such as 30d or 2026-05-01
+        #[arg(long, value_name = "TIME", value_parser = since)]
+        since: Option<jiff::Timestamp>,
+        /// Retire what had expired by this day, in place of today
+        #[arg(long, value_name = "DATE")]
+        as_of: Option<jiff::civil::Date>,
         /// Only if this long has passed since the last one, such as 24h
         #[arg(long, value_name = "TIME", value_parser = duration)]
         every: Option<Duration>,
@@ -58,30 +64,57 @@ pub enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// Show a dream's diff, evidence, checks and usage
+    /// Show a dream's numbered changes, with their quotes and where each stands
     Show {
         #[command(flatten)]
         which: Which,
+        /// Show what passed as one unified diff instead
+        #[arg(long, conflicts_with = "transcript")]
+        diff: bool,
         /// Show its model calls instead
         #[arg(long)]
         transcript: bool,
     },
-    /// Apply a proposal in one commit, merged with what was written since
-    #[command(
-        after_help = "Examples:\n  dreamstore dream apply team drm_0664…\n  dreamstore dream apply team drm_0664… --file deploy.md --accept 1"
-    )]
+    /// Apply all that passed, or single changes, in one commit that is merged with what was written since
+    #[command(after_help = "Examples:
+  dreamstore dream apply team drm_0664…
+  dreamstore dream apply team drm_0664… --change 1 --change 4
+  dreamstore dream apply team drm_0664… --change 2 --reword '- Deploy on weekdays only.' --reason 'Never at weekends'")]
     Apply {
         #[command(flatten)]
         which: Which,
-        /// Only this file; repeatable
+        /// Only this change, even if it was held; repeatable
+        #[arg(long = "change", value_name = "N", conflicts_with = "files")]
+        changes: Vec<usize>,
+        /// Write this in place of the lines that the one change adds
+        #[arg(long, value_name = "TEXT", requires = "changes", allow_hyphen_values = true)]
+        reword: Option<String>,
+        /// Why it is reworded; later dreams are told
+        #[arg(long, value_name = "TEXT", requires = "reword")]
+        reason: Option<String>,
+        /// Only the changes to this file; repeatable
         #[arg(long = "file", value_name = "PATH")]
         files: Vec<MemoryPath>,
-        /// Also let this held item, which rests on a tool's output, into the index; repeatable
+        /// Also the Nth of the held changes; repeatable
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
         accept: Vec<u32>,
         /// Save the result as a new store with this name, and leave STORE as it is
-        #[arg(long = "as", value_name = "NAME", conflicts_with_all = ["files", "accept"])]
+        #[arg(long = "as", value_name = "NAME", conflicts_with_all = ["changes", "files", "accept"])]
         new_store: Option<String>,
+    },
+    /// Refuse single changes, or all that wait, so that no dream makes them again from the same evidence
+    #[command(
+        after_help = "Example:\n  dreamstore dream reject team drm_0664… --change 3 --reason 'That was only an idea'"
+    )]
+    Reject {
+        #[command(flatten)]
+        which: Which,
+        /// Only this change; repeatable
+        #[arg(long = "change", value_name = "N")]
+        changes: Vec<usize>,
+        /// Why; later dreams are told
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        reason: String,
     },
     /// Drop a proposal, so that its transcripts are unread again
     Discard(Which),
@@ -107,9 +140,9 @@ impl Command {
         let reading = async |store: &str| Outcome::Ok(app.reader(store).await?.dreams().await?);
         let writing = async |store: &str| Outcome::Ok(app.writer(store).await?.dreams().await?);
         let job = match self {
-            Self::Run { store, job, sessions, every, after_sessions } => {
+            Self::Run { store, job, sessions, since, as_of, every, after_sessions } => {
                 let (dream, sessions) = (choose(&job.models)?, Some(sessions).filter(|ids| !ids.is_empty()));
-                let options = Options { sessions, ..job.options()? };
+                let options = Options { sessions, since, as_of, ..job.options()? };
                 if !options.instructions.is_empty() && dream.name() == Tidy.name() {
                     output::tell("note: with no --model this only tidies, and the instructions are not used");
                 }
@@ -133,8 +166,8 @@ impl Command {
                     _ => choose(&models)?,
                 };
                 // The caps are what stopped it, so only the shape of the work carries over.
-                let Limits { window, parallel, .. } = job.options.limits;
-                let limits = spending.over(Limits { window, parallel, ..Limits::default() })?;
+                let Limits { window, reply, parallel, .. } = job.options.limits;
+                let limits = spending.over(Limits { window, reply, parallel, ..Limits::default() })?;
                 return Start::Resume(id, limits).run(app, &store, dreams, &*dream).await;
             }
             Self::List { store, all } => {
@@ -142,8 +175,12 @@ impl Command {
                 jobs.retain(|job| all || job.archived_at.is_none());
                 return app.show(&jobs, |out| jobs.iter().try_for_each(|job| proposals::headline(out, job)));
             }
-            Self::Show { which: Which { store, id }, transcript: true } => {
+            Self::Show { which: Which { store, id }, transcript: true, .. } => {
                 return proposals::exchanges(app, &reading(&store).await?.exchanges(&id).await?);
+            }
+            Self::Show { which: Which { store, id }, diff: true, .. } => {
+                let diff = reading(&store).await?.proposal(&id).await?.diff();
+                return app.show(&diff, |out| output::diff(out, &diff));
             }
             Self::Show { which: Which { store, id }, .. } => {
                 let dreams = reading(&store).await?;
@@ -158,9 +195,19 @@ impl Command {
             Self::Revert(Which { store, id }) => {
                 return show_undone(app, &writing(&store).await?.revert(&id, user()).await?);
             }
-            Self::Apply { which: Which { store, id }, files, accept, .. } => {
-                let selection = if files.is_empty() { Selection::all() } else { Selection::files(files) };
+            Self::Apply { which: Which { store, id }, changes, reword, reason, files, accept, .. } => {
+                let selection = match (&changes[..], reword) {
+                    ([only], Some(text)) => {
+                        Selection::changes([]).rewording(*only, text).because(reason.unwrap_or_default())
+                    }
+                    (_, Some(_)) => return Err(Failure::usage("--reword takes one --change at a time")),
+                    ([], None) if !files.is_empty() => Selection::files(files),
+                    (_, None) => numbered(changes),
+                };
                 writing(&store).await?.apply(&id, &selection.accepting(accept.iter().map(|n| *n as usize - 1))).await?
+            }
+            Self::Reject { which: Which { store, id }, changes, reason } => {
+                writing(&store).await?.reject(&id, &numbered(changes).because(reason)).await?
             }
             Self::Discard(Which { store, id }) => writing(&store).await?.discard(&id).await?,
             Self::Cancel(Which { store, id }) => writing(&store).await?.cancel(&id).await?,
@@ -179,6 +226,14 @@ async fn tell_of_unread(dreams: &Dreams) -> Outcome {
         ));
     }
     Ok(())
+}
+
+fn since(text: &str) -> Result<jiff::Timestamp, &'static str> {
+    crate::time::moment(text, jiff::civil::Time::MIN)
+}
+
+fn numbered(changes: Vec<usize>) -> Selection {
+    if changes.is_empty() { Selection::all() } else { Selection::changes(changes) }
 }
 
 /// A run waits out the lease of one that crashed, which would otherwise look like a hang.

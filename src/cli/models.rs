@@ -103,9 +103,12 @@ pub struct Spending {
     /// Model calls in flight [default: 8]
     #[arg(long, value_name = "N")]
     parallel: Option<usize>,
-    /// The tokens that a request and its reply may take together [default: 32000]
-    #[arg(long, value_name = "TOKENS")]
+    /// The tokens that a request and its reply may take together [default: the model's own, else 32000]
+    #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u32).range(1..))]
     window: Option<u32>,
+    /// The tokens that a reply may take, thinking included [default: the model's own up to 64000, else 32000]
+    #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u32).range(1..))]
+    max_reply: Option<u32>,
 }
 
 impl Spending {
@@ -116,6 +119,7 @@ impl Spending {
             time: self.max_time.unwrap_or(usual.time),
             parallel: self.parallel.unwrap_or(usual.parallel),
             window: self.window.unwrap_or(usual.window),
+            reply: self.max_reply.unwrap_or(usual.reply),
             ..usual
         };
         limits.check().map(|()| limits).map_err(Failure::usage)

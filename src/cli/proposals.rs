@@ -2,13 +2,16 @@
 
 use std::io::{self, Write};
 
-use dreamstore::dream::{Check, Dreams, Exchange, FileChange, Job, JobStatus, Loss, Progress, Proposal, Review};
+use dreamstore::dream::{
+    Action, Check, Dreams, Exchange, FileChange, Job, JobStatus, Loss, Progress, Proposal, ProposedChange, Review,
+    State,
+};
 use indicatif::ProgressBar;
 use serde_json::json;
 
 use crate::{
     app::{App, Outcome},
-    output::{self, BAD, FAINT, GOOD, NOTICE, STRONG, clean, clean_line, minute},
+    output::{BAD, FAINT, GOOD, NOTICE, STRONG, clean, clean_line, minute},
 };
 
 pub fn progress(bar: ProgressBar) -> impl Fn(&Progress) + Send + Sync {
@@ -25,6 +28,9 @@ pub fn headline(out: &mut dyn Write, job: &Job) -> io::Result<()> {
     write!(out, "{NOTICE}{}{NOTICE:#} {FAINT}{}{FAINT:#} {}", job.id, minute(job.created_at), clean_line(&job.dream))?;
     write!(out, " {colour}{}{colour:#}", job.status)?;
     match (job.review, job.summary, &job.error, &job.progress) {
+        (Some(Review::Open), Some(summary), ..) if job.waiting > 0 => {
+            writeln!(out, ", open ({} to review): {summary}", job.waiting)
+        }
         (Some(review), Some(summary), ..) => writeln!(out, ", {review}: {summary}"),
         (.., Some(failure), _) => writeln!(out, ": {}", clean_line(&failure.message)),
         (.., Progress { stage, done, total: total @ 1.., .. }) => {
@@ -39,10 +45,11 @@ pub async fn show(app: &App, store: &str, dreams: &Dreams, job: &Job) -> Outcome
     let proposal = if job.status == JobStatus::Completed { Some(dreams.proposal(&job.id).await?) } else { None };
     let mut shown = json!(job);
     shown["usage"] = json!(job.progress.usage);
-    if let Some(proposal @ Proposal { files, held, remarks, .. }) = &proposal {
+    if let Some(proposal @ Proposal { changes, forgotten, files, held, remarks, .. }) = &proposal {
         let checks: Vec<_> =
             proposal.checks().iter().map(|(check, held)| json!({ "check": check, "passed": *held == 0 })).collect();
         (shown["files"], shown["held"], shown["remarks"]) = (json!(files), json!(held), json!(remarks));
+        (shown["changes"], shown["forgotten"]) = (json!(changes), json!(forgotten));
         (shown["checks"], shown["diff"]) = (json!(checks), json!(proposal.diff()));
     }
     app.show(&shown, |out| {
@@ -57,48 +64,89 @@ pub async fn show(app: &App, store: &str, dreams: &Dreams, job: &Job) -> Outcome
                 usage.total() - written
             )?;
         }
-        let next = match job.status {
-            JobStatus::Failed | JobStatus::Canceled => "resume",
-            _ if job.review == Some(Review::Open) => "apply",
-            _ => return Ok(()),
-        };
         let store = if store.contains(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)) { "STORE" } else { store };
-        writeln!(out, "Next: {STRONG}dreamstore dream {next} {store} {}{STRONG:#}", job.id)
+        let command =
+            |verb: &str, flags: &str| format!("{STRONG}dreamstore dream {verb} {store} {}{flags}{STRONG:#}", job.id);
+        let waiting: Vec<_> = proposal.iter().flat_map(Proposal::waiting).collect();
+        if matches!(job.status, JobStatus::Failed | JobStatus::Canceled) {
+            writeln!(out, "Next: {}", command("resume", ""))?;
+        } else if waiting.iter().any(|change| change.state == State::Proposed) {
+            writeln!(out, "Next: {}", command("apply", ""))?;
+        }
+        match waiting.iter().find(|change| change.state == State::Held).or(waiting.first()).map(|change| change.number)
+        {
+            Some(number) => writeln!(
+                out,
+                "One at a time: {} or {STRONG}reject{STRONG:#}, with {STRONG}--reason{STRONG:#}",
+                command("apply", &format!(" --change {number}"))
+            ),
+            None => Ok(()),
+        }
     })
 }
 
 fn review(out: &mut dyn Write, proposal: &Proposal) -> io::Result<()> {
-    for file in &proposal.files {
-        output::diff(out, &file.diff().to_string())?;
-        if !file.reason.is_empty() {
-            writeln!(out, "  {NOTICE}why{NOTICE:#}   {}", clean_line(&file.reason))?;
-        }
-        let mut quoted = std::collections::HashSet::new();
-        // What the note itself said is in the diff already.
-        let from_elsewhere = file.evidence.iter().filter(|each| each.source.to_string() != file.path.as_str());
-        for each in from_elsewhere.filter(|each| quoted.insert((&each.source, &each.quote))) {
-            let doubt = if each.tool_output { ", tool output" } else { "" };
-            let (quote, source) = (clean_line(&each.quote), clean_line(&each.source));
-            writeln!(out, "  {NOTICE}quote{NOTICE:#} “{quote}” {FAINT}{source}{doubt}{FAINT:#}")?;
-        }
-        file.losses.iter().try_for_each(|loss| lost(out, loss))?;
+    let mut by_note: Vec<_> = proposal.changes.iter().collect();
+    by_note.sort_by_key(|change| &change.path);
+    for changes in by_note.chunk_by(|a, b| a.path == b.path) {
+        writeln!(out, "{STRONG}{}{STRONG:#}", changes[0].path)?;
+        changes.iter().try_for_each(|each| change(out, each))?;
         writeln!(out)?;
     }
-    for (held, number) in proposal.held.iter().zip(1..) {
-        let path = held.path.as_ref().map_or(String::new(), |path| format!(" from {path}"));
-        writeln!(out, "{BAD}Held {number}{BAD:#}{path} ({} check): {}", held.check, clean_line(&held.reason))?;
-        held.removes.iter().try_for_each(|line| writeln!(out, "  {FAINT}-{}{FAINT:#}", clean_line(line)))?;
-        held.adds.iter().try_for_each(|line| writeln!(out, "  {FAINT}+{}{FAINT:#}", clean_line(line)))?;
-        if held.check == Check::ToolOutput {
-            writeln!(out, "  To let it in, apply with --accept {number}")?;
-        }
+    if !proposal.forgotten.is_empty() {
+        writeln!(out, "{NOTICE}Forgotten with their source{NOTICE:#} {}", numbers(&proposal.forgotten))?;
     }
     proposal.remarks.iter().try_for_each(|remark| writeln!(out, "{NOTICE}Note{NOTICE:#} {}", clean_line(remark)))?;
-    let mark = |(check, held): (Check, usize)| match held {
+    let mark = |(check, faults): (Check, usize)| match faults {
         0 => format!("{GOOD}✓{GOOD:#} {check}"),
-        _ => format!("{BAD}✗ {check} ({held}){BAD:#}"),
+        _ => format!("{BAD}✗ {check} ({faults}){BAD:#}"),
     };
     writeln!(out, "Checks: {}", proposal.checks().into_iter().map(mark).collect::<Vec<_>>().join("  "))
+}
+
+fn change(out: &mut dyn Write, change: &ProposedChange) -> io::Result<()> {
+    let colour = match change.state {
+        State::Proposed => NOTICE,
+        State::Applied => GOOD,
+        State::Held | State::Conflicts { .. } => BAD,
+        _ => FAINT,
+    };
+    write!(out, "{STRONG}{:>4}{STRONG:#} {colour}{}{colour:#}", change.number, clean_line(&change.state))?;
+    match (&change.action, &change.follows[..]) {
+        (Action::Delete, _) => write!(out, "; deletes the note")?,
+        (Action::MoveFrom(from), _) => write!(out, "; moves it from {from}")?,
+        (Action::Edit, []) => {}
+        (Action::Edit, leaders) => write!(out, " {FAINT}with {}{FAINT:#}", numbers(leaders))?,
+    }
+    writeln!(out, "{}", if change.reworded.is_some() { ", reworded" } else { "" })?;
+    for (lines, sign, colour) in [(&change.removes[..], '-', BAD), (change.lines(), '+', GOOD)] {
+        let mut shown = lines.iter().filter(|line| !line.trim().is_empty());
+        shown.try_for_each(|line| writeln!(out, "     {colour}{sign} {}{colour:#}", clean_line(line)))?;
+    }
+    if let Some(hold) = change.hold.as_ref().filter(|hold| hold.check != Check::Refused) {
+        writeln!(out, "     {BAD}{} check{BAD:#}: {}", hold.check, clean_line(&hold.reason))?;
+    }
+    if !change.reason.is_empty() && change.follows.is_empty() {
+        writeln!(out, "     {NOTICE}why{NOTICE:#}   {}", clean_line(&change.reason))?;
+    }
+    let mut quoted = std::collections::HashSet::new();
+    // What the note itself said is shown already.
+    let from_elsewhere =
+        change.evidence.iter().filter(|each| change.removes.iter().all(|line| line.trim() != each.quote));
+    for each in from_elsewhere.filter(|each| change.follows.is_empty() && quoted.insert((&each.source, &each.quote))) {
+        let doubt = if each.tool_output { ", tool output" } else { "" };
+        let (quote, source) = (clean_line(&each.quote), clean_line(&each.source));
+        writeln!(out, "     {NOTICE}quote{NOTICE:#} “{quote}” {FAINT}{source}{doubt}{FAINT:#}")?;
+    }
+    let items: Vec<_> = change.losses.iter().flat_map(|loss| &loss.items).map(String::as_str).collect();
+    if items.is_empty() { Ok(()) } else { writeln!(out, "     {BAD}lost{BAD:#}  {}", clean_line(items.join(", "))) }
+}
+
+fn numbers(numbers: &[usize]) -> String {
+    match numbers {
+        [first, _, _, .., last] if last - first + 1 == numbers.len() => format!("{first} to {last}"),
+        _ => numbers.iter().map(usize::to_string).collect::<Vec<_>>().join(", "),
+    }
 }
 
 fn lost(out: &mut dyn Write, Loss { line, items }: &Loss) -> io::Result<()> {

@@ -21,7 +21,7 @@ pub struct JobFlags {
     instructions: String,
     #[command(flatten)]
     spending: Spending,
-    /// Apply the proposal at once if every check passes
+    /// Apply what passes the checks at once, and leave the rest for review
     #[arg(long)]
     auto_apply: bool,
     /// Only print what it would cost
@@ -33,10 +33,10 @@ impl JobFlags {
     pub fn options(&self) -> Outcome<Options> {
         let options = Options {
             instructions: self.instructions.clone(),
-            sessions: None,
             auto_apply: self.auto_apply,
             limits: self.spending.over(Limits::default())?,
             labels: self.models.labels(),
+            ..Options::default()
         };
         options.check().map(|()| options).map_err(Failure::usage)
     }

@@ -20,7 +20,7 @@ pub struct Period {
 }
 
 /// A plain date stands for its `time_of_day`.
-fn moment(text: &str, time_of_day: Time) -> Result<Timestamp, &'static str> {
+pub fn moment(text: &str, time_of_day: Time) -> Result<Timestamp, &'static str> {
     let in_utc = || {
         let given = text.parse::<DateTime>().ok()?;
         let is_date = !text.contains(['T', 't', ' ']);

@@ -10,15 +10,13 @@ use bytes::Bytes;
 use futures_util::TryStreamExt;
 use parking_lot::RwLock;
 
-use super::{FileChange, words::clip};
+use super::{FileChange, proposal::join_reasons};
 use crate::{
     Commit, Error, Listing, MemoryId, MemoryPath, Position, Query, Receipt, Record, Result, Snapshot, Space, Status,
     Store, StoreExt, VersionId,
     backend::MemoryStore,
     rules::{self, Body, Step},
 };
-
-const MOST_REASON_BYTES: usize = 2000;
 
 /// A [`Store`] whose edits stay in RAM. It copies nothing from the store beneath it, so making one
 /// costs the same at any size. Cheap to clone.
@@ -91,7 +89,7 @@ impl Draft {
             renamed_from: before.as_ref().map(|memory| memory.path.clone()).filter(|old| *old != path),
             base: before.as_ref().map(|memory| memory.record.id),
             before: before.map(|memory| memory.text),
-            reason: clip(&reasons.join("; "), MOST_REASON_BYTES).into(),
+            reason: join_reasons(reasons),
             evidence,
             ..FileChange::new(path, text)
         }))

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use futures_util::TryStreamExt;
 use serde::Deserialize;
 
-use super::{Job, JobStatus, Review, jobs::ledger};
+use super::{Job, JobStatus, Review, ledger};
 use crate::{MemoryId, Position, Result, Store, StoreExt, records::RecordKind, transcript::is_dream_log};
 
 pub(crate) const RECORDS: RecordKind = RecordKind {
     folder: "system:/dreams/",
-    word_fields: &["check", "dream", "kind", "operation", "review", "role", "status", "type"],
+    word_fields: &["action", "check", "dream", "is", "kind", "operation", "review", "role", "status", "type"],
     host_fields: &["kept", "labels"],
     is_hosts: |path| matches!(locate(path), Some((_, Part::Step | Part::Kept))),
     splits_lines: true,
@@ -56,6 +56,14 @@ pub(crate) struct Ties {
     number: usize,
     needs: Vec<usize>,
     follows: Vec<usize>,
+    hold: Option<serde::de::IgnoredAny>,
+}
+
+impl Ties {
+    /// A held change may not name its true source.
+    pub(crate) fn is_held(&self) -> bool {
+        self.hold.is_some()
+    }
 }
 
 /// Of one proposal's changes, those that are `falling` and, in turn, those that rest on one that falls.
@@ -73,12 +81,14 @@ pub(crate) fn with_dependants(
     fallen
 }
 
-/// The oldest position that a running dream reads from, or that an open proposal was made against.
+/// The oldest position that a running dream reads from, or that an open proposal of the first release was
+/// made against. Later proposals hold their changed lines, and need no history.
 pub(crate) async fn oldest_base(store: &dyn Store) -> Result<Option<Position>> {
     let (mut bases, mut batches) = (Vec::new(), store.sound_memories(ledger::jobs()?));
     while let Some(batch) = batches.try_next().await? {
         let jobs = batch.memories.into_iter().filter_map(|record| record.json::<Job>().ok());
-        let in_hand = jobs.filter(|job| job.status == JobStatus::Running || job.review == Some(Review::Open));
+        let in_hand =
+            jobs.filter(|job| job.status == JobStatus::Running || job.review == Some(Review::Open) && job.changes == 0);
         bases.extend(in_hand.filter_map(|job| job.base).map(|base| base.position));
     }
     Ok(bases.into_iter().min())

@@ -1,7 +1,8 @@
 //! Offline passes that improve a store, as proposals to review.
 //!
-//! A [`Dream`] edits a draft. [`Dreams`] runs it as a job, checks the draft in code and saves a
-//! [`Proposal`]; the store changes only when that is applied.
+//! A [`Dream`] edits a draft. [`Dreams`] runs it as a job, puts the draft through the gate and
+//! saves a [`Proposal`] of numbered changes; the store changes only when those are applied. A dream
+//! of your own can ask a model for checked [`edits`].
 //!
 //! ```
 //! # use dreamstore::{StoreExt, Workspace, dream::{Options, Selection, Tidy}};
@@ -16,39 +17,47 @@
 //! # Ok(()) }
 //! ```
 
-// Without search there is no built-in pass that calls a model, and so no use for what those share.
+// Some of this serves only the built-in passes that need search.
 #![cfg_attr(not(feature = "search"), allow(dead_code, unused_imports))]
 
-mod checks;
+pub(crate) mod answer;
 #[cfg(feature = "search")]
 mod consolidate;
 mod context;
-#[cfg(feature = "search")]
-mod desk;
 mod draft;
+mod dreams;
+pub mod edits;
 pub(crate) mod erasure;
+mod gate;
+mod index;
 mod jobs;
+mod ledger;
+mod lines;
 mod options;
 mod proposal;
 mod refine;
+mod removal;
+mod review;
+mod setup;
 mod tidy;
 #[cfg(feature = "search")]
 mod wiki;
-mod words;
 
 use async_trait::async_trait;
 
-#[cfg(feature = "eval")]
-pub(crate) use self::context::first_object;
+use self::setup::Setup;
 #[cfg(feature = "search")]
 pub use self::{consolidate::Consolidate, wiki::Wiki};
 pub use self::{
     context::{Context, Exchange},
     draft::Draft,
-    jobs::{Dreams, Failure, FailureKind, Job, JobStatus, Progress, Review, Schedule, Span},
+    dreams::Dreams,
+    jobs::{Failure, FailureKind, Job, JobStatus, Progress, Review, Schedule},
+    ledger::marks::Span,
     options::{Estimate, Limits, Options},
-    proposal::{Check, FileChange, Held, Loss, Proposal, Selection, Summary},
+    proposal::{Action, Check, FileChange, Held, Hold, Loss, Proposal, ProposedChange, State, Summary},
     refine::{Refinement, RequiredFacts, Round, Score, Scorer},
+    review::Selection,
     tidy::Tidy,
 };
 use crate::{MemoryPath, Result};
@@ -108,16 +117,4 @@ fn index_path() -> MemoryPath {
 fn is_pinned(text: &str) -> bool {
     let pinned = crate::links::FrontMatter::of(text).get("pinned").and_then(|value| value.split_whitespace().next());
     pinned.is_some_and(|value| ["true", "yes", "on", "1"].iter().any(|yes| yes.eq_ignore_ascii_case(value)))
-}
-
-/// `text` with `lines` after it, in its own line endings.
-fn with_lines_added<'l>(text: &str, lines: impl IntoIterator<Item = &'l str>) -> String {
-    let (mut longer, ending) = (text.to_owned(), crate::text::line_ending(text));
-    for line in lines {
-        if !longer.is_empty() && !longer.ends_with('\n') {
-            longer.push_str(ending);
-        }
-        longer.extend([line, ending]);
-    }
-    longer
 }

@@ -2,12 +2,13 @@
 
 use std::{collections::BTreeMap, ops::Add, time::Duration};
 
+use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
 pub(super) const MOST_INSTRUCTION_CHARS: usize = 4096;
-const SMALLEST_WINDOW: u32 = 8000;
+pub(super) const SMALLEST_WINDOW: u32 = 8000;
 
 /// How to run a dream.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,7 +18,11 @@ pub struct Options {
     pub instructions: String,
     /// The transcripts to read, whole. By default, whatever no dream has read yet.
     pub sessions: Option<Vec<String>>,
-    /// Applies the proposal at once if every check passes.
+    /// Leaves the sessions that ended before this time unread, so that a first dream can start small.
+    pub since: Option<Timestamp>,
+    /// The day by which lines have expired or not. By default it is today, on this machine's clock.
+    pub as_of: Option<Date>,
+    /// Applies what passes the gate at once, and leaves the rest for review.
     pub auto_apply: bool,
     /// The caps.
     pub limits: Limits,
@@ -37,8 +42,12 @@ pub struct Limits {
     pub time: Duration,
     /// Model calls in flight; 8 by default.
     pub parallel: usize,
-    /// The tokens that a request and its reply may take together; 32,000 by default, 8,000 at least.
+    /// The tokens that a request and its reply may take together, 8,000 at least. The default, 0,
+    /// stands for the model's own window, or 32,000 if its server does not say.
     pub window: u32,
+    /// The tokens that a reply may take, thinking included. The default, 0, stands for the model's own
+    /// limit up to 64,000, or 32,000 if its server does not say.
+    pub reply: u32,
     /// How long a job may go without a sign of life before another host takes it over; 20 seconds
     /// by default.
     pub lease: Duration,
@@ -47,7 +56,7 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         let (time, lease) = (Duration::from_secs(2 * 3600), Duration::from_secs(20));
-        Self { calls: 1000, tokens: 10_000_000, time, parallel: 8, window: 32_000, lease }
+        Self { calls: 1000, tokens: 10_000_000, time, parallel: 8, window: 0, reply: 0, lease }
     }
 }
 
@@ -61,14 +70,9 @@ impl Options {
 }
 
 impl Limits {
-    /// The window's share for a reply, up to what every model allows without streaming.
-    pub(super) fn output_tokens(&self) -> u32 {
-        (self.window / 4).min(16_000)
-    }
-
     /// Fails if no dream could run within these limits.
     pub fn check(&self) -> Result<()> {
-        if self.window < SMALLEST_WINDOW {
+        if (1..SMALLEST_WINDOW).contains(&self.window) {
             return Err(Error::Invalid(format!("a dream needs a window of at least {SMALLEST_WINDOW} tokens")));
         }
         if self.parallel == 0 || self.lease < Duration::from_millis(100) {

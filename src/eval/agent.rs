@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::shop::Shop;
 use crate::{
     Result,
-    dream::first_object,
+    dream::answer,
     model::{Message, Model, Request},
     session::{Call, Session},
     transcript::Event,
@@ -80,7 +80,7 @@ impl<'a> Agent<'a> {
         self.request.messages.push(Message::User(prompt));
         let reply = self.model.complete(&self.request).await?;
         self.tokens += reply.usage.total();
-        let turn = first_object::<Turn>(&reply.text);
+        let turn = answer::read::<Turn>(&reply.text, "calls");
         self.request.messages.push(Message::Assistant(reply));
         let Turn { calls, answer } = match turn {
             Ok(turn) => turn,

@@ -83,7 +83,7 @@ pub async fn blame_version(store: &dyn Store, memory: &Memory) -> Result<Vec<Lin
     gap |= holder.id != memory.record.memory_id.first_version();
     tracing.into_values().for_each(|line| origins[line] = (holder, gap));
 
-    let cited = citations(older.iter().rev().chain([&memory.record]));
+    let cited = citations(store, older.iter().rev().chain([&memory.record]), &texts, &origins).await?;
     let line = |(at, (text, (origin, after_gap))): (usize, (&str, (&Record, bool)))| Line {
         number: at + 1,
         text: text.into(),
@@ -106,13 +106,28 @@ fn kept_lines(old: &str, new: &str, deadline: Instant) -> impl Iterator<Item = (
     equal.flat_map(|step| step.old_range().zip(step.new_range()))
 }
 
-/// For each cited line, the evidence of the last of `records` that cites it.
-fn citations<'r>(records: impl Iterator<Item = &'r Record>) -> HashMap<&'r str, Vec<Evidence>> {
+/// For each of `texts`, the evidence of the last of `records` that cites it and has it.
+async fn citations<'r>(
+    store: &dyn Store,
+    records: impl Iterator<Item = &'r Record>,
+    texts: &[&str],
+    origins: &[(&Record, bool)],
+) -> Result<HashMap<&'r str, Vec<Evidence>>> {
+    let added_in: HashMap<_, _> =
+        texts.iter().zip(origins).map(|(text, (origin, _))| (text.trim(), origin.id)).collect();
     let mut cited = HashMap::new();
     for record in records {
         let mut own = HashMap::<_, Vec<_>>::new();
-        record.evidence.iter().for_each(|evidence| own.entry(evidence.line.trim()).or_default().push(evidence.clone()));
+        for evidence in record.evidence.iter().filter(|evidence| added_in.contains_key(evidence.line.trim())) {
+            own.entry(evidence.line.trim()).or_default().push(evidence.clone());
+        }
+        // A version from before the line came back may have cited it in order to remove it.
+        if own.keys().any(|line| record.id < added_in[line])
+            && let Moment::Present(then) = Moment::after(store, record).await?
+        {
+            own.retain(|line, _| record.id >= added_in[line] || lines(&then.text).any(|had| had.trim() == *line));
+        }
         cited.extend(own);
     }
-    cited
+    Ok(cited)
 }

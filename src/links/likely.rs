@@ -49,7 +49,10 @@ impl<'g> Names<'g> {
             wanted.iter().map(|word| self.by_word.get(word).map_or(&[][..], Vec::as_slice)).min_by_key(|p| p.len());
         let holds_all = |page: &&MemoryPath| words(page.file_name()).windows(wanted.len()).any(|run| run == wanted);
         let longer: Vec<_> = rarest.unwrap_or_default().iter().copied().filter(holds_all).take(MOST_SHOWN).collect();
-        let evident = longer.first().is_some_and(|page| narrows(&words(page.file_name()), &wanted));
+        // Titles name things, and one that ends another names something else: York, New York.
+        let is_slug = |name: &str| !name.contains(|letter: char| letter.is_uppercase() || letter == ' ');
+        let is_qualified = |page: &&MemoryPath| is_slug(page.file_name()) && narrows(&words(page.file_name()), &wanted);
+        let evident = is_slug(last_segment(target)) && longer.first().is_some_and(is_qualified);
         guess(longer, evident)
     }
 }
@@ -65,11 +68,12 @@ fn letters(words: &[String]) -> String {
 }
 
 /// Whether `name` is `wanted` with a qualifier in front, as `buyer-escrow-agreement` is. Words
-/// behind make another thing (`api-gateway` is no `api`), and so does a negation.
+/// behind make another thing (`api-gateway` is no `api`), and so does a negation. One word is too
+/// little to go by: `mercury` is not `freddie-mercury`.
 fn narrows(name: &[String], wanted: &[String]) -> bool {
     name.strip_suffix(wanted).is_some_and(|front| {
         let negated = front.last().is_some_and(|word| ["no", "non", "not", "anti", "un"].contains(&word.as_str()));
-        !negated && (wanted.len() > 1 || front.len() == 1)
+        !negated && wanted.len() > 1
     })
 }
 

@@ -147,14 +147,20 @@ impl Graph {
         self.links_in(from).iter().filter(|link| matches!(self.destination(from, link), Destination::Dead))
     }
 
-    /// The first link that would be dead if `text` were at `path` and the `coming` pages existed.
-    #[cfg(feature = "search")]
-    pub(crate) fn first_dead_link(&self, path: &MemoryPath, text: &str, coming: &[&MemoryPath]) -> Option<Box<str>> {
-        let mut additions = Self::empty(self.root.clone());
-        coming.iter().for_each(|page| additions.set(page, Some("")));
-        let dead_in = |graph: &Self, link: &Link| matches!(graph.destination(path, link), Destination::Dead);
-        let links = Page::parse(path, text).links;
-        links.into_iter().find(|link| dead_in(self, link) && dead_in(&additions, link)).map(|link| link.target)
+    /// Where each link to a note would lead if `text` were at `path`; `None` for a dead one.
+    pub(crate) fn destinations(&self, path: &MemoryPath, text: &str) -> Vec<Option<&MemoryPath>> {
+        let destination = |link: Link| match self.destination(path, &link) {
+            Destination::Page(page) => Some(Some(page)),
+            Destination::Dead => Some(None),
+            _ => None,
+        };
+        Page::parse(path, text.trim_start()).links.into_iter().filter_map(destination).collect()
+    }
+
+    /// The targets of the links that would be dead if `text` were at `path`.
+    pub(crate) fn dead_targets(&self, path: &MemoryPath, text: &str) -> impl Iterator<Item = Box<str>> {
+        let links = Page::parse(path, text).links.into_iter();
+        links.filter(|link| matches!(self.destination(path, link), Destination::Dead)).map(|link| link.target)
     }
 
     fn empty(root: Prefix) -> Self {

@@ -7,7 +7,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Shared;
 use crate::{
-    Result,
+    Error, Result,
     dream::{Dream, Failure},
     secrets::Secrets,
     workspace::Delivery,
@@ -65,7 +65,17 @@ pub(super) fn spawn(server: Shared, dream: Arc<dyn Dream>, delivery: Delivery, p
 
 async fn run(dream: Arc<dyn Dream>, delivery: Delivery, secrets: Secrets) -> Result<()> {
     let id = &delivery.job.id;
-    if let Err(error) = async { delivery.store.dreams().await?.with_secrets(secrets).start(id, &*dream).await }.await {
+    let start = async {
+        let dreams = delivery.store.dreams().await?.with_secrets(secrets);
+        loop {
+            match dreams.start(id, &*dream).await {
+                // It stays pending while another dream of this store runs.
+                Err(Error::Conflict(_)) if !dreams.job(id).await?.has_ended() => {}
+                ended => return ended,
+            }
+        }
+    };
+    if let Err(error) = start.await {
         delivery.dreams().fail(id, error.into()).await?;
     }
     delivery.settle().await.map(drop)

@@ -6,7 +6,8 @@ use jiff::civil::Date;
 
 use super::values;
 
-const OPENING: &str = "[expires";
+/// How a mark starts.
+pub const OPENING: &str = "[expires";
 
 /// Where a line's mark is, and the last day on which the line holds.
 pub fn mark(line: &str) -> Option<(Range<usize>, Date)> {

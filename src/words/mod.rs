@@ -6,12 +6,10 @@
 // Without search, only some of this is called.
 #![cfg_attr(not(feature = "search"), allow(dead_code, unused_imports))]
 
-#[allow(dead_code)]
 pub mod expiry;
 mod language;
 mod split;
 mod stem;
-#[allow(dead_code, unused_imports)]
 pub mod values;
 
 use std::collections::HashSet;

@@ -3,8 +3,6 @@
 //! The catalog finds one by its id alone, and holds only ids. Its job and how it ended are records
 //! of the input store, within reach of erasure and deleted with that store.
 
-use std::sync::Arc;
-
 use futures_util::{StreamExt, TryStreamExt, future, stream::BoxStream};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -102,13 +100,13 @@ impl Workspace {
 impl Delivery {
     async fn read(store: NamedStore, destination: Destination, id: &str) -> Result<Self> {
         let end = store.get(ending(id)?).await?.map(|end| end.json().map(|how| (how, end.record.created_at)));
-        let job = Dreams::new(Arc::new(store.clone())).job(id).await?;
+        let job = store.jobs().job(id).await?;
         Ok(Self { store, destination, job, end: end.transpose()? })
     }
 
     /// Its jobs, for what needs neither transcripts nor an index.
     pub fn dreams(&self) -> Dreams {
-        Dreams::new(Arc::new(self.store.clone()))
+        self.store.jobs()
     }
 
     /// Ends the delivery if its job has ended, taking a proposal to its destination. Any number of

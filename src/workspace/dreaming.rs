@@ -3,15 +3,35 @@
 use std::sync::Arc;
 
 use super::{NamedStore, StoreDetails};
-use crate::{Result, dream::Dreams};
+use crate::{Result, backend::Open, dream::Dreams};
+
+/// The name of the store that holds the signs of life of the dreams of store `id`. The first to run
+/// for more than a moment makes it.
+pub(super) fn heartbeats(id: &str) -> String {
+    format!("{id}.heartbeats")
+}
 
 impl NamedStore {
     /// This store's dreams, with its transcripts and its search index.
     pub async fn dreams(&self) -> Result<Dreams> {
-        let dreams = Dreams::new(Arc::new(self.clone())).with_transcripts(self.transcripts().await?);
+        let dreams = self.jobs().with_transcripts(self.transcripts().await?).with_reads(self.reads());
         #[cfg(feature = "search")]
         let dreams = dreams.with_search(self.search().await?);
         Ok(dreams)
+    }
+
+    /// Its dreams, for what needs neither transcripts nor an index.
+    pub(crate) fn jobs(&self) -> Dreams {
+        let (workspace, name) = (self.parts.workspace.clone(), heartbeats(self.id()));
+        Dreams::new(Arc::new(self.clone())).with_heartbeats(Arc::new(move |mode| {
+            let (workspace, name) = (workspace.clone(), name.clone());
+            Box::pin(async move {
+                match mode {
+                    Open::Create => workspace.0.backend.open(&name, mode).await,
+                    _ => workspace.open_part(&name).await,
+                }
+            })
+        }))
     }
 
     /// Saves a dream's result as a new store: a fork from where the dream began, with the proposal

@@ -200,6 +200,7 @@ impl Workspace {
     }
 
     async fn destroy_parts(&self, id: &str) -> Result<()> {
+        self.0.backend.destroy(&dreaming::heartbeats(id)).await?;
         self.0.backend.destroy(&sibling(id)).await?;
         self.0.backend.destroy(id).await
     }

@@ -6,7 +6,7 @@ use dreamstore::{
     transcript::Event,
 };
 
-use crate::{Bed, Edits, delete, held, write};
+use crate::{Bed, Cited, Edits, delete, held, write};
 
 fn quoting(event: &str, quote: &str, line: &str) -> [Evidence; 1] {
     let source = Source::Event { session: "s1".into(), event: event.into() };
@@ -14,27 +14,34 @@ fn quoting(event: &str, quote: &str, line: &str) -> [Evidence; 1] {
 }
 
 #[tokio::test]
-async fn each_check_holds_out_its_file_and_lets_the_rest_through() {
+async fn each_check_holds_its_change_and_lets_the_rest_through() {
     let key = format!("token ghp_{}", "a1B2c3D4e5F6".repeat(3));
-    let cite = |path, event, quote| write(path, "Claim").citing(quoting(event, quote, "Claim"));
+    let cite = |path, event, quote| write(path, quote).citing(quoting(event, quote, quote));
+    let too_many: String = (0..201).map(|n| format!("\n[ports](ports.md#{n})")).collect();
     for (change, check) in [
-        (write("pinned.md", "changed"), Check::Pinned),
+        (write("pinned.md", "---\npinned: true\n---\n# Changed"), Check::Pinned),
         (write("new.md", &key), Check::Secrets),
-        (write("MEMORY.md", &format!("[ports](ports.md)\n{}", "line\n".repeat(200))), Check::Budget),
+        (write("MEMORY.md", &format!("[ports](ports.md){too_many}")), Check::Budget),
+        (write("new.md", "Ports are cheap."), Check::Evidence),
+        (write("ports.md", ""), Check::Losses),
         (write("new.md", "[[nowhere]]"), Check::Links),
-        (delete("ports.md").because("unwanted"), Check::Links),
+        (delete("stub.md"), Check::Links),
         (delete("loose.md"), Check::Losses),
         (cite("new.md", "@0", "never said"), Check::Evidence),
         (cite("new.md", "@9", "said"), Check::Evidence),
         (cite("new.md", "@1", "injected"), Check::Evidence),
         (cite("new.md", "@3", "remembered"), Check::Evidence),
-        (write("MEMORY.md", "[ports](ports.md)\nClaim").citing(quoting("@5", "fetched", "Claim")), Check::ToolOutput),
+        (
+            write("MEMORY.md", "[ports](ports.md)\nfetched").citing(quoting("@5", "fetched", "fetched")),
+            Check::ToolOutput,
+        ),
     ] {
         let notes = [
             ("MEMORY.md", "[ports](ports.md)\n"),
             ("pinned.md", "---\npinned: true\n---\n"),
             ("ports.md", "Port 5432"),
-            ("loose.md", "Ask Ada about https://example.com/runbook"),
+            ("stub.md", ""),
+            ("loose.md", "Ask Ada about https://example.com/runbook or [[stub]]"),
             ("filler.md", &"words ".repeat(200)),
         ];
         let bed = Bed::with(&notes).await;
@@ -48,18 +55,18 @@ async fn each_check_holds_out_its_file_and_lets_the_rest_through() {
         ];
         bed.record("s1", 1, events).await;
         let (_, proposal) = bed.propose(&Edits(vec![change.clone(), cite("good.md", "@0", "said")])).await;
-        assert_eq!(held(&proposal), [check], "{change:?}");
-        assert_eq!(proposal.files.len(), 1);
+        assert!(!proposal.passed() && held(&proposal).iter().all(|held| *held == check), "{change:?}: {proposal:?}");
+        assert_eq!(proposal.files.len(), 1 + usize::from(check == Check::Budget), "{change:?}");
         assert!(!format!("{proposal:?}").contains("a1B2c3"));
     }
 }
 
 #[tokio::test]
 async fn what_is_removed_is_found_elsewhere_or_listed() {
-    let old = "Ask Ada about port 5432.\nRun `make ship` at https://example.com/ci today.\n";
+    let old = "Ask Ada about port 5432.\nRun `make ship` at https://example.com/ci first.\n";
     let bed = Bed::with(&[("a.md", old)]).await;
     let proposal =
-        bed.apply(&Edits(vec![write("a.md", "Ask about port 5433.\n"), write("b.md", "Today run `make ship`.")])).await;
+        bed.apply(&Cited(vec![write("a.md", "Ask about port 5433.\n"), write("b.md", "First run `make ship`.")])).await;
     let lost: Vec<_> = proposal.files[0].losses.iter().flat_map(|loss| &loss.items).collect();
     assert_eq!(lost, ["5432", "Ada", "https://example.com/ci"]);
     let listed = bed.dreams.losses().await.unwrap();
@@ -69,9 +76,13 @@ async fn what_is_removed_is_found_elsewhere_or_listed() {
 #[tokio::test]
 async fn a_file_that_gives_up_lines_falls_with_the_one_that_takes_them() {
     let bed = Bed::with(&[("a.md", "Keep this.\nPort 5432 is the database.\n")]).await;
-    let moved = Edits(vec![write("a.md", "Keep this.\n"), write("b.md", "Port 5432 is the database.\n[[nowhere]]")]);
+    let moved = Edits(vec![
+        write("a.md", "Keep this.\n"),
+        write("b.md", "---\npinned: true\n---\nPort 5432 is the database.\n"),
+    ]);
+    bed.store.write("b.md", "---\npinned: true\n---\n").await.unwrap();
     let (_, proposal) = bed.propose(&moved).await;
-    assert_eq!((held(&proposal), proposal.files), (vec![Check::Links, Check::Losses], Vec::new()));
+    assert_eq!((held(&proposal), proposal.files), (vec![Check::Losses, Check::Pinned], Vec::new()));
 }
 
 #[tokio::test]

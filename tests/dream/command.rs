@@ -17,9 +17,10 @@ fn a_tidy_dream_is_run_shown_applied_and_reverted() {
     assert_eq!((&job["status"], &cli.json(&["dream", "list", "team"])[0]["id"]), (&json!("completed"), &job["id"]));
     let shown = cli.run(&["dream", "show", "team", id]).ok();
     assert!(
-        shown.contains("+++ b/MEMORY.md") && shown.contains("dream apply team") && !shown.contains('\x1b'),
+        shown.contains("/MEMORY.md\n   1 proposed") && shown.contains("dream apply team") && !shown.contains('\x1b'),
         "{shown}"
     );
+    assert!(cli.run(&["dream", "show", "team", id, "--diff"]).ok().contains("+++ b/MEMORY.md"));
     cli.run(&["cat", "team", "MEMORY.md"]).fails(1, "does not exist");
     cli.run(&["dream", "apply", "team", id]).ok();
     assert_eq!(cli.json(&["links", "team"]), json!({ "pages": 2, "links": 1, "broken": [], "orphans": [], "cut": [] }));

@@ -34,7 +34,10 @@ async fn a_corrected_line_leads_to_its_quote_and_nothing_new_costs_nothing() {
     assert_eq!(proposal.files[0].losses[0].items, ["5432"]);
     let evidence = history::blame(&bed.store, "db.md").await.unwrap().remove(1).evidence;
     let source = Source::Event { session: "s1".into(), event: "e1".into() };
-    assert!(evidence.iter().any(|each| each.source == source && each.quote == "The port is 5433 now."), "{evidence:?}");
+    assert!(
+        evidence.iter().any(|each| each.source == source && each.quote == "db => The port is 5433 now."),
+        "{evidence:?}"
+    );
 
     let model = faithful();
     bed.apply(&Consolidate::new(model.clone())).await;
@@ -72,7 +75,7 @@ async fn a_failed_check_goes_back_for_repair() {
     let bed = Bed::with(&[]).await;
     bed.record("s1", 1, [Event::user("db => The port is 5433.")]).await;
     let model = Arc::new(editing(|r| {
-        let port = if r.messages.last().unwrap().text().contains(r#""9999" is in nothing"#) { 5433 } else { 9999 };
+        let port = if r.messages.last().unwrap().text().contains("“9999” is in nothing") { 5433 } else { 9999 };
         json!([{ "path": "db.md", "text": format!("The port is {port}."), "cite": ["f1"] }])
     }));
     assert!(bed.apply(&Consolidate::new(model.clone())).await.passed());
@@ -292,11 +295,11 @@ async fn findings_and_edits_past_the_most_are_remarked_on() {
     bed.record("s1", 8, [Event::user("db => The port is 5433 now.")]).await;
     let model = ScriptedModel::new(|request| {
         let answer = match is_reading(request) {
-            true => json!({ "findings": vec![&script::read(request)["findings"][0]; 201] }),
+            true => json!({ "findings": vec![&script::read(request)["findings"][0]; 401] }),
             false => json!({ "edits": vec![json!({}); 401] }),
         };
         Ok(answer.to_string())
     });
     let remarks = bed.propose(&Consolidate::new(Arc::new(model))).await.1.remarks.join("\n");
-    assert!(remarks.contains("201 findings") && remarks.contains("401 edits"), "{remarks}");
+    assert!(remarks.contains("401 findings") && remarks.contains("401 edits"), "{remarks}");
 }

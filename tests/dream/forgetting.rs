@@ -7,7 +7,7 @@ use dreamstore::{
 };
 use serde_json::json;
 
-use crate::{Bed, Edits, delete, script, write};
+use crate::{Bed, Edits, script, write};
 
 /// Every version of everything, the library's own records included.
 async fn stored(bed: &Bed) -> String {
@@ -36,28 +36,28 @@ async fn a_forgotten_transcript_leaves_nothing_in_a_dream_that_read_it() {
         assert_eq!(bed.dreams.exchanges(&job.id).await.unwrap(), []);
         if calls == 100 {
             assert_eq!(bed.dreams.apply(&job.id, &Selection::all()).await.unwrap().review, Some(Review::Applied));
-            assert_eq!(Vec::from_iter(bed.notes().await.into_keys()), ["/Deploys.md"]);
+            assert_eq!(Vec::from_iter(bed.notes().await.into_keys()), ["/Deploys.md", "/MEMORY.md"]);
         }
     }
 }
 
 #[tokio::test]
 async fn the_changes_that_need_a_forgotten_one_go_with_it() {
-    let bed = Bed::with(&[("a.md", "[[old]]\n"), ("old.md", ""), ("b.md", "Keep.\nPort 5432\n")]).await;
+    let bed = Bed::with(&[("b.md", "Keep.\nPort 5432\n")]).await;
     bed.record("chat", 1, [Event::user("Tea at noon")]).await;
     let source = Source::Event { session: "chat".into(), event: "@0".into() };
     let quote = Evidence { line: "Tea".into(), quote: "Tea".into(), source, said_at: None, tool_output: false };
     let edits: [Change; 4] = [
-        write("a.md", "Tea\nPort 5432\n").citing([quote]),
-        delete("old.md").because("empty"),
+        write("tea.md", "# Drinks\nTea\n").citing([quote]),
+        write("MEMORY.md", "- [Drinks](tea.md)\n"),
         write("b.md", "Keep.\n"),
-        write("free.md", "Unrelated"),
+        write("ports.md", "Port 5432\n"),
     ];
     let (job, proposal) = bed.propose(&Edits(edits.into())).await;
-    assert_eq!(proposal.files.len(), 4, "{proposal:?}");
+    assert_eq!((proposal.files.len(), proposal.changes.len()), (4, 5), "{proposal:?}");
     bed.store.forget_transcript("chat", Actor::Host).await.unwrap();
-    assert_eq!(
-        bed.dreams.apply(&job.id, &Selection::all()).await.unwrap().applied,
-        ["free.md".parse::<MemoryPath>().unwrap()]
-    );
+    assert_eq!(bed.dreams.proposal(&job.id).await.unwrap().forgotten, [3, 4, 5]);
+    assert_eq!(bed.dreams.job(&job.id).await.unwrap().waiting, 2);
+    let applied = bed.dreams.apply(&job.id, &Selection::all()).await.unwrap().applied;
+    assert_eq!(applied, ["b.md", "ports.md"].map(|path| path.parse::<MemoryPath>().unwrap()));
 }

@@ -1,9 +1,19 @@
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use dreamstore::{
-    Actor, Error, Result, StoreExt,
-    dream::{Consolidate, Context, Dream, FailureKind, Job, JobStatus, Limits, Options, Schedule, Selection, Tidy},
+    Actor, Error, Result, Store, StoreExt,
+    backend::MemoryStore,
+    dream::{
+        Consolidate, Context, Dream, Dreams, FailureKind, Job, JobStatus, Limits, Options, Review, Schedule, Selection,
+        Tidy,
+    },
     transcript::Event,
 };
 use tokio::{sync::Notify, task::JoinHandle};
@@ -146,7 +156,7 @@ async fn a_stalled_run_cannot_commit_once_it_is_taken_over() {
     bed.dreams.resume(&id, &Gated::open("second"), Limits::default()).await.unwrap();
     stalled.gate.notify_one();
     assert_eq!(run.await.unwrap().unwrap().status, JobStatus::Completed);
-    assert_eq!(bed.dreams.proposal(&id).await.unwrap().files[0].text.as_deref(), Some("second"));
+    assert_eq!(bed.dreams.proposal(&id).await.unwrap().changes[0].adds, ["second"]);
 }
 
 #[tokio::test]
@@ -172,4 +182,135 @@ async fn of_many_hosts_one_runs_when_the_dream_is_due() {
     let hosts: tokio::task::JoinSet<_> = (0..8).map(|_| due(6)).collect();
     assert_eq!(hosts.join_all().await.into_iter().flatten().count(), 1);
     assert_eq!((due(0).await, bed.dreams.jobs().await.unwrap().len()), (None, 1));
+}
+
+#[tokio::test]
+async fn starting_and_resuming_wait_their_turn_too() {
+    let (bed, options) = (Bed::with(&[]).await, limited(|l| l.lease = Duration::from_secs(2)));
+    let [pending, canceled] = [
+        bed.dreams.create("gated", Options::default()).await.unwrap(),
+        bed.dreams.create("gated", Options::default()).await.unwrap(),
+    ];
+    bed.dreams.cancel(&canceled.id).await.unwrap();
+    let (first, run, _) = Gated::running(&bed, options).await;
+    assert!(matches!(bed.dreams.start(&pending.id, &Gated::open("second")).await, Err(Error::Conflict(_))));
+    assert!(matches!(
+        bed.dreams.resume(&canceled.id, &Gated::open("third"), Limits::default()).await,
+        Err(Error::Conflict(_))
+    ));
+    first.gate.notify_one();
+    run.await.unwrap().unwrap();
+    assert_eq!(bed.dreams.start(&pending.id, &Gated::open("second")).await.unwrap().status, JobStatus::Completed);
+}
+
+#[tokio::test(start_paused = true)]
+async fn heartbeats_leave_no_versions() {
+    let bed = Bed::with(&[]).await;
+    let (dream, run, _) = Gated::running(&bed, Options::default()).await;
+    let position = bed.store.status().await.unwrap().position();
+    tokio::time::sleep(Duration::from_secs(600)).await;
+    assert_eq!(bed.store.status().await.unwrap().position(), position);
+    dream.gate.notify_one();
+    assert_eq!(run.await.unwrap().unwrap().status, JobStatus::Completed);
+}
+
+/// Refuses every commit while it is down.
+#[derive(Default)]
+struct Flaky {
+    store: MemoryStore,
+    is_down: AtomicBool,
+}
+
+#[async_trait]
+impl Store for Flaky {
+    async fn status(&self) -> Result<dreamstore::Status> {
+        self.store.status().await
+    }
+
+    async fn head(&self, path: &dreamstore::MemoryPath, at: Option<u64>) -> Result<Option<dreamstore::Record>> {
+        self.store.head(path, at).await
+    }
+
+    async fn list(&self, listing: &dreamstore::Listing) -> Result<Vec<dreamstore::Record>> {
+        self.store.list(listing).await
+    }
+
+    async fn versions(&self, query: &dreamstore::Query) -> Result<Vec<dreamstore::Record>> {
+        self.store.versions(query).await
+    }
+
+    async fn contents(&self, versions: &[dreamstore::VersionId]) -> Result<Vec<Option<bytes::Bytes>>> {
+        self.store.contents(versions).await
+    }
+
+    async fn commit(&self, commit: dreamstore::Commit) -> Result<dreamstore::Receipt> {
+        if self.is_down.load(Ordering::SeqCst) {
+            return Err(Error::ReadOnly("a store that is down".into()));
+        }
+        self.store.commit(commit).await
+    }
+
+    async fn purge(&self) -> Result<()> {
+        self.store.purge().await
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_heartbeat_does_not_fail_the_job() {
+    let (store, dream) = (Arc::new(Flaky::default()), Gated::default());
+    let outage = async {
+        dream.started.notified().await;
+        store.is_down.store(true, Ordering::SeqCst);
+        tokio::time::sleep(Duration::from_secs(12)).await;
+        store.is_down.store(false, Ordering::SeqCst);
+        dream.gate.notify_one();
+    };
+    let dreams = Dreams::new(store.clone());
+    assert_eq!(tokio::join!(dreams.run(&dream, Options::default()), outage).0.unwrap().status, JobStatus::Completed);
+}
+
+/// Lists a note, while another writer pins the index.
+struct Outrun(dreamstore::NamedStore);
+
+#[async_trait]
+impl Dream for Outrun {
+    fn name(&self) -> String {
+        "outrun".into()
+    }
+
+    async fn dream(&self, context: &Context) -> Result<()> {
+        self.0.write("MEMORY.md", "---\npinned: true\n---\n").await?;
+        Tidy.dream(context).await
+    }
+}
+
+#[tokio::test]
+async fn a_proposal_that_failed_to_apply_itself_tries_again_at_the_next_run() {
+    let bed = Bed::with(&[("MEMORY.md", ""), ("a.md", "A")]).await;
+    let job =
+        bed.dreams.run(&Outrun(bed.store.clone()), Options { auto_apply: true, ..Options::default() }).await.unwrap();
+    assert_eq!(job.review, Some(Review::Open));
+    bed.store.write("MEMORY.md", "").await.unwrap();
+    bed.propose(&Gated::open("next")).await;
+    assert_eq!(
+        (bed.dreams.job(&job.id).await.unwrap().review, bed.text("MEMORY.md").await.as_str()),
+        (Some(Review::Applied), "- [a.md](a.md)\n")
+    );
+}
+
+#[tokio::test]
+async fn old_read_marks_are_folded_into_one_record() {
+    let (bed, dream) = (Bed::with(&[]).await, Consolidate::new(faithful()));
+    for n in 0..40 {
+        bed.record(&format!("s{}", n % 3), 1, [Event::user("Hello.")]).await;
+        bed.propose(&dream).await;
+    }
+    let records = bed.store.versions(&dreamstore::Query { space: None, ..Default::default() }).await.unwrap();
+    let marks = records
+        .iter()
+        .filter(|record| record.path.as_ref().is_some_and(|path| path.as_str().contains("/dreams/read/")));
+    assert_eq!(marks.map(|record| if record.is_live() { 1 } else { -1 }).sum::<i32>(), 1 + 8);
+    assert_eq!(bed.dreams.unread().await.unwrap(), []);
+    bed.dreams.discard(&bed.dreams.jobs().await.unwrap()[39].id).await.unwrap();
+    assert_eq!(bed.dreams.unread().await.unwrap()[0].session, "s0");
 }

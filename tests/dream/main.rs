@@ -1,5 +1,7 @@
 //! Dreams. Scripted models test the mechanics here, never the quality of a prompt.
 
+mod ageing;
+mod answers;
 mod checks;
 mod command;
 #[path = "../common/mod.rs"]
@@ -7,19 +9,23 @@ mod common;
 mod consolidate;
 mod eval;
 mod forgetting;
+mod gate;
 mod jobs;
 mod proposals;
+mod reading;
+mod review;
 mod scale;
 mod script;
 mod tidy;
+mod time;
 mod wiki;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use dreamstore::{
-    Actor, Change, Commit, NamedStore, Prefix, Result, Store, StoreExt, Workspace,
-    dream::{Check, Context, Dream, Dreams, Job, JobStatus, Options, Proposal, Selection},
+    Actor, Change, Commit, Evidence, NamedStore, Prefix, Result, Source, Store, StoreExt, Workspace,
+    dream::{Check, Context, Draft, Dream, Dreams, Job, JobStatus, Options, Proposal, Selection},
     transcript::Event,
 };
 use futures_util::TryStreamExt;
@@ -53,11 +59,13 @@ struct Bed {
 }
 
 impl Bed {
+    /// With notes that were written before any conversation.
     async fn with(notes: &[(&str, &str)]) -> Self {
         let workspace = Workspace::open("memory://").await.unwrap();
         let store = workspace.create("team").await.unwrap();
         for (path, text) in notes {
-            store.write(*path, *text).await.unwrap();
+            let long_ago = "2026-01-01T00:00:00Z".parse().unwrap();
+            store.commit(Commit::from(Change::write(path.parse().unwrap(), *text)).dated(long_ago)).await.unwrap();
         }
         Self { dreams: store.dreams().await.unwrap(), store, workspace }
     }
@@ -107,6 +115,37 @@ impl Dream for Edits {
     async fn dream(&self, context: &Context) -> Result<()> {
         let draft: Arc<dyn Store> = Arc::new(context.draft().clone());
         draft.commit(Commit::by(Actor::Host).with_all(self.0.clone())).await.map(drop)
+    }
+}
+
+/// Like [`Edits`], with a person's word for every line that it adds or removes.
+struct Cited(Vec<Change>);
+
+#[async_trait]
+impl Dream for Cited {
+    fn name(&self) -> String {
+        "edits".into()
+    }
+
+    async fn dream(&self, context: &Context) -> Result<()> {
+        let trial = Draft::over(context.draft().base().clone()).await?;
+        let mut evidence = Vec::new();
+        for version in trial.commit(Commit::by(Actor::Host).with_all(self.0.clone())).await?.versions {
+            let path = version.path.unwrap();
+            let [old, new] = [trial.base().get(&path).await?, trial.get(&path).await?]
+                .map(|note| note.map(|note| note.text).unwrap_or_default());
+            let only_in = |text: &str, other: &str| {
+                Vec::from_iter(text.lines().filter(|line| other.lines().all(|same| same != *line)).map(String::from))
+            };
+            for line in
+                [only_in(&old, &new), only_in(&new, &old)].concat().into_iter().filter(|line| !line.trim().is_empty())
+            {
+                let said = context.transcripts().unwrap().append("said", [Event::user(&line)]).await?;
+                let source = Source::Event { session: "said".into(), event: format!("@{}", said.start) };
+                evidence.push(Evidence { quote: line.clone(), line, source, said_at: None, tool_output: false });
+            }
+        }
+        Edits(self.0.iter().map(|change| change.clone().citing(evidence.clone())).collect()).dream(context).await
     }
 }
 

@@ -14,7 +14,7 @@ pub fn is_reading(request: &Request) -> bool {
     material(request).starts_with("ALREADY IN MEMORY")
 }
 
-/// Each line on the desk, as its id and its text.
+/// Each line that is shown, as its id and its text.
 pub fn lines(request: &Request) -> impl Iterator<Item = (&str, &str)> {
     material(request)
         .lines()
@@ -59,10 +59,15 @@ pub fn file(request: &Request) -> Value {
     lines(request).filter(|(id, _)| id.starts_with('f') && !for_index).map(file).collect()
 }
 
-/// Reads faithfully, and answers requests for edits with `edits`.
+/// Reads faithfully, answers requests for edits with `edits`, and settles no doubt.
 pub fn editing(edits: impl Fn(&Request) -> Value + Send + Sync + 'static) -> ScriptedModel {
     ScriptedModel::new(move |request| {
-        Ok(if is_reading(request) { read(request) } else { json!({ "edits": edits(request) }) }.to_string())
+        let answer = match material(request).starts_with('{') {
+            true => json!({ "right": [] }),
+            false if is_reading(request) => read(request),
+            false => json!({ "edits": edits(request) }),
+        };
+        Ok(answer.to_string())
     })
 }
 

@@ -85,3 +85,38 @@ async fn the_index_is_filled_only_to_its_budget() {
     assert_eq!(bed.text("MEMORY.md").await.lines().count(), 200);
     assert!(bed.apply(&Tidy).await.files.is_empty());
 }
+
+#[tokio::test]
+async fn it_merges_no_notes_whose_names_tell_them_apart() {
+    let (template, status) = (
+        "---\ntags: [people]\n---\n## Meetings\n",
+        "Ann and Raj share a desk, and are on leave until further notice is given by the office.",
+    );
+    let same = [
+        ("People/Ann Lee.md", template),
+        ("People/Raj Patel.md", template),
+        ("Templates/Person.md", template),
+        ("Ann.md", status),
+        ("Raj.md", status),
+        ("hosts/db-1.md", "Runs Debian."),
+        ("hosts/db-2.md", "Runs Debian."),
+        ("王伟.md", "在上海。"),
+        ("李娜.md", "在上海。"),
+        ("deploy.md", "Deploy with make ship."),
+        ("deploy copy.md", "Deploy with make ship."),
+        ("notes/deploying.md", "Deploy with make ship."),
+    ];
+    let bed = Bed::with(&same).await;
+    assert_eq!(bed.apply(&Tidy).await.summary().deleted, 2);
+    let notes = bed.notes().await;
+    assert!(same[..10].iter().all(|(path, _)| notes.contains_key(&format!("/{path}"))), "{notes:?}");
+}
+
+#[tokio::test]
+async fn a_name_that_ends_another_is_no_target_and_links_do_not_pass_while_one_is_dead() {
+    let text = "[[Mercury]] [[mercury]] [[New York]]";
+    let bed = Bed::with(&[("a.md", text), ("Freddie Mercury.md", "F"), ("East New York.md", "E")]).await;
+    let proposal = bed.apply(&Tidy).await;
+    assert_eq!(bed.text("a.md").await, text);
+    assert!(proposal.checks().contains(&(dreamstore::dream::Check::Links, 3)), "{:?}", proposal.checks());
+}

@@ -104,7 +104,7 @@ async fn workers_keep_to_their_own_page_their_sources_and_the_budget() {
     for (work, check) in workers {
         let bed = Bed::with(&[]).await;
         let proposal = bed.apply(&Wiki::new(model(work), Arc::new(contracts(&bed).await)).share(0.25)).await;
-        assert_eq!(held(&proposal), [check; 3]);
+        assert!(!proposal.passed() && held(&proposal).iter().all(|held| *held == check), "{:?}", proposal.held);
         assert!(bed.notes().await.into_values().collect::<String>().len() <= 3 * contract(30).len() / 4);
     }
 }
@@ -206,7 +206,7 @@ async fn sources_that_there_was_no_room_for_stay_unread() {
     let gives_up = model(|r| if r.messages.len() > 1 { json!({ "edits": [] }) } else { copy(r, &["Long"]) });
     let plans_nothing = Arc::new(ScriptedModel::new(|_| Ok(json!({ "tasks": [] }).to_string())));
     for (first, share, calls) in
-        [(insists(), 0.1, 0), (insists(), 0.25, 4), (gives_up, 0.25, 3), (plans_nothing, 0.25, 1)]
+        [(insists(), 0.1, 0), (insists(), 0.25, 3), (gives_up, 0.25, 3), (plans_nothing, 0.25, 1)]
     {
         let bed = Bed::with(&[]).await;
         let source = short_notes(&bed).await;

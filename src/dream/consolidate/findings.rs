@@ -6,9 +6,18 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Evidence,
-    dream::{Held, context::tokens, desk::Support, words::Haystack},
+    dream::{ProposedChange, edits::Citable, gate::Ground, lines::wording},
+    text::tokens,
 };
+
+/// Who a finding is on the word of.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Origin {
+    /// With their name, if it is known.
+    Person(Option<String>),
+    Agent,
+    Tool,
+}
 
 /// Something worth remembering, with quotes that are known to be there.
 #[derive(Clone, Serialize, Deserialize)]
@@ -16,9 +25,8 @@ pub(super) struct Finding {
     pub kind: String,
     pub topic: String,
     pub fact: String,
-    pub evidence: Vec<Evidence>,
-    pub by_person: bool,
-    pub tool_output: bool,
+    pub grounds: Vec<Ground>,
+    pub origin: Origin,
     /// The chunks that it came from, which stay unread if it cannot be written down.
     pub chunks: Vec<usize>,
     pub sessions: BTreeSet<String>,
@@ -26,64 +34,61 @@ pub(super) struct Finding {
 
 impl Finding {
     fn said_at(&self) -> Option<Timestamp> {
-        self.evidence.iter().filter_map(|each| each.said_at).max()
+        self.grounds.iter().filter_map(|ground| ground.evidence.said_at).max()
     }
 
     pub fn label(&self) -> String {
-        let date = self.said_at().map_or("undated".into(), |time| time.strftime("%Y-%m-%d %H:%M").to_string());
-        let from = if self.tool_output {
-            "tool output"
-        } else if self.by_person {
-            "user"
-        } else {
-            "agent"
+        let day =
+            self.grounds.iter().filter_map(|ground| ground.day).max().map_or("undated".into(), |day| day.to_string());
+        let from = match &self.origin {
+            Origin::Person(Some(name)) => format!("user {}", crate::text::clip(name, 40).replace(':', " ")),
+            Origin::Person(None) => "user".into(),
+            Origin::Agent => "agent".into(),
+            Origin::Tool => "tool output".into(),
         };
-        let sessions = match (self.sessions.len(), self.sessions.first()) {
-            (1, Some(only)) => format!("session {only:.12}"),
-            (count, _) => format!("{count} sessions"),
-        };
-        format!("{date}, {sessions}, {from}, {}: {}", self.kind, self.fact)
+        let sessions =
+            if self.sessions.len() > 1 { format!(" in {} sessions", self.sessions.len()) } else { String::new() };
+        format!("{day} {from}{sessions}, {}: {}", self.kind, self.fact)
     }
 
-    /// What it takes of a desk, with its id.
+    /// What it takes of a request, with its id.
     pub fn tokens(&self) -> usize {
         tokens(&self.label()) + 4
     }
 
-    pub fn support(&self) -> Support {
-        let (text, evidence) = (self.fact.clone(), self.evidence.clone());
-        Support {
-            text,
-            evidence,
-            said_at: self.said_at(),
-            tool_output: self.tool_output,
-            by_agent_only: !self.by_person,
-        }
+    pub fn citable(&self) -> Citable {
+        let (tool_output, by_agent_only) = (self.origin == Origin::Tool, !matches!(self.origin, Origin::Person(_)));
+        Citable { tool_output, by_agent_only, ..Citable::new(&self.fact, self.grounds.clone()) }
     }
 }
 
-/// Folds repeats of one fact together, and puts all in the order in which they were last said.
-pub(super) fn gather(found: Vec<Finding>) -> Vec<Finding> {
+/// Puts findings in the order in which they were last said, with the repeats of each folded into it.
+/// So of a change and its reversal, whichever came last stands last.
+pub(super) fn gather(mut found: Vec<Finding>) -> Vec<Finding> {
+    found.sort_by_key(|finding| (finding.said_at(), finding.chunks.first().copied()));
     let (mut findings, mut places) = (Vec::<Finding>::new(), HashMap::new());
-    for finding in found {
-        let place = *places.entry((Haystack::of(&finding.fact), finding.tool_output)).or_insert(findings.len());
-        let Some(first) = findings.get_mut(place) else {
+    for finding in found.into_iter().rev() {
+        let name = if let Origin::Person(name) = &finding.origin { name.clone() } else { None };
+        let key = (wording(&finding.fact).to_lowercase(), finding.origin == Origin::Tool, name);
+        let place = *places.entry(key).or_insert(findings.len());
+        let Some(last) = findings.get_mut(place) else {
             findings.push(finding);
             continue;
         };
-        first.by_person |= finding.by_person;
-        first.chunks.extend(finding.chunks);
-        first.sessions.extend(finding.sessions);
-        first.evidence.extend(finding.evidence);
-        first.evidence.sort_by_key(|each| std::cmp::Reverse(each.said_at));
-        first.evidence.truncate(3);
+        if last.origin == Origin::Agent {
+            last.origin = finding.origin;
+        }
+        last.chunks.extend(finding.chunks);
+        last.sessions.extend(finding.sessions);
+        last.grounds.extend(finding.grounds.into_iter().take(4_usize.saturating_sub(last.grounds.len())));
     }
-    findings.sort_by_key(Finding::said_at);
+    findings.reverse();
     findings
 }
 
+/// What was found in one chunk.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Reading {
     pub findings: Vec<Finding>,
-    pub held: Vec<Held>,
+    pub held: Vec<ProposedChange>,
 }

@@ -1,13 +1,16 @@
 //! The dream that brings notes up to date with what was said.
 //!
-//! Transcripts are cut into chunks and read side by side for findings, each with a verbatim quote.
+//! Transcripts are cut into chunks and read side by side for findings, each with its quotes.
 //! The findings are then taken to the notes that they bear on.
 
 mod chunks;
-mod claims;
+mod evidence;
 mod findings;
+mod known;
 mod plan;
 mod reading;
+mod records;
+mod traffic;
 mod writing;
 
 use std::{collections::HashSet, sync::Arc};
@@ -16,14 +19,15 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 
 use self::{reading::Reader, writing::Writer};
-use super::{Context, Dream, Estimate, context::tokens, desk::EDITING, tidy::list_new_in_index};
+use super::{Context, Dream, Estimate, index::list_new_in_index, removal::retire_expired};
 use crate::{Error, Result, model::Model};
 
-const READ: &str = include_str!("read.md");
-const WRITE: &str = include_str!("write.md");
+/// Findings come to about this share of what people said, and of everything else that is shown.
+const FOUND_IN_SAID: f64 = 0.4;
+const FOUND_IN_REST: f64 = 0.02;
 
 /// Corrects notes that transcripts contradict, merges duplicates, replaces stale values, turns what
-/// recurs into rules, and keeps `MEMORY.md` true and within its budget.
+/// recurs into rules, retires what has expired, and keeps `MEMORY.md` true and within its budget.
 ///
 /// It shows the model only new events and the notes that they bear on, so its cost follows what is
 /// new and not the size of the store. With nothing new it makes no call.
@@ -52,7 +56,8 @@ impl Dream for Consolidate {
     }
 
     async fn dream(&self, context: &Context) -> Result<()> {
-        let reader = Reader::new(context, &*self.reader, READ)?;
+        let reader = Reader::new(context, &*self.reader).await?;
+        retire_expired(context, context.indexed_notes_that_expire().await?).await?;
         let chunks = context.once("chunks", chunks::cut(context, reader.room_for_events())).await?;
         let tasks = chunks.iter().enumerate().map(|(number, chunk)| reader.read(number, chunk).boxed());
         let read = context.in_parallel("Reading transcripts", tasks.collect()).await?;
@@ -63,7 +68,7 @@ impl Dream for Consolidate {
             found.extend(reading.findings);
         }
 
-        let writer = Writer::new(context, &*self.writer, &format!("{WRITE}{EDITING}"))?;
+        let writer = Writer::new(context, &*self.writer).await?;
         let found = findings::gather(found);
         unread.extend(writer.write(&found).await?.into_iter().flat_map(|failed| found[failed].chunks.clone()));
         if !unread.is_empty() && unread.len() == chunks.len() {
@@ -86,14 +91,28 @@ impl Dream for Consolidate {
         Ok(())
     }
 
+    /// In tokens of four bytes.
     async fn estimate(&self, context: &Context) -> Result<Estimate> {
-        let reader = Reader::new(context, &*self.reader, READ)?;
-        let chunks = chunks::cut(context, reader.room_for_events()).await?;
-        let events: usize = chunks.iter().map(|chunk| chunk.tokens).sum();
+        let (reader, writer) = (Reader::new(context, &*self.reader).await?, Writer::new(context, &*self.writer).await?);
+        let mut chunks = chunks::cut(context, reader.room_for_events()).await?;
+        chunks.retain(|chunk| chunk.tokens > 0);
         let reads: usize = chunks.iter().map(|chunk| chunk.tokens.div_ceil(reader.room_for_events())).sum();
-        // Findings come to about a tenth of the events, and are written out, read back and written again.
-        let writes = (events / 10).div_ceil(context.limits().window as usize / 8) + usize::from(reads > 0);
-        let prompts = reads * tokens(&context.system(READ)) + writes * tokens(&context.system(WRITE)) * 3;
-        Ok(Estimate { calls: (reads + writes) as u64, tokens: (events * 3 / 2 + prompts) as u64 })
+        let (shown, said) =
+            chunks.iter().fold((0, 0), |(shown, said), chunk| (shown + chunk.bytes, said + chunk.said_bytes));
+        let found = (said as f64 * FOUND_IN_SAID + (shown - said) as f64 * FOUND_IN_REST) as usize;
+        let notes = writer.size_of_notes().await?;
+        let writes = match found.div_ceil(3 * writer.capacity()) {
+            _ if reads == 0 => 0,
+            0 | 1 if notes.is_small => 1,
+            batches => batches + 2,
+        };
+        let known: usize = chunks.iter().map(|chunk| notes.bytes.min(3 * known::allowance(chunk.tokens))).sum();
+        // Findings are written out, read back, and filed by their ids.
+        let bytes = shown
+            + known
+            + reads * reader.prompt.system.len()
+            + found * 5 / 2
+            + writes * (writer.prompt.system.len() + notes.bytes);
+        Ok(Estimate { calls: (reads + writes) as u64, tokens: bytes as u64 / 4 })
     }
 }

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::findings::Finding;
 use crate::{
-    MemoryPath, Query, Result, Store, StoreExt,
+    MemoryPath, Query, Result, Store,
     dream::{
         Context,
         context::spend,
         index_path,
-        words::{self, Words},
+        lines::{Subject, keywords},
     },
 };
 
@@ -29,26 +29,27 @@ pub(super) struct Batch {
 }
 
 /// Batches that can run side by side, each with at most `capacity` tokens of findings. A subject
-/// with more than that gets its oldest findings in, and the rest wait for the next wave.
+/// with more than that gets its oldest findings in, and the rest wait for the next wave. So do new
+/// subjects that do not fit one batch, since two writers would start the same note.
 pub(super) async fn wave(
     context: &Context,
     findings: &[Finding],
     pending: &[usize],
     capacity: usize,
 ) -> Result<Vec<Batch>> {
-    let mut topics: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    pending.iter().for_each(|&at| topics.entry(&findings[at].topic).or_default().push(at));
+    let mut topics: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+    pending.iter().for_each(|&at| topics.entry(findings[at].topic.to_lowercase()).or_default().push(at));
     let drafted = drafted(context).await?;
-    // Topics that lead to one note are one subject.
+    // Topics that lead to one note are one subject, and so are all that lead to none.
     let (mut subjects, mut homes) = (Vec::<Batch>::new(), HashMap::new());
     for members in topics.into_values() {
         let notes = candidates(context, &drafted, members.iter().take(60).map(|&at| &findings[at])).await?;
-        let place = notes.first().map_or(subjects.len(), |home| *homes.entry(home.clone()).or_insert(subjects.len()));
+        let place = *homes.entry(notes.first().cloned()).or_insert(subjects.len());
         subjects.resize_with(subjects.len().max(place + 1), Batch::default);
         subjects[place].findings.extend(members);
         subjects[place].notes.extend(notes);
     }
-    let mut owned: HashSet<_> = homes.keys().cloned().collect();
+    let mut owned: HashSet<_> = homes.keys().flatten().cloned().collect();
     let (mut batches, mut left) = (Vec::<Batch>::new(), 0);
     for (place, Batch { findings: mut members, mut notes }) in subjects.into_iter().enumerate() {
         members.sort_unstable();
@@ -61,8 +62,10 @@ pub(super) async fn wave(
         }
         let fits = |at: &&usize| spend(&mut left, size(at));
         let taken = members.iter().take_while(fits).count().max(1);
+        let mut seen = HashSet::new();
+        notes.retain(|note| seen.insert(note.clone()));
         notes.truncate(MOST_NOTES);
-        notes.retain(|note| homes.get(note) == Some(&place) || owned.insert(note.clone()));
+        notes.retain(|note| homes.get(&Some(note.clone())) == Some(&place) || owned.insert(note.clone()));
         if let Some(batch) = batches.last_mut() {
             batch.findings.extend(&members[..taken]);
             batch.notes.extend(notes);
@@ -73,7 +76,7 @@ pub(super) async fn wave(
 }
 
 /// The notes that this dream has written, which no search index knows of.
-async fn drafted(context: &Context) -> Result<Vec<(MemoryPath, Words)>> {
+async fn drafted(context: &Context) -> Result<Vec<(MemoryPath, Subject)>> {
     let files = context.draft().file_changes().await?.into_iter().filter(|file| file.path != index_path());
     Ok(files
         .filter_map(|file| Some((file.path.clone(), [file.path.as_str(), file.text.as_ref()?].into_iter().collect())))
@@ -83,13 +86,15 @@ async fn drafted(context: &Context) -> Result<Vec<(MemoryPath, Words)>> {
 /// The notes that `findings` may bear on, likeliest first.
 async fn candidates<'f>(
     context: &Context,
-    drafted: &[(MemoryPath, Words)],
+    drafted: &[(MemoryPath, Subject)],
     findings: impl Iterator<Item = &'f Finding>,
 ) -> Result<Vec<MemoryPath>> {
     let mut scores: BTreeMap<MemoryPath, f32> = BTreeMap::new();
     let queries: Vec<_> = findings.map(|finding| format!("{} {}", finding.topic, finding.fact)).collect();
     for query in queries {
-        for (path, share) in similar(context, drafted, &query, |note| words::claim(&query).covered_by(note)).await? {
+        for (path, share) in
+            similar(context, drafted, &query, |note| Subject::of_claim(&query).covered_by(note)).await?
+        {
             *scores.entry(path).or_default() += if share >= 0.2 { share } else { 0.0 };
         }
     }
@@ -101,9 +106,9 @@ async fn candidates<'f>(
 /// The few notes of the draft that are nearest to `query`, each with its `score`.
 async fn similar(
     context: &Context,
-    drafted: &[(MemoryPath, Words)],
+    drafted: &[(MemoryPath, Subject)],
     query: &str,
-    score: impl Fn(&Words) -> f32,
+    score: impl Fn(&Subject) -> f32,
 ) -> Result<Vec<(MemoryPath, f32)>> {
     let mut found: Vec<_> = drafted.iter().map(|(path, words)| (path.clone(), score(words))).collect();
     found.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -111,7 +116,7 @@ async fn similar(
     for path in context.related_notes(query, 4).await? {
         if path != index_path()
             && found.iter().all(|(known, _)| *known != path)
-            && let Some(note) = context.draft().get(&path).await?
+            && let Some(note) = context.note(&path).await?
         {
             found.push((path, score(&[note.path.as_str(), &note.text].into_iter().collect())));
         }
@@ -121,7 +126,7 @@ async fn similar(
 
 /// The notes that others have written since a dream last looked them over, newest first.
 pub(super) async fn changed_notes(context: &Context) -> Result<Vec<MemoryPath>> {
-    let looked = context.dreams.readings().await?.iter().filter_map(|reading| reading.notes).max().unwrap_or(0);
+    let looked = context.notes_looked_over().await?;
     let query = Query { positions: looked + 1..=u64::MAX, ..Query::default() };
     let mut seen = HashSet::new();
     let versions = context.draft().base().versions(&query).await?.into_iter();
@@ -136,8 +141,8 @@ pub(super) async fn duplicates(context: &Context, seeds: &[MemoryPath], most: us
     let drafted = drafted(context).await?;
     let (mut batches, mut taken) = (Vec::<Batch>::new(), HashSet::from([index_path()]));
     for seed in drafted.iter().map(|(path, _)| path).take(MOST_SEEDS * most).chain(seeds) {
-        let Some(note) = context.draft().get(seed).await?.filter(|_| !taken.contains(seed)) else { continue };
-        let (own, query) = (Words::of(&note.text), words::keywords(&[&note.text], 24));
+        let Some(note) = context.note(seed).await?.filter(|_| !taken.contains(seed)) else { continue };
+        let (own, query) = (Subject::of(&note.text), keywords(&[&note.text], 24));
         let alike =
             similar(context, &drafted, &query, |other| own.covered_by(other).max(other.covered_by(&own))).await?;
         let alike = alike.into_iter().filter(|(path, share)| *share >= ALIKE && path != seed && !taken.contains(path));

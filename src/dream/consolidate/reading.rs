@@ -1,52 +1,60 @@
 //! Asking a model what is worth remembering in a chunk.
 
-use std::collections::BTreeSet;
-
 use futures_util::{FutureExt, future::BoxFuture};
+use serde::Deserialize;
 
 use super::{
     chunks::{self, Chunk, Entry},
-    claims::{NEARBY, Reference, Refused},
+    evidence::{Claimed, NEARBY, Records, Refused},
     findings::Reading,
+    known, records, traffic,
 };
 use crate::{
-    Error, Result, StoreExt,
+    Error, Result,
     dream::{
-        Context,
-        checks::Weight,
-        context::{Question, spend, tokens},
-        desk::one_line,
+        Check, Context, Hold, ProposedChange,
+        answer::{Index, list},
+        context::Prompt,
+        edits::FALLBACK_NOTE,
         index_path,
-        words::{self, Words, clip},
+        lines::{Subject, one_line},
     },
-    links::FrontMatter,
     model::Model,
+    text::tokens,
 };
 
+const MOST_FINDINGS: usize = 400;
+const MOST_OPENED: usize = 5;
+
+#[derive(Deserialize)]
+struct Answer {
+    #[serde(deserialize_with = "list")]
+    findings: Vec<Claimed>,
+    /// The events that the model wants to see in full.
+    #[serde(default, deserialize_with = "list")]
+    open: Vec<Index>,
+}
+
 pub(super) struct Reader<'d> {
-    context: &'d Context,
-    model: &'d dyn Model,
-    system: String,
-    room: usize,
+    pub prompt: Prompt<'d>,
 }
 
 impl<'d> Reader<'d> {
-    pub fn new(context: &'d Context, model: &'d dyn Model, prompt: &str) -> Result<Self> {
-        let system = context.system(prompt);
-        Ok(Self { context, model, room: context.room(&system)?, system })
+    pub async fn new(context: &'d Context, model: &'d dyn Model) -> Result<Self> {
+        Ok(Self { prompt: context.prompt(model, include_str!("read.md"), include_str!("read.json")).await? })
     }
 
     /// The rest is for what memory already says.
     pub fn room_for_events(&self) -> usize {
-        self.room - self.room / 8
+        self.prompt.room - self.prompt.room / 8
     }
 
     /// `None` if the model's answers could not be used.
     pub async fn read(&self, number: usize, chunk: &Chunk) -> Result<Option<Reading>> {
         let whole = async {
-            self.read_entries(format!("read/{number}-"), number, chunks::load(self.context, chunk).await?).await
+            self.read_entries(format!("read/{number}-"), number, chunks::load(self.prompt.context, chunk).await?).await
         };
-        self.context.once_some(&format!("read/{number}"), whole).await
+        self.prompt.context.once_some(&format!("read/{number}"), whole).await
     }
 
     /// Reads in halves whatever is too long for the window, or for one answer.
@@ -57,12 +65,12 @@ impl<'d> Reader<'d> {
                 answer => return answer,
             };
             let advice =
-                "even for a few lines; set the window to the model's own, since a quarter of it is for the answer";
+                "even for a few lines; check that the window is the model's own, or raise the limit on a reply";
             let halves = chunks::halve(&entries).ok_or_else(|| Error::Model(format!("{cause}, {advice}")))?;
             let mut whole = Reading::default();
             for (half, side) in halves.into_iter().zip(['a', 'b']) {
                 let key = format!("{key}{side}");
-                let reading = self.context.once_some(&key, self.read_entries(key.clone(), number, half)).await?;
+                let reading = self.prompt.context.once_some(&key, self.read_entries(key.clone(), number, half)).await?;
                 let Some(reading) = reading else { return Ok(None) };
                 whole.findings.extend(reading.findings);
                 whole.held.extend(reading.held);
@@ -72,69 +80,110 @@ impl<'d> Reader<'d> {
         .boxed()
     }
 
-    async fn ask(&self, number: usize, entries: &[Entry]) -> Result<Option<Reading>> {
-        let records = chunks::render(entries, |_| true);
-        if records.is_empty() {
+    async fn ask(&self, chunk: usize, entries: &[Entry]) -> Result<Option<Reading>> {
+        let (context, shown) = (self.prompt.context, records::render(entries, |_| true));
+        if shown.is_empty() {
             return Ok(Some(Reading::default()));
         }
-        let spare = self.room.checked_sub(tokens(&records) + 20).ok_or(Error::ContextWindow("one event".into()))?;
-        let known = self.known(entries, spare.min(self.room / 8)).await?;
+        let spare =
+            self.prompt.room.checked_sub(tokens(&shown) + 20).ok_or(Error::ContextWindow("one event".into()))?;
+        let known = known::related(context, entries, spare.min(known::allowance(tokens(&shown)))).await?;
         let mut sessions: Vec<_> = entries.iter().map(|entry| entry.session.as_str()).collect();
         sessions.dedup();
         let about = format!("Read {} events of {}", entries.len(), sessions.join(", "));
-        let material = |records: &str| format!("ALREADY IN MEMORY\n{known}\nRECORDS\n{records}");
-        let question = |about, material| Question { model: self.model, about, system: &self.system, material };
-        let reference = Reference::new(entries, &known);
-        let first = |answer| std::future::ready(Ok((reference.check(self.context, number, answer), Vec::new())));
-        let Some((mut reading, refused)) = self.context.ask_checked(question(about, material(&records)), first).await?
-        else {
-            return Ok(None);
-        };
-        if refused.is_empty() {
-            return Ok(Some(reading));
+        let mut conversation = self.prompt.start(about, material(&known, &shown));
+        let Some(Answer { findings, open }) = conversation.answer("findings").await? else { return Ok(None) };
+        let (mut reading, records) = (Reading::default(), Records { entries, known: &known, chunk });
+        let mut refused = self.check(&records, findings, &mut reading);
+        let opened: Vec<_> =
+            open.into_iter().map(|Index(at)| at).filter(|at| *at < entries.len()).take(MOST_OPENED).collect();
+        if !(refused.is_empty() && opened.is_empty()) {
+            let (before, again) = (reading.findings.len(), self.ask_again(entries, &refused, &opened).await?);
+            let again = self.check(&records, again, &mut reading);
+            let later: Vec<_> = reading.findings[before..]
+                .iter()
+                .map(|finding| &finding.fact)
+                .chain(again.iter().map(|each| &each.claimed.fact))
+                .map(|fact| Subject::of(fact))
+                .collect();
+            refused.retain(|first| {
+                later.iter().all(|later| Subject::of_claim(&first.claimed.fact).covered_by(later) < 0.6)
+            });
+            refused.extend(again);
         }
-        // The repair is shown only the events around what failed, and not the whole chunk again.
-        let cited: Vec<_> = refused.iter().flat_map(Refused::events).collect();
-        let near = chunks::render(entries, |n| cited.iter().any(|cited| cited.abs_diff(n) <= NEARBY));
-        let about = include_str!("again.md").replace("{refused}", &serde_json::json!(refused).to_string());
-        let again = question(about.clone(), format!("{}\n{about}", material(&near)));
-        match self.context.ask_checked(again, first).await {
-            Ok(Some((repaired, _))) => {
-                reading.findings.extend(repaired.findings);
-                reading.held = repaired.held;
-            }
-            Ok(None) | Err(Error::ContextWindow(_)) => {}
-            Err(error) => return Err(error),
+        for each in refused {
+            reading.held.push(self.held(each).await?);
         }
         Ok(Some(reading))
     }
 
-    /// The lines of memory that share most with the events, so that the reader can see a contradiction.
-    async fn known(&self, entries: &[Entry], mut allowance: usize) -> Result<String> {
-        let said =
-            entries.iter().filter(|entry| entry.weight != Weight::None).map(|entry| clip(&entry.event.text, 1500));
-        let mut paths = vec![index_path()];
-        // Each stretch of conversation has its own subjects.
-        let said: Vec<_> = said.collect();
-        for stretch in said.chunks(said.len().div_ceil(8).max(4)) {
-            paths.extend(self.context.related_notes(&words::keywords(stretch, 24), 3).await?);
+    /// Adds the findings that the records bear out to `reading`, and gives the others.
+    fn check(&self, records: &Records, claimed: Vec<Claimed>, reading: &mut Reading) -> Vec<Refused> {
+        if claimed.len() > MOST_FINDINGS {
+            self.prompt
+                .context
+                .remark(format!("An answer had {} findings; only the first {MOST_FINDINGS} were used", claimed.len()));
         }
-        let (focus, mut seen, mut lines): (Words, _, _) = (said.iter().collect(), BTreeSet::new(), Vec::new());
-        for path in paths.into_iter().filter(|path| seen.insert(path.clone())) {
-            let Some(note) = self.context.draft().base().get(&path).await? else { continue };
-            for line in FrontMatter::of(&note.text).body.lines().filter(|line| !words::is_structure(line)) {
-                let claim = words::claim(line);
-                let score = claim.covered_by(&focus) * claim.shared(&focus).min(6) as f32;
-                lines.push((score, format!("{}\n", serde_json::json!(one_line(clip(line.trim(), 400))))));
+        let mut refused = Vec::new();
+        for claimed in claimed.into_iter().take(MOST_FINDINGS) {
+            match records.check(claimed) {
+                Ok(finding) => reading.findings.extend(finding),
+                Err(each) => refused.push(*each),
             }
         }
-        lines.sort_by(|a, b| b.0.total_cmp(&a.0));
-        lines.retain(|(score, line)| *score > 0.0 && spend(&mut allowance, tokens(line)));
-        let known: String = lines.into_iter().map(|(_, line)| line).collect();
-        Ok(if known.is_empty() {
-            "(nothing related)\n".into()
-        } else {
-            self.context.dreams.checker.secrets.mask(&known).into_owned()
-        })
+        refused
     }
+
+    /// Shows only the events that were opened and those around what failed, and not the whole chunk again.
+    async fn ask_again(&self, entries: &[Entry], refused: &[Refused], opened: &[usize]) -> Result<Vec<Claimed>> {
+        let mut entries = entries.to_vec();
+        for &at in opened {
+            let other_half = (0..entries.len())
+                .filter(|&other| entries[other].event.answers(&entries[at].event) && other > at)
+                .min();
+            for at in other_half.into_iter().chain([at]) {
+                entries[at].shown = Some(traffic::ends(&entries[at].event.text, self.prompt.room / opened.len()));
+            }
+        }
+        let shown: Vec<_> = (0..entries.len()).filter(|&at| entries[at].shown.is_some()).collect();
+        let rank = |at: usize| shown.partition_point(|&other| other < at);
+        let wanted: Vec<_> =
+            refused.iter().flat_map(|each| each.claimed.events()).chain(opened.iter().copied()).map(rank).collect();
+        let near = records::render(&entries, |at| wanted.iter().any(|wanted| wanted.abs_diff(rank(at)) <= NEARBY / 2));
+        let faults: String = refused
+            .iter()
+            .map(|each| format!("{}\n", serde_json::json!({ "finding": each.claimed, "fault": each.fault })))
+            .collect();
+        let request = format!(
+            "{}\n{}",
+            material("(not shown again)\n", &near),
+            include_str!("again.md").replace("{refused}", &faults)
+        );
+        let about = format!("Open {} events, and repair {} findings", opened.len(), refused.len());
+        match self.prompt.start(about, request).answer("findings").await {
+            Err(Error::ContextWindow(_)) => Ok(Vec::new()),
+            answer => Ok(answer?.map_or(Vec::new(), |answer: Answer| answer.findings)),
+        }
+    }
+
+    /// A refused finding, as a line for the note that is nearest to it.
+    async fn held(&self, Refused { claimed, fault, grounds }: Refused) -> Result<ProposedChange> {
+        let (context, line) = (self.prompt.context, format!("- {}", one_line(claimed.fact.trim())));
+        let nearest = context
+            .related_notes(crate::text::clip(&claimed.fact, 800), 2)
+            .await?
+            .into_iter()
+            .find(|path| *path != index_path());
+        let evidence = grounds.iter().map(|ground| ground.for_line(&line).evidence).collect();
+        let change = ProposedChange {
+            adds: vec![line],
+            evidence,
+            ..ProposedChange::to(nearest.map_or_else(|| FALLBACK_NOTE.parse(), Ok)?)
+        };
+        Ok(change.held(Hold::fault(Check::Evidence, fault)))
+    }
+}
+
+fn material(known: &str, records: &str) -> String {
+    format!("ALREADY IN MEMORY\n{known}\nRECORDS\n{records}")
 }

@@ -6,18 +6,19 @@ use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    findings::Finding,
+    findings::{Finding, Origin},
     plan::{self, Batch},
 };
 use crate::{
-    Error, Listing, MemoryPath, Result, Store, StoreExt,
+    Error, Listing, MemoryPath, Result, Store,
     dream::{
         Context,
-        context::spend,
-        desk::{Desk, Outcome},
+        context::{Prompt, spend},
+        edits::{Access, EDITING, Editor, Outcome, SCHEMA},
         index_path,
-        words::Words,
+        lines::{Subject, one_line},
     },
+    links::FrontMatter,
     model::Model,
 };
 
@@ -27,9 +28,16 @@ const SMALL_STORE_NOTES: usize = 60;
 
 pub(super) struct Writer<'d> {
     context: &'d Context,
-    model: &'d dyn Model,
-    system: String,
-    room: usize,
+    pub prompt: Prompt<'d>,
+}
+
+/// The first notes of the store.
+pub(super) struct Notes {
+    /// About how much of them one call is shown.
+    pub bytes: usize,
+    /// They are all that it has, and can be shown whole.
+    pub is_small: bool,
+    paths: Vec<MemoryPath>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,37 +59,49 @@ impl Task {
     }
 }
 
-/// What a call came to, if it can be used.
+/// What a call came to, if its answer can be read.
 #[derive(Serialize, Deserialize)]
-enum Written {
-    Done(Outcome),
+enum Answered {
+    With(Box<Outcome>),
     TooLong,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Written,
+    TooLong,
+    Unusable,
+}
+
 impl<'d> Writer<'d> {
-    pub fn new(context: &'d Context, model: &'d dyn Model, prompt: &str) -> Result<Self> {
-        let system = context.system(prompt);
-        Ok(Self { context, model, room: context.room(&system)?, system })
+    pub async fn new(context: &'d Context, model: &'d dyn Model) -> Result<Self> {
+        let instructions = format!("{}{}{EDITING}", include_str!("write.md"), conventions(context).await?);
+        Ok(Self { context, prompt: context.prompt(model, &instructions, SCHEMA).await? })
+    }
+
+    /// The tokens of findings for one call. Its answer may have to restate them.
+    pub fn capacity(&self) -> usize {
+        (self.prompt.room / 3).min(self.prompt.answer * 3 / 4)
     }
 
     /// Returns the findings that could not be written down.
     pub async fn write(&self, findings: &[Finding]) -> Result<Vec<usize>> {
         let context = self.context;
-        let changed = context.once("changed", plan::changed_notes(context)).await?;
-        context.reading.lock().notes = Some(context.draft().base().cursor().position);
+        let changed = plan::changed_notes(context).await?;
         if findings.is_empty() && changed.is_empty() {
             return Ok(Vec::new());
         }
-        // The answer has to restate the findings, so they take less than the room for it.
-        let capacity = (self.room / 3).min(context.limits().window as usize / 7).min(8000);
+        let capacity = self.capacity();
         let all: Vec<_> = (0..findings.len()).collect();
         let few = findings.iter().map(Finding::tokens).sum::<usize>() <= capacity;
-        if let Some(notes) = self.small_store().await?.filter(|_| few) {
+        if let (Notes { is_small: true, paths: notes, .. }, true) = (self.size_of_notes().await?, few) {
             let batch = [Batch { findings: all.clone(), notes }];
             match self.run("all", Task::Everything, findings, &batch).await?[..] {
-                [Some(true)] => return Ok(Vec::new()),
-                [None] if findings.is_empty() => return Err(Error::Model("its answers could not be used".into())),
-                [None] => return Ok(all),
+                [Fate::Written] => return Ok(Vec::new()),
+                [Fate::Unusable] if findings.is_empty() => {
+                    return Err(Error::Model("its answers could not be used".into()));
+                }
+                [Fate::Unusable] => return Ok(all),
                 _ => {}
             }
         }
@@ -92,11 +112,12 @@ impl<'d> Writer<'d> {
         self.index(findings, capacity).await.map(|()| failed)
     }
 
-    async fn small_store(&self) -> Result<Option<Vec<MemoryPath>>> {
+    pub async fn size_of_notes(&self) -> Result<Notes> {
         let heads = self.context.draft().list(&Listing { limit: SMALL_STORE_NOTES + 1, ..Listing::default() }).await?;
-        let bytes: usize = heads.iter().map(|head| head.content_size_bytes.unwrap_or(0) as usize + 100).sum();
-        let small = heads.len() <= SMALL_STORE_NOTES && bytes / 2 <= SMALL_STORE_TOKENS.min(self.room * 2 / 3);
-        Ok(small.then(|| heads.into_iter().filter_map(|head| head.path).collect()))
+        let bytes: usize = heads.iter().map(|head| head.content_size_bytes.unwrap_or(0) as usize * 9 / 8 + 40).sum();
+        let most = 2 * SMALL_STORE_TOKENS.min(self.prompt.room * 2 / 3);
+        let is_small = heads.len() <= SMALL_STORE_NOTES && bytes <= most;
+        Ok(Notes { bytes: bytes.min(most), is_small, paths: heads.into_iter().filter_map(|head| head.path).collect() })
     }
 
     async fn in_waves(&self, findings: &[Finding], mut pending: Vec<usize>, mut capacity: usize) -> Result<Vec<usize>> {
@@ -108,12 +129,12 @@ impl<'d> Writer<'d> {
             let plan = plan::wave(self.context, findings, &pending, capacity);
             let batches = self.context.once(&format!("plan/{wave}"), plan).await?;
             let results = self.run(&format!("write/{wave}"), Task::Findings, findings, &batches).await?;
-            capacity /= if results.contains(&Some(false)) { 2 } else { 1 };
+            capacity /= if results.contains(&Fate::TooLong) { 2 } else { 1 };
             let mut settled = BTreeSet::<usize>::new();
             for (batch, result) in batches.iter().zip(results) {
-                if result != Some(false) || batch.findings.len() == 1 {
+                if result != Fate::TooLong || batch.findings.len() == 1 {
                     settled.extend(&batch.findings);
-                    failed.extend(batch.findings.iter().filter(|_| result != Some(true)));
+                    failed.extend(batch.findings.iter().filter(|_| result != Fate::Written));
                 }
             }
             pending.retain(|at| !settled.contains(at));
@@ -123,26 +144,26 @@ impl<'d> Writer<'d> {
 
     /// Shows the index the findings most likely to matter to every session, or to prove it wrong.
     async fn index(&self, findings: &[Finding], mut capacity: usize) -> Result<()> {
-        let index = self.context.draft().get(index_path()).await?.map(|index| index.text).unwrap_or_default();
-        if findings.is_empty() && self.context.dreams.checker.budget.holds(&index) {
+        let index = self.context.text_to_edit(&index_path()).await?.unwrap_or_default();
+        if findings.is_empty() && self.context.budget().holds(&index) {
             return Ok(());
         }
-        let lines: Vec<_> = index.lines().map(crate::dream::words::claim).filter(|line| line.len() > 1).collect();
+        let lines: Vec<_> = index.lines().map(Subject::of_claim).filter(|line| line.len() > 1.0).collect();
         let mut chosen: Vec<_> = (0..findings.len()).collect();
-        chosen.sort_by_cached_key(|&at| {
-            let (finding, said) = (&findings[at], Words::of(&findings[at].fact));
+        let rank = |&at: &usize| {
+            let (finding, said) = (&findings[at], Subject::of(&findings[at].fact));
             let bears_on_it = lines.iter().any(|line| line.covered_by(&said) >= 0.4);
-            std::cmp::Reverse((bears_on_it, !finding.tool_output, finding.sessions.len(), finding.kind != "fact", at))
-        });
-        chosen.retain(|&at| spend(&mut capacity, findings[at].tokens()));
+            (bears_on_it, finding.origin != Origin::Tool && finding.kind != "fact", finding.sessions.len(), at)
+        };
+        chosen.sort_by_cached_key(|at| std::cmp::Reverse(rank(at)));
+        chosen.retain(|at| rank(at) >= (false, false, 2, 0) && spend(&mut capacity, findings[*at].tokens()));
         chosen.sort_unstable();
         let written = self.context.draft().file_changes().await?.into_iter().filter(|file| file.text.is_some());
         let batch = Batch { findings: chosen, notes: written.map(|file| file.path).take(30).collect() };
         self.run("index", Task::Index, findings, &[batch]).await.map(drop)
     }
 
-    /// Says of each batch whether it was written, was too long (`false`), or got no usable answer.
-    async fn run(&self, key: &str, task: Task, findings: &[Finding], batches: &[Batch]) -> Result<Vec<Option<bool>>> {
+    async fn run(&self, key: &str, task: Task, findings: &[Finding], batches: &[Batch]) -> Result<Vec<Fate>> {
         if batches.is_empty() {
             return Ok(Vec::new());
         }
@@ -150,38 +171,80 @@ impl<'d> Writer<'d> {
             async move { self.context.once_some(&format!("{key}/{number}"), self.ask(task, findings, batch)).await }
                 .boxed()
         });
-        let written = self.context.in_parallel("Writing notes", tasks.collect()).await?;
-        let results = written.iter().map(|each| each.as_ref().map(|each| matches!(each, Written::Done(_)))).collect();
-        let outcomes = written
-            .into_iter()
-            .filter_map(|each| if let Written::Done(outcome) = each? { Some(outcome) } else { None });
-        Outcome::land(self.context, &outcomes.collect::<Vec<_>>()).await.map(|()| results)
+        let (mut fates, mut outcomes) = (Vec::new(), Vec::new());
+        for answered in self.context.in_parallel("Writing notes", tasks.collect()).await? {
+            fates.push(match answered {
+                Some(Answered::With(outcome)) => {
+                    outcomes.push(*outcome);
+                    Fate::Written
+                }
+                Some(Answered::TooLong) => Fate::TooLong,
+                None => Fate::Unusable,
+            });
+        }
+        Outcome::land(self.context, &outcomes).await.map(|()| fates)
     }
 
-    async fn ask(&self, task: Task, findings: &[Finding], batch: &Batch) -> Result<Option<Written>> {
-        let (context, mut desk) = (self.context, Desk::new(self.context, self.room));
-        desk.say(&format!("TASK\n{}\n\nFINDINGS", task.text()));
+    async fn ask(&self, task: Task, findings: &[Finding], batch: &Batch) -> Result<Option<Answered>> {
+        let mut editor = Editor::with(&self.prompt);
+        editor.say(&format!("TASK\n{} Today is {}.\n\nFINDINGS", task.text(), self.context.today()));
         for finding in batch.findings.iter().map(|&at| &findings[at]) {
-            if !desk.show_finding(&finding.label(), finding.support()) {
-                return Ok(Some(Written::TooLong));
+            if !editor.show_finding(&finding.label(), finding.citable()) {
+                return Ok(Some(Answered::TooLong));
             }
         }
-        let focus: Words = batch.findings.iter().map(|&at| &findings[at].fact).collect();
+        let focus: Subject = batch.findings.iter().map(|&at| &findings[at].fact).collect();
         if matches!(task, Task::Everything | Task::Index) {
-            desk.show_index(context, &focus, desk.room()).await?;
+            editor.show_path(&index_path(), &focus, editor.room(), Access::Edit).await?;
+            editor.say(&self.most_read().await?);
         }
         for (shown, path) in batch.notes.iter().enumerate().filter(|(_, path)| **path != index_path()) {
-            let Some(note) = context.draft().get(path).await? else { continue };
-            let allowance = match task {
-                Task::Everything => desk.room(),
-                Task::Index => 150,
-                _ => desk.room() / (batch.notes.len() - shown).min(3),
+            let (allowance, access) = match task {
+                Task::Everything => (editor.room(), Access::Edit),
+                Task::Index => (150, Access::Cite),
+                _ => (editor.room() / (batch.notes.len() - shown).min(3), Access::Edit),
             };
-            desk.show_note(context, note, &focus, allowance, task != Task::Index).await?;
+            editor.show_path(path, &focus, allowance, access).await?;
         }
-        match desk.ask(context, self.model, &self.system, task.text()).await {
-            Err(Error::ContextWindow(_)) => Ok(Some(Written::TooLong)),
-            outcome => Ok(outcome?.map(Written::Done)),
+        match editor.ask(task.text()).await {
+            Err(Error::ContextWindow(_)) => Ok(Some(Answered::TooLong)),
+            outcome => Ok(outcome?.map(|outcome| Answered::With(outcome.into()))),
         }
     }
+
+    /// Which notes to keep in an index that is nearly full; nothing for one with room.
+    async fn most_read(&self) -> Result<String> {
+        let (budget, index) =
+            (self.context.budget(), self.context.text_to_edit(&index_path()).await?.unwrap_or_default());
+        let (fit, mut counts) = (budget.fit(&index), Vec::from_iter(self.context.read_counts().await?));
+        counts.retain(|(path, _)| {
+            *path != index_path() && (fit.lines * 10 >= budget.lines * 9 || fit.bytes * 10 >= budget.bytes * 9)
+        });
+        counts.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        let listed: Vec<_> =
+            counts.iter().take(budget.lines.min(100)).map(|(path, count)| format!("{path} {count}")).collect();
+        Ok(if listed.is_empty() {
+            String::new()
+        } else {
+            format!(
+                "\nTIMES READ; keep these in the index, and move the others first\n{}",
+                one_line(&listed.join(", "))
+            )
+        })
+    }
+}
+
+/// How to write in a store that keeps one fact to a note, as Claude Code's memory folders do; nothing for any other.
+async fn conventions(context: &Context) -> Result<String> {
+    let heads = context.draft().list(&Listing { limit: 9, ..Listing::default() }).await?;
+    let (mut notes, mut typed, mut nested) = (0, 0, 0);
+    for path in heads.into_iter().filter_map(|head| head.path).filter(|path| *path != index_path()) {
+        let Some(note) = context.note(&path).await? else { continue };
+        let fields = FrontMatter::of(&note.text);
+        notes += 1;
+        typed += usize::from(["name", "description", "type"].iter().all(|field| fields.get(field).is_some()));
+        nested += usize::from(note.text.lines().any(|line| line.trim_end() == "metadata:"));
+    }
+    let field = if nested * 2 > typed { "metadata:\n  type: feedback" } else { "type: feedback" };
+    Ok(if typed * 2 > notes { include_str!("one-fact.md").replace("{type}", field) + "\n" } else { String::new() })
 }

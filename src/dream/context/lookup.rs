@@ -6,20 +6,51 @@ use async_trait::async_trait;
 
 use super::Context;
 use crate::{
-    MemoryPath, Prefix, Result, Store, StoreExt,
+    Error, Memory, MemoryPath, Prefix, Result, Store, StoreExt,
     links::{Directory, Focus, Graph, Links},
+    search::{Address, Filter, Hit, Pattern},
+    words::expiry,
 };
 
+/// How many notes one dream looks through for lines that have expired.
+const MOST_EXPIRING: usize = 1000;
+
 impl Context {
+    /// A note of the draft. One that is damaged is remarked on and passed over.
+    pub(in crate::dream) async fn note(&self, path: &MemoryPath) -> Result<Option<Memory>> {
+        match self.draft.get(path).await {
+            Err(Error::Damaged { .. }) => {
+                self.remark(format!("{path} is damaged, and was left alone; see `dreamstore verify`"));
+                Ok(None)
+            }
+            note => note,
+        }
+    }
+
+    /// The text at `path`, which is empty if there is no note; `None` if it is damaged.
+    pub(in crate::dream) async fn text_to_edit(&self, path: &MemoryPath) -> Result<Option<String>> {
+        let is_free = self.draft.head(path, None).await?.is_none();
+        Ok(self.note(path).await?.map(|note| note.text).or(is_free.then(String::new)))
+    }
+
+    /// The stored notes that have a line which expires, by reading every note.
+    pub(in crate::dream) async fn notes_that_expire(&self) -> Result<BTreeSet<MemoryPath>> {
+        let pattern = Pattern::exact(expiry::OPENING)?.ignoring_case()?;
+        Ok(paths(self.search.grep(&pattern, &Filter::notes(Prefix::root()), 100 * MOST_EXPIRING).await?).collect())
+    }
+
+    /// The first thousand of those, from the index.
+    #[cfg(feature = "search")]
+    pub(in crate::dream) async fn indexed_notes_that_expire(&self) -> Result<BTreeSet<MemoryPath>> {
+        let mut hits = self.search.find("expires", &Filter::notes(Prefix::root()), MOST_EXPIRING).await?;
+        hits.retain(|hit| hit.snippet.to_lowercase().contains(expiry::OPENING));
+        Ok(paths(hits).collect())
+    }
+
     /// The paths of the stored notes that best match `query`.
     #[cfg(feature = "search")]
     pub(in crate::dream) async fn related_notes(&self, query: &str, most: usize) -> Result<Vec<MemoryPath>> {
-        use crate::search::{Address, Filter};
-        let hits = self.search.find(query, &Filter::notes(Prefix::root()), most).await?;
-        Ok(hits
-            .into_iter()
-            .filter_map(|hit| if let Address::Note { path, .. } = hit.address { Some(path) } else { None })
-            .collect())
+        Ok(paths(self.search.find(query, &Filter::notes(Prefix::root()), most).await?).collect())
     }
 
     /// The links as the draft has them now.
@@ -41,11 +72,15 @@ impl Context {
             None => Arc::new(Graph::of(self.draft.base(), Prefix::root()).await?),
         };
         for path in self.draft.touched() {
-            let page = self.draft.get(&path).await?;
+            let page = self.note(&path).await?;
             Arc::make_mut(&mut graph).set(&path, page.as_ref().map(|page| page.text.as_str()));
         }
         Ok(known.insert(graph).clone())
     }
+}
+
+fn paths(hits: Vec<Hit>) -> impl Iterator<Item = MemoryPath> {
+    hits.into_iter().filter_map(|hit| if let Address::Note { path, .. } = hit.address { Some(path) } else { None })
 }
 
 #[async_trait]

@@ -1,59 +1,86 @@
 //! What a running dream has to work with.
 
 mod asking;
+mod judging;
 mod lookup;
 
-use std::{
-    collections::HashSet,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
 };
 
 use futures_util::{StreamExt, future::BoxFuture, stream};
+use jiff::civil::Date;
 use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use self::asking::Exchange;
 use self::asking::Meter;
-#[cfg(feature = "eval")]
-pub(crate) use self::asking::first_object;
-pub(super) use self::asking::{Question, spend, tokens};
+pub(super) use self::asking::{Prompt, REPAIR_TOKENS, spend};
 use super::{
-    Draft, Dreams, Held, Job, Limits, Progress, Proposal, Span,
-    jobs::{Lease, Reading, ledger},
+    Draft, Job, Limits, Progress, Proposal, Review, Setup, Span,
+    gate::Gate,
+    jobs::{Jobs, Lease},
+    ledger::{
+        self,
+        marks::{self, JobMarks, Marks},
+    },
+    review::{Refusals, Reviewer},
 };
-use crate::{Error, Evidence, Result, Source, StoreExt, links::Graph, search::Search, transcript::Transcripts};
+use crate::{
+    Actor, Error, Position, Query, Result, Store, StoreExt, VersionId, error::if_found, links::Graph, search::Search,
+    session::Budget, transcript::Transcripts, words::expiry,
+};
 
 /// A running job's draft, inputs and allowance.
 pub struct Context {
-    pub(super) dreams: Dreams,
+    jobs: Jobs,
+    setup: Arc<Setup>,
     job: Job,
     /// `None` while estimating, when nothing is saved and no model is called.
     lease: Option<Lease>,
     draft: Draft,
+    today: Date,
     pass: AtomicUsize,
     meter: Mutex<Meter>,
     progress: Mutex<Progress>,
     search: Search,
     /// The draft's whole link graph, once a pass has asked for it.
     graph: tokio::sync::Mutex<Option<Arc<Graph>>>,
-    verified: Mutex<HashSet<(Source, String)>>,
-    pub(super) proposal: Mutex<Proposal>,
-    pub(super) reading: Mutex<Reading>,
+    gate: Gate,
+    refusals: tokio::sync::Mutex<Refusals>,
+    /// Remarks, what passes keep, and the changes that they have held.
+    proposal: Mutex<Proposal>,
+    marks: Mutex<JobMarks>,
 }
 
 impl Context {
-    pub(super) fn new(dreams: Dreams, job: Job, lease: Option<Lease>, draft: Draft) -> Self {
-        let (pass, meter, graph, verified, proposal, reading) = Default::default();
-        let progress = Mutex::new(job.progress.clone());
-        let search = dreams.search.clone().unwrap_or_else(|| Search::new(Arc::new(draft.base().clone())));
-        Self { dreams, job, lease, draft, pass, meter, progress, search, graph, verified, proposal, reading }
+    pub(super) fn new(jobs: Jobs, setup: Arc<Setup>, job: Job, lease: Option<Lease>, draft: Draft) -> Self {
+        let (pass, meter, graph, refusals, proposal, marks) = Default::default();
+        let (progress, today) = (Mutex::new(job.progress.clone()), job.options.as_of.unwrap_or_else(expiry::today));
+        let search = setup.search.clone().unwrap_or_else(|| Search::new(Arc::new(draft.base().clone())));
+        let gate = Gate::new(setup.clone(), today, draft.base().cursor().position);
+        Self {
+            jobs,
+            setup,
+            job,
+            lease,
+            draft,
+            today,
+            pass,
+            meter,
+            progress,
+            search,
+            graph,
+            gate,
+            refusals,
+            proposal,
+            marks,
+        }
     }
 
     /// The store to read and edit. Give each change a message, which becomes its reason, and cite
-    /// [evidence](crate::Change::citing), which is verified.
+    /// [evidence](crate::Change::citing) for each line that it adds or removes: the gate holds any that has none.
     pub fn draft(&self) -> &Draft {
         &self.draft
     }
@@ -70,23 +97,29 @@ impl Context {
 
     /// The store's transcripts, if it has any.
     pub fn transcripts(&self) -> Option<&Transcripts> {
-        self.dreams.transcripts.as_ref()
+        self.setup.transcripts.as_ref()
     }
 
     /// The events that this job is to read, with the earliest session first.
     pub async fn unread(&self) -> Result<Vec<Span>> {
-        self.once("unread", self.dreams.unread_of(self.job.options.sessions.as_deref())).await
+        let options = &self.job.options;
+        self.once(
+            "unread",
+            marks::unread(&self.jobs.store, self.transcripts(), options.sessions.as_deref(), options.since),
+        )
+        .await
     }
 
     /// Says that these events were dealt with. Later jobs skip them unless this one fails or its
     /// proposal is discarded.
     pub fn mark_read(&self, spans: impl IntoIterator<Item = Span>) {
-        self.reading.lock().spans.extend(spans);
+        self.marks.lock().spans.extend(spans);
     }
 
     /// Adds a line to the proposal about something noticed and left alone.
     pub fn remark(&self, remark: impl Into<String>) {
-        self.proposal.lock().remarks.push(remark.into());
+        let (remark, remarks) = (remark.into(), &mut self.proposal.lock().remarks);
+        remarks.extend((!remarks.contains(&remark)).then_some(remark));
     }
 
     /// Does `work` and saves its result under `key`, so that a resumed job need not do it again.
@@ -110,7 +143,7 @@ impl Context {
         let Some(lease) = &self.lease else { return work.await };
         let (position, pass) = (self.draft.base().cursor().position, self.pass.load(Ordering::Relaxed));
         let path = ledger::work(&self.job.id)?.join(&format!("{position}/{pass}/{key}.json"))?;
-        if let Some(saved) = self.dreams.store.get(&path).await? {
+        if let Some(saved) = self.jobs.store.get(&path).await? {
             return saved.json().map(Some);
         }
         let Some(result) = work.await? else { return Ok(None) };
@@ -126,9 +159,16 @@ impl Context {
         Ok(())
     }
 
-    /// What an applied dream [kept](Self::keep) under `name`.
+    /// What the last dream that is applied, and not reverted, [kept](Self::keep) under `name`.
     pub async fn recall<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        self.draft.base().get(ledger::kept(name)?).await?.map(|kept| kept.json()).transpose()
+        let base = self.draft.base();
+        let Some(newest) = base.head(&ledger::kept(name)?, None).await? else { return Ok(None) };
+        for version in base.versions(&Query::of(newest.memory_id)).await? {
+            if !matches!(&version.created_by, Actor::Dream(id) if self.was_reverted(id).await?) {
+                return base.load(vec![version]).await?.pop().map(|kept| kept.json()).transpose();
+            }
+        }
+        Ok(None)
     }
 
     /// Runs `tasks`, [`Limits::parallel`] at a time, showing them as the progress of `stage`. After
@@ -156,8 +196,51 @@ impl Context {
         self.pass.fetch_add(1, Ordering::Relaxed);
     }
 
-    pub(super) fn hold(&self, held: impl IntoIterator<Item = Held>) {
-        self.proposal.lock().held.extend(held);
+    pub(super) fn id(&self) -> &str {
+        &self.job.id
+    }
+
+    /// Whether all that an earlier job applied has been undone.
+    pub(super) async fn was_reverted(&self, id: &str) -> Result<bool> {
+        let Some(job) = if_found(self.jobs.get(id).await)? else { return Ok(false) };
+        Ok(self.reviewer().with_true_review(job).await?.review == Some(Review::Reverted))
+    }
+
+    pub(super) async fn read_counts(&self) -> Result<std::collections::BTreeMap<crate::MemoryPath, u64>> {
+        ledger::reads::counts(self.draft.base()).await
+    }
+
+    pub(super) fn today(&self) -> Date {
+        self.today
+    }
+
+    pub(super) fn budget(&self) -> Budget {
+        self.setup.budget
+    }
+
+    /// `text` without its secrets.
+    pub(super) fn mask(&self, text: &str) -> String {
+        self.setup.mask(text)
+    }
+
+    /// Whether a version is the store's, and not only the draft's.
+    pub(super) fn is_stored(&self, version: VersionId) -> bool {
+        version.position() <= self.draft.base().cursor().position
+    }
+
+    /// The position up to which earlier jobs looked over the notes. This one looks over the rest.
+    pub(super) async fn notes_looked_over(&self) -> Result<Position> {
+        self.marks.lock().notes = Some(self.draft.base().cursor().position);
+        Ok(Marks::read(&self.jobs.store).await?.notes.unwrap_or(0))
+    }
+
+    pub(super) fn marks(&self, proposal: &Proposal) -> JobMarks {
+        let mut marks = self.marks.lock().clone();
+        marks.cited.extend(proposal.changes.iter().flat_map(|change| Refusals::sources(&change.evidence)));
+        for span in &marks.spans {
+            marks.cited.remove(&span.session);
+        }
+        marks
     }
 
     pub(super) fn progress(&self) -> Progress {
@@ -166,17 +249,12 @@ impl Context {
 
     fn report(&self, update: impl FnOnce(&mut Progress)) {
         update(&mut self.progress.lock());
-        if let Some(watcher) = &self.dreams.watcher {
+        if let Some(watcher) = &self.setup.watcher {
             watcher(&self.progress());
         }
     }
 
-    /// Spares the final check quotes that a pass has already found, perhaps in another store.
-    pub(super) fn note_verified(&self, evidence: &[Evidence]) {
-        self.verified.lock().extend(evidence.iter().map(|each| (each.source.clone(), each.quote.clone())));
-    }
-
-    pub(super) fn has_verified(&self, evidence: &Evidence) -> bool {
-        self.verified.lock().contains(&(evidence.source.clone(), evidence.quote.clone()))
+    fn reviewer(&self) -> Reviewer<'_> {
+        Reviewer { jobs: &self.jobs, setup: &self.setup }
     }
 }

@@ -31,8 +31,23 @@ pub struct Job {
     pub summary: Option<Summary>,
     /// What became of the proposal, once completed.
     pub review: Option<Review>,
-    /// The files that have been applied.
+    /// The notes to which changes have been applied.
     pub applied: Vec<MemoryPath>,
+    /// The numbers of the changes that have been applied.
+    #[serde(default)]
+    pub taken: Vec<usize>,
+    /// How many changes wait for a decision.
+    #[serde(default)]
+    pub waiting: usize,
+    /// How many changes its owner has rejected or reworded.
+    #[serde(default)]
+    pub refused: usize,
+    /// How many changes it proposed.
+    #[serde(default)]
+    pub(in crate::dream) changes: usize,
+    /// All that passed the gate has been applied or rejected.
+    #[serde(default)]
+    pub(in crate::dream) passed_are_decided: bool,
     /// The state of the store that it works from, once started.
     pub base: Option<Cursor>,
     /// The state of the transcripts at that time.
@@ -57,6 +72,11 @@ impl Job {
             summary: None,
             review: None,
             applied: Vec::new(),
+            taken: Vec::new(),
+            waiting: 0,
+            refused: 0,
+            changes: 0,
+            passed_are_decided: false,
             base: None,
             transcripts: Cursor::default(),
             created_at: Timestamp::now(),
@@ -102,7 +122,7 @@ pub enum JobStatus {
 pub enum Review {
     /// Some or all of it waits for a decision.
     Open,
-    /// All of it is in the store; so is a proposal with nothing in it.
+    /// Nothing waits, and what was taken is in the store; so is a proposal with nothing in it.
     Applied,
     /// What was not applied never will be.
     Discarded,

@@ -6,11 +6,8 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
-use super::{Progress, ledger};
-use crate::{Actor, Change, Commit, Error, MemoryId, MemoryPath, Record, Result, Store, StoreExt};
+use super::{Progress, heartbeat::Heartbeat};
+use crate::{Actor, Change, Commit, Error, MemoryId, MemoryPath, Record, Result, Store, dream::ledger};
 
 #[derive(Clone)]
 pub(in crate::dream) struct Lease {
@@ -18,23 +15,6 @@ pub(in crate::dream) struct Lease {
     job: String,
     path: MemoryPath,
     memory: MemoryId,
-}
-
-/// What a lease holds.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Heartbeat {
-    pub time: Timestamp,
-    pub progress: Progress,
-}
-
-impl Heartbeat {
-    pub async fn read(store: &dyn Store, job: &str) -> Result<Option<Self>> {
-        store.get(ledger::lease(job)?).await?.map(|lease| lease.json()).transpose()
-    }
-
-    fn write(job: &str, progress: Progress) -> Result<Change> {
-        ledger::write(ledger::lease(job)?, &Self { time: Timestamp::now(), progress })
-    }
 }
 
 /// The change that ends whatever lease `job` has.
@@ -55,7 +35,7 @@ impl Lease {
         changes: Vec<Change>,
     ) -> Result<Self> {
         let commit = Commit::by(Actor::Dream(job.into())).with_all(changes).with(revoke(&store, job).await?);
-        let receipt = store.commit(commit.with(Heartbeat::write(job, progress)?)).await?;
+        let receipt = store.commit(commit.with(ledger::write(ledger::lease(job)?, &Heartbeat::now(progress))?)).await?;
         let memory = receipt.versions.last().ok_or_else(|| Error::NotFound(format!("the lease of {job}")))?.memory_id;
         Ok(Self { store, job: job.into(), path: ledger::lease(job)?, memory })
     }
@@ -73,8 +53,8 @@ impl Lease {
         Ok(self.store.head(&self.path, None).await?.is_some_and(|lease| lease.memory_id == self.memory))
     }
 
-    pub(super) async fn renew(&self, progress: Progress) -> Result<()> {
-        self.commit([Heartbeat::write(&self.job, progress)?]).await
+    pub(super) fn id(&self) -> MemoryId {
+        self.memory
     }
 
     /// Commits `changes` and gives the lease up.

@@ -1,47 +1,54 @@
 //! Running a job, from taking its lease to saving its proposal.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::TryStreamExt;
 use tokio::time::{Instant, sleep};
 
-use super::{Dreams, Failure, Job, JobStatus, Lease, Review, ledger, refusal};
+use super::{Failure, Job, JobStatus, Jobs, Lease, Review};
 use crate::{
     Change, Cursor, Error, Operation, Result, Snapshot, Store, StoreExt,
-    dream::{Context, Draft, Dream, Estimate, Limits, Options, Proposal, Selection},
+    dream::{
+        Context, Draft, Dream, Estimate, Options, Proposal, Setup,
+        ledger::{self, marks, proposals},
+        review::{Reviewer, keep},
+    },
     store::has_marker_since,
 };
 
 /// How often a run looks for a cancellation, and at most how often it publishes its progress.
 const POLL: Duration = Duration::from_millis(500);
 
-impl Dreams {
-    /// Runs a pending job.
-    pub async fn start(&self, id: &str, dream: &dyn Dream) -> Result<Job> {
-        let (job, version) = ledger::read_job(&self.store, id).await?;
-        if job.status != JobStatus::Pending {
-            return Err(refusal(&job, "started"));
-        }
-        self.execute(job, dream, vec![Change::require(ledger::job(id)?, version)]).await
+/// Runs the dreams of one store.
+pub(in crate::dream) struct Runner<'d> {
+    pub jobs: &'d Jobs,
+    pub setup: &'d Arc<Setup>,
+}
+
+impl Runner<'_> {
+    fn reviewer(&self) -> Reviewer<'_> {
+        Reviewer { jobs: self.jobs, setup: self.setup }
     }
 
-    /// Continues a job that was killed, capped, canceled or failed, without paying again for the
-    /// steps that it finished. If it is still running somewhere, that run is stopped.
-    pub async fn resume(&self, id: &str, dream: &dyn Dream, limits: Limits) -> Result<Job> {
-        limits.check()?;
-        let (job, version) = ledger::read_job(&self.store, id).await?;
-        if job.status == JobStatus::Completed {
-            return Err(refusal(&job, "resumed"));
+    /// A new job, which is not saved yet.
+    pub async fn admit(&self, dream: &str, mut options: Options) -> Result<Job> {
+        options.check()?;
+        if self.jobs.store.status().await?.settings.is_archived() {
+            return Err(Error::Archived);
         }
-        let mut job = self.with_live_progress(job).await?;
-        job.options.limits = limits;
-        self.execute(job, dream, vec![Change::require(ledger::job(id)?, version)]).await
+        if let Some(sessions) = &options.sessions {
+            marks::unread(&self.jobs.store, self.setup.transcripts.as_ref(), Some(sessions), None).await?;
+        }
+        for text in options.labels.values_mut().chain([&mut options.instructions]) {
+            *text = self.setup.mask(text);
+        }
+        Ok(Job::new(dream.into(), options))
     }
 
-    /// Roughly what running `dream` now would cost. It calls no model and saves nothing.
     pub async fn estimate(&self, dream: &dyn Dream, options: Options) -> Result<Estimate> {
-        let draft = Draft::over(Snapshot::now(self.store.clone()).await?).await?;
-        dream.estimate(&Context::new(self.clone(), self.admit(&dream.name(), options).await?, None, draft)).await
+        let draft = Draft::over(Snapshot::now(self.jobs.store.clone()).await?).await?;
+        let job = self.admit(&dream.name(), options).await?;
+        dream.estimate(&Context::new(self.jobs.clone(), self.setup.clone(), job, None, draft)).await
     }
 
     /// Takes the job, if the preconditions of `claim` hold, and runs it to its end.
@@ -53,16 +60,12 @@ impl Dreams {
         let job = Job { status: JobStatus::Running, error: None, ended_at: None, archived_at: None, ..job };
         claim.push(ledger::write_job(&job)?);
         let draft = Draft::over(base).await?;
-        let lease = Lease::take(self.store.clone(), &job.id, job.progress.clone(), claim).await?;
-        let context = Context::new(self.clone(), job.clone(), Some(lease.clone()), draft);
-        let work = async {
-            dream.dream(&context).await?;
-            self.conclude(&context, &job).await
-        };
+        let lease = Lease::take(self.jobs.store.clone(), &job.id, job.progress.clone(), claim).await?;
+        let context = Context::new(self.jobs.clone(), self.setup.clone(), job.clone(), Some(lease.clone()), draft);
         let time = job.options.limits.time;
         let outcome = tokio::select! {
-            outcome = work => outcome,
-            stopped = self.keep_alive(&lease, &context, &job) => stopped,
+            outcome = self.dream(dream, &context, &job) => outcome,
+            stopped = self.keep_alive(&lease, &context, &job) => Err(stopped),
             () = sleep(time) => Err(Error::Capped(format!("{} seconds", time.as_secs())).into()),
         };
         let job = Job { progress: context.progress(), ..job };
@@ -70,36 +73,59 @@ impl Dreams {
             Ok(proposal) => self.save(&lease, &context, job.clone(), &proposal).await.map_err(Failure::from),
             Err(failure) => Err(failure),
         };
-        let id = job.id.clone();
         if let Err(mut failure) = saved {
-            failure.message = self.checker.secrets.mask(&failure.message).into_owned();
-            match lease.release(vec![ledger::write_job(&job.ended(JobStatus::Failed, Some(failure)))?]).await {
+            failure.message = self.setup.mask(&failure.message);
+            match lease.release(vec![ledger::write_job(&job.clone().ended(JobStatus::Failed, Some(failure)))?]).await {
                 // Whoever took the lease away has recorded why.
                 Ok(()) | Err(Error::PreconditionFailed { .. }) => {}
                 Err(error) => return Err(error),
             }
         }
-        self.auto_apply(self.job(&id).await?).await
+        if let Err(error) = self.jobs.heartbeats.clear(&job).await {
+            tracing::warn!(%error, dream = job.id, "could not drop a dream's heartbeats");
+        }
+        self.reviewer().auto_apply(self.jobs.get(&job.id).await?).await
+    }
+
+    /// Brings the read counts and the records of earlier jobs up to date, and applies what should have applied itself.
+    pub(super) async fn catch_up(&self) -> Result<()> {
+        let reads = self.setup.reads.take(&self.jobs.store).await?;
+        ledger::reads::add(&self.jobs.store, reads.into_iter().collect()).await?;
+        let mut settled = std::collections::HashSet::new();
+        for job in self.jobs.all().await?.into_iter().rev() {
+            let job = self.reviewer().auto_apply(self.reviewer().record_review(job).await?).await?;
+            settled.extend((job.review != Some(Review::Open) || !job.applied.is_empty()).then_some(job.id));
+        }
+        let folding = marks::fold(&self.jobs.store, |job| settled.contains(job)).await?;
+        if folding.is_empty() {
+            return Ok(());
+        }
+        match self.jobs.store.commit(crate::Commit::by(crate::Actor::Host).with_all(folding)).await {
+            // Another host has done it.
+            Ok(_) | Err(Error::PreconditionFailed { .. } | Error::NotFound(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
     }
 
     /// A resumed job keeps its snapshot, and with it its finished steps, unless text is gone since.
-    async fn choose_base(&self, mut job: Job) -> Result<(Job, Snapshot<std::sync::Arc<dyn Store>>)> {
+    async fn choose_base(&self, mut job: Job) -> Result<(Job, Snapshot<Arc<dyn Store>>)> {
         if let Some(base) = job.base
             && !self.erased_since(&mut (base, job.transcripts)).await?
-            && let Ok(snapshot) = Snapshot::at(self.store.clone(), base.position).await
+            && let Ok(snapshot) = Snapshot::at(self.jobs.store.clone(), base.position).await
         {
             return Ok((job, snapshot));
         }
-        if let Some(transcripts) = &self.transcripts {
+        if let Some(transcripts) = &self.setup.transcripts {
             job.transcripts = transcripts.store().status().await?.cursor;
         }
-        let snapshot = Snapshot::now(self.store.clone()).await?;
+        let snapshot = Snapshot::now(self.jobs.store.clone()).await?;
         Ok((Job { base: Some(snapshot.cursor()), ..job }, snapshot))
     }
 
     /// Whether anything was redacted after the cursors of the notes and the transcripts, which move on.
     async fn erased_since(&self, (notes, transcripts): &mut (Cursor, Cursor)) -> Result<bool> {
-        let stores = [(Some(&self.store), notes), (self.transcripts.as_ref().map(|t| t.store()), transcripts)];
+        let stores =
+            [(Some(&self.jobs.store), notes), (self.setup.transcripts.as_ref().map(|t| t.store()), transcripts)];
         for (store, cursor) in stores {
             let Some(store) = store else { continue };
             let now = store.status().await?.cursor;
@@ -111,32 +137,37 @@ impl Dreams {
         Ok(false)
     }
 
-    /// Renews the lease and publishes progress. Returns only when the run has to stop.
-    async fn keep_alive(&self, lease: &Lease, context: &Context, job: &Job) -> Result<Proposal, Failure> {
-        let beat = job.options.limits.lease / 4;
+    /// Gives signs of life and publishes progress. Returns only when the run has to stop.
+    async fn keep_alive(&self, lease: &Lease, context: &Context, job: &Job) -> Failure {
+        let interval = job.options.limits.lease / 4;
         let mut checked = (job.base.unwrap_or_default(), job.transcripts);
         let (mut published, mut renewed) = (context.progress(), Instant::now());
         loop {
-            sleep(POLL.min(beat)).await;
-            if !lease.is_held().await? {
-                return Err(Error::Conflict("the dream was canceled or taken over".into()).into());
-            }
-            if self.erased_since(&mut checked).await? {
-                return Err(Failure::erased());
-            }
+            sleep(POLL.min(interval)).await;
             let progress = context.progress();
-            if renewed.elapsed() >= beat || progress != published {
-                lease.renew(progress.clone()).await?;
-                (published, renewed) = (progress, Instant::now());
+            let beat = async {
+                if !lease.is_held().await? {
+                    return Ok(Some(Error::Conflict("the dream was canceled or taken over".into()).into()));
+                } else if self.erased_since(&mut checked).await? {
+                    return Ok(Some(Failure::erased()));
+                } else if renewed.elapsed() >= interval || progress != published {
+                    self.jobs.heartbeats.beat(job, lease, progress.clone()).await?;
+                    (published, renewed) = (progress, Instant::now());
+                }
+                Ok::<_, Error>(None)
+            };
+            match beat.await {
+                Ok(Some(failure)) => return failure,
+                Ok(None) => {}
+                // The work can go on: its commits need the lease, and erasure is looked for again at its end.
+                Err(error) => tracing::warn!(%error, dream = job.id, "a dream's heartbeat failed"),
             }
         }
     }
 
-    async fn conclude(&self, context: &Context, job: &Job) -> Result<Proposal, Failure> {
-        let mut proposal = std::mem::take(&mut *context.proposal.lock());
-        proposal.files = context.draft().file_changes().await?;
-        proposal.held.extend(self.checker.check(context, &mut proposal.files).await?);
-        self.checker.mask(&mut proposal);
+    async fn dream(&self, dream: &dyn Dream, context: &Context, job: &Job) -> Result<Proposal, Failure> {
+        dream.dream(context).await?;
+        let proposal = context.conclude().await?;
         if self.erased_since(&mut (job.base.unwrap_or_default(), job.transcripts)).await? {
             return Err(Failure::erased());
         }
@@ -144,32 +175,27 @@ impl Dreams {
     }
 
     async fn save(&self, lease: &Lease, context: &Context, job: Job, proposal: &Proposal) -> Result<()> {
-        let id = job.id.clone();
-        let mut changes = ledger::write_proposal(&id, proposal)?;
-        let nothing = proposal.files.is_empty() && proposal.passed();
-        if nothing {
-            changes.extend(super::review::keep(proposal)?);
+        let (id, waiting) = (job.id.clone(), proposal.waiting().count());
+        let mut changes = proposals::save(&id, proposal)?;
+        if waiting == 0 {
+            changes.extend(keep(proposal)?);
         }
-        let reading = context.reading.lock().clone();
-        if reading != Default::default() {
-            changes.push(ledger::write(ledger::reading(&id)?, &reading)?);
+        let read = context.marks(proposal);
+        if read != Default::default() {
+            changes.push(marks::save(&id, &read)?);
         }
-        let steps = self.store.walk(ledger::work(&id)?).map_ok(|step| Change::delete(step.memory_id));
+        let steps = self.jobs.store.walk(ledger::work(&id)?).map_ok(|step| Change::delete(step.memory_id));
         changes.extend(steps.try_collect::<Vec<_>>().await?);
-        let (summary, review) = (Some(proposal.summary()), Some(if nothing { Review::Applied } else { Review::Open }));
-        changes.push(ledger::write_job(&Job { summary, review, ..job.ended(JobStatus::Completed, None) })?);
+        let review = Some(if waiting == 0 { Review::Applied } else { Review::Open });
+        let job = Job {
+            summary: Some(proposal.summary()),
+            review,
+            waiting,
+            changes: proposal.changes.len(),
+            passed_are_decided: waiting == 0,
+            ..job
+        };
+        changes.push(ledger::write_job(&job.ended(JobStatus::Completed, None))?);
         lease.release(changes).await
-    }
-
-    async fn auto_apply(&self, job: Job) -> Result<Job> {
-        let passed = job.review == Some(Review::Open) && job.summary.is_some_and(|summary| summary.held == 0);
-        if !(job.options.auto_apply && passed) {
-            return Ok(job);
-        }
-        match self.apply(&job.id, &Selection::all()).await {
-            // The proposal stays open for a person to look at.
-            Err(error) if error.is_conflict() => Ok(job),
-            applied => applied,
-        }
     }
 }

@@ -1,13 +1,16 @@
-//! Deciding when a dream runs, and on which of many hosts.
+//! Deciding when a dream runs, and on which of many hosts. Of the jobs with one name, one runs at a time.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Dreams, Failure, FailureKind, Job, JobStatus, lease::Heartbeat, ledger};
+use super::{Failure, FailureKind, Job, JobStatus, Runner, lease};
 use crate::{
-    Change, Error, Result, StoreExt,
-    dream::{Dream, Options},
+    Change, Error, Result, Store, StoreExt,
+    dream::{
+        Dream, Limits, Options,
+        ledger::{self, marks},
+    },
 };
 
 /// When a dream is due: once both conditions hold. The default is whenever asked.
@@ -35,89 +38,135 @@ impl Last {
     }
 }
 
-impl Dreams {
-    /// Runs `dream` now, and gives the job once it has ended, failed or not.
-    ///
-    /// If a dream of this name is running elsewhere, this fails with [`Error::Conflict`] at that
-    /// one's next sign of life. If none comes within its lease, this takes it over.
+impl Runner<'_> {
     pub async fn run(&self, dream: &dyn Dream, options: Options) -> Result<Job> {
-        let mut first_seen = None;
         loop {
-            let last = self.last(dream).await?;
-            if let (Some(job), true) = (&last.job, last.is_alive()) {
-                if *first_seen.get_or_insert(last.alive_at) != last.alive_at {
-                    return Err(Error::Conflict(format!(
-                        "dream {} is still running; wait for it or cancel it",
-                        job.id
-                    )));
-                }
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            } else if let Some(job) = self.succeed(last, dream, options.clone(), false).await? {
+            let last = self.await_turn(dream, None).await?;
+            if let Some(job) = self.run_next(last, dream, options.clone(), false).await? {
                 return Ok(job);
             }
         }
     }
 
-    /// Runs `dream` if it is due and no other host is running it. Call this from every host, as
-    /// often as you like: one runs, and a job that died or was capped is continued.
     pub async fn run_if_due(&self, dream: &dyn Dream, options: Options, schedule: Schedule) -> Result<Option<Job>> {
-        let last = self.last(dream).await?;
+        let last = self.last(&dream.name()).await?;
         let died = last.job.as_ref().is_some_and(|job| job.status == JobStatus::Running);
         let too_soon =
             last.job.as_ref().is_some_and(|job| since(job.ended_at.unwrap_or(job.created_at)) < schedule.every);
-        if last.is_alive() || !died && (too_soon || self.new_sessions(schedule).await? < schedule.new_sessions) {
+        if last.is_alive()
+            || !died && (too_soon || self.new_sessions(schedule, &options).await? < schedule.new_sessions)
+        {
             return Ok(None);
         }
-        self.succeed(last, dream, options, true).await
+        self.catch_up().await?;
+        // Catching up may have changed the last job's record, but another host must not have started one.
+        let now = self.last(&dream.name()).await?;
+        if now.is_alive()
+            || now.job.as_ref().map(|job| (&job.id, job.status)) != last.job.as_ref().map(|job| (&job.id, job.status))
+        {
+            return Ok(None);
+        }
+        self.run_next(now, dream, options, true).await
+    }
+
+    /// Starts a pending job or, given `limits`, resumes any that has no proposal.
+    pub async fn run_saved(&self, id: &str, dream: &dyn Dream, limits: Option<Limits>) -> Result<Job> {
+        loop {
+            let last = self.await_turn(dream, Some(id)).await?;
+            let (job, version) = ledger::read_job(&self.jobs.store, id).await?;
+            let mut job = match (job.status, limits) {
+                (JobStatus::Completed, Some(_)) => return Err(job.cannot_be("resumed")),
+                (JobStatus::Pending, _) | (_, Some(_)) => self.jobs.with_live_progress(job).await?,
+                (_, None) => return Err(job.cannot_be("started")),
+            };
+            job.options.limits = limits.unwrap_or(job.options.limits);
+            let claim = vec![Change::require(ledger::job(id)?, version)];
+            if let Some(ended) = self.take_turn(last, job, dream, claim).await? {
+                return Ok(ended);
+            }
+        }
     }
 
     /// Whether a whole lease has passed since `job` was asked for, last gave a sign of life, or ended.
+    /// A pending job is not quiet while the one before it runs.
     #[cfg(feature = "server")]
-    pub(crate) async fn is_quiet(&self, job: &Job) -> Result<bool> {
-        let beat = Heartbeat::read(&self.store, &job.id).await?.map(|heartbeat| heartbeat.time);
+    pub async fn is_quiet(&self, job: &Job) -> Result<bool> {
+        let ahead = self.last(&job.dream).await?;
         // Read after the heartbeat, which goes when the job ends.
-        let last = beat.or(self.job(&job.id).await?.ended_at).unwrap_or(job.created_at);
-        Ok(since(last) >= job.options.limits.lease)
+        let own = self.jobs.get(&job.id).await?;
+        let is_its_turn = own.status == JobStatus::Pending || ahead.job.as_ref().is_some_and(|last| last.id == own.id);
+        let sign = ahead.alive_at.or(ahead.job.and_then(|last| last.ended_at)).filter(|_| is_its_turn);
+        Ok(since(sign.max(own.ended_at).map_or(job.created_at, |sign| sign.max(job.created_at)))
+            >= job.options.limits.lease)
     }
 
-    async fn new_sessions(&self, schedule: Schedule) -> Result<usize> {
-        let mut unread = if schedule.new_sessions == 0 { Vec::new() } else { self.unread().await? };
+    /// Waits until no job of this name but `own` is running. Fails at the next sign of life of one that is.
+    async fn await_turn(&self, dream: &dyn Dream, own: Option<&str>) -> Result<Last> {
+        let mut first_seen = None;
+        loop {
+            let last = self.last(&dream.name()).await?;
+            let Some(job) = last.job.as_ref().filter(|job| last.is_alive() && Some(job.id.as_str()) != own) else {
+                self.catch_up().await?;
+                let last = self.last(&dream.name()).await?;
+                if !last.is_alive() || last.job.as_ref().map(|job| job.id.as_str()) == own {
+                    return Ok(last);
+                }
+                continue;
+            };
+            if *first_seen.get_or_insert(last.alive_at) != last.alive_at {
+                return Err(Error::Conflict(format!("dream {} is still running; wait for it or cancel it", job.id)));
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    }
+
+    async fn new_sessions(&self, schedule: Schedule, options: &Options) -> Result<usize> {
+        if schedule.new_sessions == 0 {
+            return Ok(0);
+        }
+        let mut unread = marks::unread(&self.jobs.store, self.setup.transcripts.as_ref(), None, options.since).await?;
         unread.dedup_by(|a, b| a.session == b.session);
         Ok(unread.len())
     }
 
-    async fn last(&self, dream: &dyn Dream) -> Result<Last> {
-        let path = ledger::last(&dream.name())?;
-        let pointer = self.store.get(&path).await?;
+    async fn last(&self, dream: &str) -> Result<Last> {
+        let (store, path) = (&self.jobs.store, ledger::last(dream)?);
+        let pointer = store.get(&path).await?;
         let mut claim = vec![Change::require(path, pointer.as_ref().map(|pointer| pointer.record.id))];
         let Some(id) = pointer.map(|pointer| pointer.json::<String>()).transpose()? else {
             return Ok(Last { job: None, alive_at: None, claim });
         };
-        let (job, version) = ledger::read_job(&self.store, &id).await?;
+        let (job, version) = ledger::read_job(store, &id).await?;
         // A takeover leaves the job's record as it was, so the lease is part of the claim.
-        let lease = self.store.get(ledger::lease(&id)?).await?;
+        let lease = store.head(&ledger::lease(&id)?, None).await?;
         claim.push(Change::require(ledger::job(&id)?, version));
-        claim.push(Change::require(ledger::lease(&id)?, lease.as_ref().map(|lease| lease.record.id)));
-        let alive_at = lease.map(|lease| lease.json::<Heartbeat>()).transpose()?.map(|heartbeat| heartbeat.time);
-        Ok(Last { job: Some(self.with_live_progress(job).await?), alive_at, claim })
+        claim.push(Change::require(ledger::lease(&id)?, lease.map(|lease| lease.id)));
+        let heartbeat = self.jobs.heartbeats.latest(store, &job).await?;
+        let (alive_at, progress) = heartbeat.map(|beat| (beat.time, beat.progress)).unzip();
+        Ok(Last { job: Some(Job { progress: progress.unwrap_or(job.progress.clone()), ..job }), alive_at, claim })
     }
 
-    /// Continues the last job if it is this one left unfinished, else starts another. `None` if
-    /// another host did either first.
-    async fn succeed(&self, last: Last, dream: &dyn Dream, options: Options, scheduled: bool) -> Result<Option<Job>> {
-        let Last { job: previous, mut claim, .. } = last;
+    /// Continues the last job if it is this one left unfinished, else starts another.
+    async fn run_next(&self, last: Last, dream: &dyn Dream, options: Options, scheduled: bool) -> Result<Option<Job>> {
         let mut job = self.admit(&dream.name(), options).await?;
-        if let Some(previous) = previous {
-            let died = previous.status == JobStatus::Running;
+        if let Some(previous) = &last.job {
             let capped = previous.error.as_ref().is_some_and(|failure| failure.kind == FailureKind::Capped);
             let (old, new) = (&previous.options, &job.options);
-            if (died || scheduled && capped) && (&old.instructions, &old.sessions) == (&new.instructions, &new.sessions)
+            if (previous.status == JobStatus::Running || scheduled && capped)
+                && (&old.instructions, &old.sessions) == (&new.instructions, &new.sessions)
             {
-                job = Job { options: job.options, ..previous };
-            } else if died {
-                claim.push(super::lease::revoke(&self.store, &previous.id).await?);
-                claim.push(ledger::write_job(&previous.ended(JobStatus::Failed, Some(Failure::died())))?);
+                job = Job { options: job.options, ..previous.clone() };
             }
+        }
+        self.take_turn(last, job, dream, Vec::new()).await
+    }
+
+    /// Runs `job` in place of the last, which fails if it died. `None` if another host got there first.
+    async fn take_turn(&self, last: Last, job: Job, dream: &dyn Dream, mut claim: Vec<Change>) -> Result<Option<Job>> {
+        claim.extend(last.claim);
+        if let Some(dead) = last.job.filter(|previous| previous.status == JobStatus::Running && previous.id != job.id) {
+            claim.push(lease::revoke(&self.jobs.store, &dead.id).await?);
+            claim.push(ledger::write_job(&dead.ended(JobStatus::Failed, Some(Failure::died())))?);
         }
         claim.push(ledger::write(ledger::last(&job.dream)?, &job.id)?);
         match self.execute(job, dream, claim).await {

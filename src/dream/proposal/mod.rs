@@ -1,41 +1,74 @@
-//! What a dream would change, with its evidence and what the checks made of it.
+//! What a dream would change, with its evidence and what the gate made of it.
 
-mod apply;
-mod base;
+mod change;
+mod check;
+mod file;
+pub(super) mod patch;
+mod split;
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, HashSet},
+    fmt,
+};
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::apply::Landing;
-pub use self::apply::Selection;
-use crate::{Evidence, MemoryPath, VersionId, history::FileDiff};
+pub use self::{
+    change::{Action, Hold, Loss, ProposedChange, State},
+    check::Check,
+    file::FileChange,
+};
+pub(super) use self::{
+    change::{Place, Positions, number},
+    file::{by_note, join_reasons},
+    split::split,
+};
+use crate::{Evidence, MemoryPath};
 
-/// A finished dream's result. It changes nothing until it is [applied](super::Dreams::apply).
+/// A finished dream's result: a list of numbered changes. It changes nothing until it is
+/// [applied](super::Dreams::apply).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Proposal {
-    /// The changes that passed every check, in path order.
-    #[serde(default)]
+    /// Every change, with where it stands now.
+    pub changes: Vec<ProposedChange>,
+    /// The numbers of the changes that were removed because their source was forgotten.
+    pub forgotten: Vec<usize>,
+    /// What the changes that passed or were accepted come to, note by note, in path order.
     pub files: Vec<FileChange>,
-    /// What failed a check, and is left out.
-    #[serde(default)]
+    /// The changes that the gate held.
     pub held: Vec<Held>,
     /// What the dream noticed and left alone, in the library's words and never the model's.
     pub remarks: Vec<String>,
-    /// What passes [keep](super::Context::keep) for their next run, once all of this is applied.
+    /// How many links the dream found dead and left so.
+    pub dead_links: usize,
+    /// What passes [keep](super::Context::keep) for their next run, once all that passed is applied.
     pub(super) kept: BTreeMap<String, serde_json::Value>,
 }
 
 impl Proposal {
+    /// The change with this number, unless it was forgotten.
+    pub fn change(&self, number: usize) -> Option<&ProposedChange> {
+        self.changes.binary_search_by_key(&number, |change| change.number).ok().map(|at| &self.changes[at])
+    }
+
+    /// The changes that wait for a decision. Those that only follow others need none.
+    pub fn waiting(&self) -> impl Iterator<Item = &ProposedChange> {
+        self.changes
+            .iter()
+            .filter(|change| change.state.is_waiting() && (change.follows.is_empty() || change.hold.is_some()))
+    }
+
     /// Whether nothing was held out.
     pub fn passed(&self) -> bool {
         self.held.is_empty()
     }
 
-    /// Each check, with how many things it held out.
+    /// Each check, with how many faults it found: changes that it held, and links that stay dead.
     pub fn checks(&self) -> Vec<(Check, usize)> {
-        Check::ALL.map(|check| (check, self.held.iter().filter(|held| held.check == check).count())).into()
+        let held = |check| self.held.iter().filter(|held| held.check == check).count();
+        Check::ALL.map(|check| (check, held(check) + if check == Check::Links { self.dead_links } else { 0 })).into()
     }
 
     /// The unified diff of every file.
@@ -56,85 +89,31 @@ impl Proposal {
     }
 }
 
-/// The net change to one memory.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct FileChange {
-    /// Where the memory ends up, or was deleted from.
-    pub path: MemoryPath,
-    /// Where it was, if it moves.
-    pub renamed_from: Option<MemoryPath>,
-    /// The version that the dream started from; `None` for a new memory.
-    pub base: Option<VersionId>,
-    /// The text of `base`, or what an erasure left of it; `None` if it was otherwise redacted, or pruned.
-    #[serde(skip)]
-    pub before: Option<String>,
-    /// The new text; `None` for a deletion.
-    pub text: Option<String>,
-    /// Why, as the dream put it.
-    pub reason: String,
-    /// The quotes behind the new lines.
-    pub evidence: Vec<Evidence>,
-    /// What the change removes that is nowhere else in the result.
-    pub losses: Vec<Loss>,
-    /// The other notes that hold what it removes.
-    pub kept_in: Vec<MemoryPath>,
+/// `leading`, with the changes that passed the gate and follow any of them.
+pub(super) fn with_followers<'c>(
+    all: &'c [ProposedChange],
+    leading: impl Fn(&ProposedChange) -> bool,
+) -> Vec<&'c ProposedChange> {
+    let leaders: HashSet<_> = all.iter().filter(|change| leading(change)).map(|change| change.number).collect();
+    let goes_along = |change: &ProposedChange| {
+        let is_free = change.hold.is_none() && !matches!(change.state, State::Rejected { .. });
+        is_free && change.follows.iter().any(|leader| leaders.contains(leader))
+    };
+    all.iter().filter(|change| leaders.contains(&change.number) || goes_along(change)).collect()
 }
 
-impl FileChange {
-    pub(super) fn new(path: MemoryPath, text: Option<String>) -> Self {
-        let (reason, evidence, losses, kept_in) = Default::default();
-        Self { path, renamed_from: None, base: None, before: None, text, reason, evidence, losses, kept_in }
-    }
-
-    /// The change as a diff, which displays in unified form.
-    pub fn diff(&self) -> FileDiff {
-        let old = self.base.map(|_| (self.old_path(), self.old_text()));
-        let mut diff = FileDiff::new(old, self.text.as_deref().map(|text| (&self.path, text)));
-        diff.hunks.take_if(|_| self.base.is_some() && self.before.is_none());
-        diff
-    }
-
-    pub(super) fn old_path(&self) -> &MemoryPath {
-        self.renamed_from.as_ref().unwrap_or(&self.path)
-    }
-
-    pub(super) fn old_text(&self) -> &str {
-        self.before.as_deref().unwrap_or_default()
-    }
-
-    pub(super) fn new_text(&self) -> &str {
-        self.text.as_deref().unwrap_or_default()
-    }
-
-    /// The lines of the new text that the old one lacks, trimmed.
-    pub(super) fn added_lines(&self) -> Vec<&str> {
-        lines_missing(self.new_text(), self.old_text())
-    }
-
-    pub(super) fn removed_lines(&self) -> Vec<&str> {
-        lines_missing(self.old_text(), self.new_text())
-    }
+/// The changes that passed the gate, but for those that only follow held ones.
+pub(super) fn passing(all: &[ProposedChange]) -> Vec<&ProposedChange> {
+    with_followers(all, |change| change.hold.is_none() && change.follows.is_empty())
 }
 
-fn lines_missing<'t>(text: &'t str, from: &str) -> Vec<&'t str> {
-    let other: std::collections::HashSet<_> = from.lines().map(str::trim).collect();
-    text.lines().map(str::trim).filter(|line| !line.is_empty() && !other.contains(line)).collect()
-}
-
-/// A line whose content a change drops. The reason is [the change's](FileChange::reason).
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Loss {
-    /// The removed line.
-    pub line: String,
-    /// The names, numbers, URLs and commands in it that are gone. Empty if only its words are.
-    pub items: Vec<String>,
-}
-
-/// Something that a dream wanted and a check refused.
+/// A change that the gate held.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Held {
+    /// Its [number](ProposedChange::number).
+    #[serde(default)]
+    pub number: usize,
     /// The check that it failed.
     pub check: Check,
     /// The note that it was meant for, if any.
@@ -150,60 +129,10 @@ pub struct Held {
 }
 
 impl Held {
-    pub(super) fn new(check: Check, path: Option<MemoryPath>, reason: impl Into<String>) -> Self {
-        Self { check, path, reason: reason.into(), adds: Vec::new(), removes: Vec::new(), evidence: Vec::new() }
-    }
-}
-
-/// A rule that code holds every dream to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Check {
-    /// The model's answer can be understood and carried out.
-    Form,
-    /// Claims cite events or notes, and each quote is really there.
-    Evidence,
-    /// What rests only on a tool's output reaches the index only when a person
-    /// [accepts](Selection::accepting) it.
-    ToolOutput,
-    /// Nothing vanishes without a reason, and most of a store never does.
-    Losses,
-    /// Notes with `pinned: true` in their front matter are untouched.
-    Pinned,
-    /// No link goes dead.
-    Links,
-    /// The index, and a wiki, fit their budgets.
-    Budget,
-    /// No credential is added.
-    Secrets,
-}
-
-impl Check {
-    const ALL: [Self; 8] = [
-        Self::Form,
-        Self::Evidence,
-        Self::ToolOutput,
-        Self::Losses,
-        Self::Pinned,
-        Self::Links,
-        Self::Budget,
-        Self::Secrets,
-    ];
-}
-
-impl fmt::Display for Check {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Form => "form",
-            Self::Evidence => "evidence",
-            Self::ToolOutput => "tool output",
-            Self::Losses => "losses",
-            Self::Pinned => "pinned",
-            Self::Links => "links",
-            Self::Budget => "budget",
-            Self::Secrets => "secrets",
-        })
+    pub(super) fn of(change: &ProposedChange) -> Option<Self> {
+        let (Hold { check, reason, .. }, ProposedChange { number, path, adds, removes, evidence, .. }) =
+            (change.hold.clone()?, change.clone());
+        Some(Self { number, check, path: Some(path), reason, adds, removes, evidence })
     }
 }
 

@@ -8,10 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 pub use self::scorer::{RequiredFacts, Score, Scorer};
-use super::{Dream, Dreams, JobStatus, Limits, Options, jobs::ledger, options::MOST_INSTRUCTION_CHARS, words::clip};
+use super::{
+    Dream, Dreams, JobStatus, Limits, Options, ledger,
+    options::{MOST_INSTRUCTION_CHARS, SMALLEST_WINDOW},
+};
 use crate::{
     Error, Result, StoreExt,
     model::{Model, Request, Stop, Usage},
+    text::clip,
 };
 
 /// The record of one [`refine`](Dreams::refine).
@@ -47,7 +51,10 @@ impl Refinement {
     /// What is left of `limits`, if anything.
     fn remaining(&self, limits: Limits, started: Instant) -> Option<Limits> {
         let calls = limits.calls.checked_sub(self.calls).filter(|calls| *calls > 0)?;
-        let tokens = limits.tokens.checked_sub(self.usage.total()).filter(|tokens| *tokens >= limits.window.into())?;
+        let tokens = limits
+            .tokens
+            .checked_sub(self.usage.total())
+            .filter(|tokens| *tokens >= limits.window.max(SMALLEST_WINDOW).into())?;
         Some(Limits { calls, tokens, time: limits.time.checked_sub(started.elapsed())?, ..limits })
     }
 }
@@ -101,12 +108,13 @@ impl Dreams {
 
     /// Every refinement's record, oldest first.
     pub async fn refinements(&self) -> Result<Vec<Refinement>> {
-        ledger::read_all(&self.store, ledger::refinements()?).await
+        ledger::read_all(&self.jobs.store, ledger::refinements()?).await
     }
 
     async fn record(&self, record: &Refinement) -> Result<()> {
         let Some(first) = record.rounds.first() else { return Ok(()) };
-        self.store
+        self.jobs
+            .store
             .change(ledger::write(ledger::refinements()?.join(&format!("{}.json", first.dream))?, record)?)
             .await
             .map(drop)
@@ -115,15 +123,15 @@ impl Dreams {
     async fn reflect(&self, model: &dyn Model, record: &mut Refinement, limits: Limits) -> Result<Option<String>> {
         let Some(best) = record.best() else { return Ok(None) };
         // A byte is at most half a token, so these shares leave room for the prompt and the answer.
-        let share = limits.window as usize / 4;
+        let share = limits.window.max(SMALLEST_WINDOW) as usize / 4;
         let shown =
             |round: &Round| json!({ "instructions": clip(&round.instructions, share), "score": round.score.value });
         let latest = record.rounds.last().filter(|last| last.dream != best.dream).map(shown);
         let misses = best.score.misses.join("\n");
         let material =
             json!({ "best": shown(best), "latest": latest, "missed_by_best": clip(&misses, share) }).to_string();
-        let request =
-            Request::new(include_str!("reflect.md"), self.checker.secrets.mask(&material), limits.output_tokens());
+        let reply = [limits.reply, limits.window / 4].into_iter().find(|tokens| *tokens > 0).unwrap_or(16_000);
+        let request = Request::new(include_str!("reflect.md"), self.setup.mask(&material), reply);
         let reply = model.complete(&request).await?;
         record.calls += 1;
         record.usage += reply.usage;

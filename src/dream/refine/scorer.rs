@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
-use crate::{Prefix, Result, Store, StoreExt, dream::words::Haystack};
+use crate::{Prefix, Result, Store, StoreExt};
 
 /// The host's measure of a good store.
 #[async_trait]
@@ -41,12 +41,27 @@ impl Scorer for RequiredFacts {
                     headings.retain(|(above, _)| *above < depth);
                     headings.push((depth, line));
                 }
-                let place: Haystack =
-                    headings.iter().map(|(_, heading)| *heading).chain([note.path.as_str(), line]).collect();
-                missing.retain(|terms| !terms.iter().all(|term| place.holds(term)));
+                let place: String = headings
+                    .iter()
+                    .map(|(_, heading)| *heading)
+                    .chain([note.path.as_str(), line])
+                    .map(spaced)
+                    .collect();
+                missing.retain(|terms| !terms.iter().all(|term| place.contains(&spaced(term))));
             }
         }
         let value = 1.0 - missing.len() as f64 / self.0.len().max(1) as f64;
         Ok(Score { value, misses: missing.iter().map(|terms| terms.join(": ")).collect() })
     }
+}
+
+/// The words of `text` in lower case, with a space on each side of each. A character of Chinese or
+/// Japanese is a word.
+fn spaced(text: &str) -> String {
+    let apart =
+        |c: char| if c >= '\u{3005}' && c.is_alphabetic() { format!(" {c} ") } else { c.to_lowercase().collect() };
+    let text: String = text.chars().map(apart).collect();
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .fold(" ".into(), |all, word| all + word + " ")
 }

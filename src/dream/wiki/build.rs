@@ -14,8 +14,10 @@ use crate::{
     Change, Error, Memory, MemoryPath, Prefix, Result, Source, Store, StoreExt,
     dream::{
         Context, Dream, Tidy,
-        desk::{Outcome, one_line},
-        index_path, is_pinned, tidy, with_lines_added,
+        edits::Outcome,
+        gate::Established,
+        index, index_path, is_pinned,
+        lines::{one_line, with_lines_added},
     },
     error::if_found,
     history,
@@ -143,6 +145,9 @@ impl Build<'_> {
             let listed: Vec<_> = names.iter().take(8).map(|name| one_line(name).replace('[', "(")).collect();
             let footer = format!("{FOOTER}{}{more}", listed.join(", "));
             let text = if listed.is_empty() { body } else { with_lines_added(body.trim_end(), ["", &footer]) };
+            let footers = page.text.lines().chain(text.lines()).filter(|line| line.starts_with(FOOTER));
+            self.context
+                .establish(&Established { written: footers.map(String::from).collect(), ..Established::default() });
             // A page's reasons are joined and stand for all its new lines, so this one is given only alone.
             let unedited = page.record.position() <= draft.base().cursor().position;
             let change = Change::write(path.clone(), text);
@@ -162,12 +167,14 @@ impl Build<'_> {
         let (mut text, mut pages) = (String::new(), draft.memories(Prefix::root()));
         let limit = draft.status().await?.settings.max_memory_bytes as usize;
         while let Some(page) = pages.try_next().await? {
-            let entry = tidy::entry(&index, &page.path, &page.text);
+            let entry = index::entry(&index, &page.path, &page.text);
             if ![&index, &index_path()].contains(&&page.path) && text.len() + entry.len() + 20 < limit {
                 text.extend([&entry, "\n"]);
             }
         }
         if !text.is_empty() && !is_pinned(&old) {
+            let written = old.lines().chain(text.lines()).chain(["# Index"]).map(String::from).collect();
+            self.context.establish(&Established { written, ..Established::default() });
             draft.change(Change::write(index, format!("# Index\n\n{text}")).because("List every page")).await?;
         }
         Tidy.dream(self.context).await

@@ -18,13 +18,10 @@ use self::{
     log::Log,
     sources::Sources,
 };
-use super::{Context, Dream, Dreams, Estimate, jobs::ledger};
-use crate::{
-    Actor, Error, MemoryPath, Prefix, Result, Store, StoreExt, model::Model, search::Search, transcript::Transcripts,
-};
+use super::{Context, Dream, Estimate};
+use crate::{Error, Prefix, Result, Store, model::Model, search::Search, transcript::Transcripts};
 
 const LOG: &str = "wiki";
-const READS: &str = "reads";
 /// How many unread sources a planner is offered, and how many stale pages a round takes.
 const OFFERED: usize = 48;
 /// What one task may add to a page, however large the budget.
@@ -97,7 +94,7 @@ impl Dream for Wiki {
         let (log, budget) =
             (context.recall(LOG).await?.unwrap_or_default(), least.max((source_bytes as f64 * share) as u64));
         let mut build = Build { context, model: &*self.model, sources: &self.sources, log, budget, cramped: false };
-        let reads = context.recall::<Vec<(MemoryPath, u64)>>(READS).await?.into_iter().flatten().collect();
+        let reads = context.read_counts().await?;
         let mut rechecked = false;
         for round in 0..self.rounds {
             match build.round(round, &reads, &mut rechecked).await {
@@ -136,24 +133,5 @@ impl Dream for Wiki {
         }
         let calls = (unseen.len() + log.stale(&self.sources, &BTreeMap::new()).await?.len() + self.rounds) as u64;
         Ok(Estimate { calls, tokens: calls * 2000 + bytes / 2 })
-    }
-}
-
-impl Dreams {
-    /// Adds to the count of how often each note is read, such as a finished session's. A wiki
-    /// rechecks its most read pages first.
-    pub async fn note_reads(&self, reads: impl IntoIterator<Item = (MemoryPath, u64)>) -> Result<()> {
-        let reads: Vec<_> = reads.into_iter().collect();
-        let add = |stored: Option<&str>| {
-            let stored: Vec<(MemoryPath, u64)> =
-                serde_json::from_str(stored.unwrap_or("[]")).map_err(|e| Error::damaged("the read counts", e))?;
-            let mut counts = BTreeMap::<_, u64>::new();
-            for (path, count) in stored.iter().chain(&reads) {
-                let total = counts.entry(path).or_default();
-                *total = total.saturating_add(*count);
-            }
-            Ok(serde_json::json!(Vec::from_iter(counts)).to_string())
-        };
-        self.store.modify(ledger::kept(READS)?, Actor::Host, add).await.map(drop)
     }
 }

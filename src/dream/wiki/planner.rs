@@ -7,13 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::build::{Build, index_page};
 use crate::{
     Listing, MemoryPath, Result, StoreExt,
-    dream::{
-        context::{Question, spend, tokens},
-        desk::one_line,
-        index_path, is_pinned,
-        words::clip,
-    },
+    dream::{answer::list, context::spend, index_path, is_pinned, lines::one_line},
     links::{FrontMatter, Graph},
+    text::{clip, tokens},
 };
 
 const PLAN: &str = include_str!("plan.md");
@@ -39,8 +35,11 @@ struct Answer {
 struct Asked {
     page: String,
     brief: String,
+    #[serde(deserialize_with = "list")]
     read: Vec<String>,
+    #[serde(deserialize_with = "list")]
     search: Vec<String>,
+    #[serde(deserialize_with = "list")]
     absorbs: Vec<String>,
 }
 
@@ -53,8 +52,8 @@ impl Build<'_> {
         room_left: u64,
         most_tasks: usize,
     ) -> Result<Option<Vec<Task>>> {
-        let (context, system) = (self.context, self.context.system(PLAN));
-        let room = context.room(&system)?;
+        let (context, prompt) = (self.context, self.context.prompt(self.model, PLAN, include_str!("plan.json")).await?);
+        let room = prompt.room;
         let mut previews = Vec::new();
         for name in unseen {
             let text: String =
@@ -79,11 +78,15 @@ impl Build<'_> {
             material.extend(["\n", heading, "\n"]);
             material.extend(lines.take_while(|line| spend(&mut left, tokens(line))));
         }
-        let material = context.dreams.checker.secrets.mask(&material).into_owned();
-        let question =
-            Question { model: self.model, about: "Plan a round of the wiki".into(), system: &system, material };
-        let check = |answer| std::future::ready(Ok(assign(answer)));
-        let Some(mut tasks) = context.ask_checked(question, check).await? else { return Ok(None) };
+        let mut conversation = prompt.start("Plan a round of the wiki", context.mask(&material));
+        let Some((mut tasks, faults)) = conversation.answer("tasks").await?.map(assign) else { return Ok(None) };
+        if !faults.is_empty() {
+            conversation.say(
+                "Plan again",
+                format!("Send the plan again, with these put right:\n{}", one_line(&faults.join("; "))),
+            );
+            tasks = conversation.answer("tasks").await?.map_or(tasks, |answer| assign(answer).0);
+        }
         for at in (0..tasks.len()).rev() {
             if context.draft().get(&tasks[at].page).await?.is_some_and(|page| is_pinned(&page.text)) {
                 tasks.remove(at);
@@ -105,7 +108,7 @@ fn assign(answer: Answer) -> (Vec<Task>, Vec<String>) {
                 search.truncate(4);
                 tasks.push(Task {
                     page: pages.remove(0),
-                    brief: one_line(clip(&brief, 500)),
+                    brief: Some(one_line(&brief)).filter(|brief| brief.len() <= 1000).unwrap_or_default(),
                     read,
                     search,
                     absorbs: pages,

@@ -6,9 +6,9 @@ use futures_util::TryStreamExt;
 
 use crate::{
     Error, Evidence, Prefix, Result, Source, Store, StoreExt,
-    dream::checks::{Weight, weigh},
+    dream::gate::{Weight, weigh},
     search::{Address, Filter, Search},
-    transcript::{Event, Transcripts, is_dream_log},
+    transcript::{Event, Transcripts},
 };
 
 /// What a transcript's name starts with; a note's is its path.
@@ -50,7 +50,7 @@ impl Sources {
             names.extend(head.path.map(|path| path.to_string()).filter(|name| !seen.contains(name)));
         }
         if let Some(transcripts) = self.transcripts.as_ref().filter(|_| names.len() < most) {
-            let sessions = transcripts.list().await?.into_iter().filter(|info| !is_dream_log(&info.id));
+            let sessions = transcripts.list().await?.into_iter();
             names.extend(sessions.map(|info| format!("{SESSION}{}", info.id)).filter(|name| !seen.contains(name)));
         }
         names.truncate(most);
@@ -121,7 +121,7 @@ fn passage(session: &str, event: &Event, call: Option<&Event>) -> Option<Passage
     let source = Source::Event { session: session.into(), event: event.id.clone() };
     Some(Passage {
         name: format!("{SESSION}{session} ({})", event.role),
-        text: crate::dream::words::clip(&event.text, MOST_EVENT_BYTES).into(),
+        text: crate::text::clip(&event.text, MOST_EVENT_BYTES).into(),
         origin: origin(source, event.time, weight == Weight::ToolOutput),
     })
 }

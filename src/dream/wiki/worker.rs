@@ -1,22 +1,22 @@
 //! Writing one page: read, write, ask for more, and again.
 
-use std::{
-    collections::{BTreeSet, VecDeque},
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::collections::{BTreeSet, VecDeque};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{build::Build, planner::Task, sources::Passage};
 use crate::{
     Error, Evidence, MemoryPath, Result, Source, StoreExt,
     dream::{
-        context::{Question, tokens},
-        desk::{self, Desk, EDITING, Outcome, Support, one_line},
-        words::{self, Words, clip},
+        answer::list,
+        context::Prompt,
+        edits::{Access, Citable, EDITING, Editor, Outcome},
+        gate::Established,
+        lines::{Subject, one_line, quote},
     },
     history,
     links::Graph,
+    text::{clip, tokens},
 };
 
 const WORK: &str = include_str!("work.md");
@@ -27,19 +27,15 @@ const HITS: usize = 5;
 /// What is shown of a source that a search found.
 const HIT_TOKENS: usize = 500;
 
-#[derive(Deserialize)]
-struct Answer {
-    #[serde(default)]
-    edits: Vec<desk::Asked>,
-    #[serde(flatten)]
-    wants: Wants,
-}
-
-#[derive(Default, Serialize, Deserialize)]
+/// What an answer may have beside its edits.
+#[derive(Default, Deserialize)]
 #[serde(default)]
 struct Wants {
+    #[serde(deserialize_with = "list")]
     search: Vec<String>,
+    #[serde(deserialize_with = "list")]
     read: Vec<String>,
+    #[serde(deserialize_with = "list")]
     leads: Vec<String>,
 }
 
@@ -59,47 +55,39 @@ pub(super) struct Report {
 enum Material {
     /// Some of a source that was asked for by name, and the name if this is the end of it.
     Part(Passage, Option<String>),
-    Hit(Passage, Words),
+    Hit(Passage, Subject),
     Page(MemoryPath),
 }
 
 impl Build<'_> {
     pub(super) async fn work(&self, key: String, graph: &Graph, task: &Task, mut allowance: usize) -> Result<Report> {
         let (context, mut report) = (self.context, Report::default());
-        let system = context.system(&format!("{WORK}{EDITING}"));
-        let room = context.room(&system)?;
+        let prompt = context.prompt(self.model, &format!("{WORK}{EDITING}"), include_str!("work.json")).await?;
+        let room = prompt.room;
         let (mut waiting, mut asks) = (self.fetch(graph, &task.read, &task.search, room).await?, 0);
         for turn in 0..MOST_TURNS {
-            let mut desk = self.desk(graph, task, room, allowance).await?;
-            let read = self.fill(&mut desk, &mut waiting).await?;
-            let about = format!("Write {}: {}", task.page, task.brief);
-            let question = Question { model: self.model, about, system: &system, material: desk.material(context) };
-            // A model that is told to be shorter may give up, so every attempt counts.
-            let (desk, overran) = (&desk, &AtomicBool::new(false));
-            let check = move |Answer { edits, wants }| async move {
-                let (mut outcome, faults) = desk.check(context, desk::Answer { edits }).await?;
-                outcome.explain(&task.brief);
-                overran.fetch_or(outcome.overran(), Ordering::Relaxed);
-                let crowded_out = overran.load(Ordering::Relaxed) && !outcome.says_anything();
-                Ok(((outcome, wants, crowded_out), faults))
-            };
-            let answer = context.once_some(&format!("{key}/{turn}"), context.ask_checked(question, check)).await;
+            let mut editor = self.editor(&prompt, graph, task, allowance).await?;
+            let read = self.fill(&mut editor, &mut waiting).await?;
+            let answer = context.once_some(&format!("{key}/{turn}"), editor.ask(&format!("Write {}", task.page))).await;
             if let Err(Error::ContextWindow(cause)) = &answer {
                 context.remark(format!("{} was left unfinished: {cause}", task.page));
                 return Ok(report);
             }
-            let Some((outcome, wants, crowded_out)) = answer? else { return Ok(report) };
+            let Some(mut outcome) = answer? else { return Ok(report) };
+            outcome.explain(&task.brief);
+            let wants: Wants = serde_json::from_value(std::mem::take(&mut outcome.rest).into()).unwrap_or_default();
+            let crowded_out = outcome.overran && !outcome.says_anything;
             if crowded_out {
                 context.hold(outcome.held);
                 return Ok(Report { finished: turn > 0, crowded_out, ..report });
             }
             report.read.extend(read);
-            report.leads.extend(wants.leads.iter().take(3).map(|lead| one_line(clip(lead, 200))));
+            report.leads.extend(wants.leads.iter().take(3).filter(|lead| lead.len() <= 400).map(|lead| one_line(lead)));
             if outcome.deletes() {
                 return Ok(Report { last: outcome, finished: true, ..report });
             }
             allowance = allowance.saturating_add_signed(-outcome.growth);
-            let full = outcome.overran();
+            let full = outcome.overran;
             Outcome::land(context, &[outcome]).await?;
             if asks < MOST_ASKS && !(wants.read.is_empty() && wants.search.is_empty()) {
                 asks += 1;
@@ -112,36 +100,45 @@ impl Build<'_> {
         Ok(Report { finished: true, ..report })
     }
 
-    /// A desk with the brief and the task's own pages on it.
-    async fn desk(&self, graph: &Graph, task: &Task, room: usize, allowance: usize) -> Result<Desk> {
+    /// An editor that shows the brief and the task's own pages.
+    async fn editor<'c>(
+        &self,
+        prompt: &Prompt<'c>,
+        graph: &Graph,
+        task: &Task,
+        allowance: usize,
+    ) -> Result<Editor<'c>> {
+        let room = prompt.room;
         let owned: Vec<_> = [task.page.clone()].into_iter().chain(task.absorbs.iter().cloned()).collect();
-        let mut desk = Desk::new(self.context, room).owning(owned.clone(), allowance);
-        desk.say(&format!("YOUR PAGE is {}, and may grow by {allowance} bytes.\nBRIEF {}", task.page, task.brief));
-        let focus = Words::of(&task.brief);
+        let mut editor = Editor::with(prompt).owning(owned.clone(), allowance);
+        editor.say(&format!("YOUR PAGE is {}, and may grow by {allowance} bytes.\nBRIEF {}", task.page, task.brief));
+        let focus = Subject::of(&task.brief);
         let mut others: Vec<_> = graph.pages().filter(|page| !owned.contains(page)).map(MemoryPath::as_str).collect();
-        others.sort_by_cached_key(|page| std::cmp::Reverse(Words::of(page).shared(&focus)));
-        desk.say(&format!("OTHER PAGES {}", clip(&others.join(" "), (room / 8).min(1500))));
+        others.sort_by_cached_key(|page| std::cmp::Reverse(Subject::of(page).shared(&focus)));
+        editor.say(&format!("OTHER PAGES {}", clip(&others.join(" "), (room / 8).min(1500))));
         for path in &owned {
             let Some(page) = self.context.draft().get(path).await? else { continue };
-            for (source, quote) in self.withdrawn(&page).await? {
+            for (source, quote, line) in self.withdrawn(&page).await? {
+                // That its source has changed is all the evidence there can be against the line.
+                self.context.establish(&Established { withdrawn: vec![line], ..Established::default() });
                 let label = format!("{source} no longer says: {quote}");
-                desk.show_finding(&label, Support { text: quote, ..Support::default() });
+                editor.show_finding(&label, Citable::new(&quote, Vec::new()));
             }
-            desk.show_note(self.context, page, &focus, room / 3 / owned.len(), true).await?;
+            editor.show_path(path, &focus, room / 3 / owned.len(), Access::Edit).await?;
         }
-        Ok(desk)
+        Ok(editor)
     }
 
-    /// The quotes behind a page that their sources no longer hold.
-    async fn withdrawn(&self, page: &crate::Memory) -> Result<BTreeSet<(String, String)>> {
+    /// The quotes behind a page that their sources no longer hold, each with its source and its line.
+    async fn withdrawn(&self, page: &crate::Memory) -> Result<BTreeSet<(String, String, String)>> {
         let mut withdrawn = BTreeSet::new();
-        for Evidence { quote, source, .. } in
+        for Evidence { quote, source, line, .. } in
             history::blame_version(self.context.draft(), page).await?.into_iter().flat_map(|l| l.evidence)
         {
             if let (Source::Memory { path, .. }, Some(now)) = (&source, self.source_now(&source).await?)
-                && now.is_none_or(|now| !words::quotes(&now.text, &quote))
+                && now.is_none_or(|now| quote::find(&now.text, &quote).is_none())
             {
-                withdrawn.insert((path.clone(), quote));
+                withdrawn.insert((path.clone(), quote, line));
             }
         }
         Ok(withdrawn.into_iter().take(20).collect())
@@ -168,39 +165,37 @@ impl Build<'_> {
         }
         for query in search.iter().take(4) {
             let hits = self.sources.find(query, HITS).await?.into_iter().filter(|hit| !read.contains(&hit.name));
-            material.extend(hits.map(|hit| Material::Hit(hit, Words::of(query))));
+            material.extend(hits.map(|hit| Material::Hit(hit, Subject::of(query))));
         }
         Ok(material)
     }
 
-    /// Moves as much as fits onto the desk, and names the sources that are now fully shown.
-    async fn fill(&self, desk: &mut Desk, waiting: &mut VecDeque<Material>) -> Result<Vec<String>> {
+    /// Moves as much as fits into the editor, and names the sources that are now fully shown.
+    async fn fill(&self, editor: &mut Editor<'_>, waiting: &mut VecDeque<Material>) -> Result<Vec<String>> {
         let (mut read, mut first) = (Vec::new(), true);
         while let Some(next) = waiting.pop_front() {
             let needed = match &next {
-                Material::Part(part, _) => tokens(&part.text) + 8 * part.text.lines().count() + 100,
+                Material::Part(part, _) => tokens(&part.text) + 8 * quote::sentences(&part.text).count() + 100,
                 Material::Hit(..) | Material::Page(_) => HIT_TOKENS,
             };
-            if needed > desk.room() && !first {
+            if needed > editor.room() && !first {
                 waiting.push_front(next);
                 break;
             }
             first = false;
-            let mut show = |Passage { name, text, origin }: &Passage, focus: &Words, allowance| {
-                desk.show_source(name, text, focus, allowance, |quote| Evidence {
-                    quote: quote.into(),
-                    ..origin.clone()
+            let mut show = |Passage { name, text, origin }: &Passage, focus: &Subject, allowance| {
+                editor.show_source(name, text, focus, allowance, |quote| {
+                    Evidence { quote: quote.into(), ..origin.clone() }.into()
                 })
             };
             match next {
                 Material::Part(part, name) => {
-                    show(&part, &Words::default(), usize::MAX);
+                    show(&part, &Subject::default(), usize::MAX);
                     read.extend(name);
                 }
                 Material::Hit(hit, focus) => drop(show(&hit, &focus, HIT_TOKENS)),
                 Material::Page(path) => {
-                    let Some(page) = self.context.draft().get(path).await? else { continue };
-                    desk.show_note(self.context, page, &Words::default(), desk.room(), false).await?;
+                    editor.show_path(&path, &Subject::default(), editor.room(), Access::Cite).await?
                 }
             }
         }
@@ -211,7 +206,7 @@ impl Build<'_> {
 /// `passage` in parts of at most `bytes`, cut between lines where it can be.
 fn split(passage: &Passage, bytes: usize) -> Vec<Passage> {
     let mut parts = Vec::<Passage>::new();
-    for line in desk::passages(&passage.text, bytes).map(|range| &passage.text[range]) {
+    for line in quote::sentences(&passage.text).map(|range| &passage.text[range]) {
         match parts.last_mut().filter(|part| part.text.len() + line.len() <= bytes) {
             Some(part) => part.text.push_str(line),
             None => {

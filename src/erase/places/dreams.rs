@@ -67,7 +67,7 @@ impl DreamCopies<'_> {
 
     /// A model carries words from one call to the next without their source. So a dream that so much as
     /// mentions the subject loses all its drafts. Its proposed changes name their sources, so only those
-    /// that draw on the subject go, with those that rest on them.
+    /// that draw on the subject or were held go, with those that rest on them.
     async fn drawing_on(&self, traces: &Traces) -> Result<BTreeSet<MemoryId>> {
         let names = traces.names.clone();
         let found = versions::examine(self.store, records(), move |record, json| {
@@ -88,7 +88,7 @@ impl DreamCopies<'_> {
             let (mut falling, mut standing) = (Vec::new(), Vec::new());
             for (record, part, draws, ties) in records {
                 match ties {
-                    Some(ties) if draws => falling.push((record, ties)),
+                    Some(ties) if draws || erasure::Ties::is_held(&ties) => falling.push((record, ties)),
                     Some(ties) => standing.push((record, ties)),
                     None if matches!(part, Part::Step | Part::Draft) => _ = copies.insert(record),
                     None => {}

@@ -59,7 +59,8 @@ impl Period {
         all.into_iter().find(|(known, _)| *known == name).map(|(_, period)| period)
     }
 
-    pub(super) fn after(self, from: Date, count: i64) -> Option<Date> {
+    /// The day `count` of these after `from`.
+    pub fn after(self, from: Date, count: i64) -> Option<Date> {
         let span = match self {
             Self::Hour => Span::new().try_days(count / 24),
             Self::Day => Span::new().try_days(count),
@@ -217,7 +218,10 @@ pub(super) fn spoken(tokens: &Tokens, at: usize) -> Option<Parsed> {
         Some((end, shifted(at, shift)?.1))
     });
     let candidates = [
-        tokens.numbered(at, "weekday").map(|(end, weekday)| Parsed::new(end, [Value::Weekday(weekday)]).in_words()),
+        // `每周一` is every Monday, and not once a week.
+        tokens
+            .numbered(at + usize::from(tokens.text(at) == "每"), "weekday")
+            .map(|(end, weekday)| Parsed::new(end, [Value::Weekday(weekday)]).in_words()),
         of_period("every", Value::Every),
         of_period("end-of", |period| Value::Relative(Relative::EndOf(period))),
         from_today("from-today"),

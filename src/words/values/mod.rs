@@ -54,6 +54,18 @@ pub struct Found {
     pub in_words: bool,
 }
 
+impl Found {
+    /// Whether it is first of all a date, written out or counted from the day on which it was said.
+    pub fn is_a_day(&self) -> bool {
+        matches!(self.readings.first(), Some(Value::Day(_) | Value::Relative(_)))
+    }
+
+    /// Whether it is a number, date or time, and not a piece of text such as a name.
+    pub fn is_a_quantity(&self) -> bool {
+        !matches!(self.readings[..], [Value::Name | Value::Command | Value::Url])
+    }
+}
+
 /// A value that starts at some token, and the token after it.
 struct Parsed {
     end: usize,

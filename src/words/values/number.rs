@@ -35,6 +35,16 @@ impl Number {
         }
     }
 
+    /// Whether one could stand in the other's place.
+    pub fn measures_the_same_as(&self, other: &Self) -> bool {
+        self.unit == other.unit || self.seconds().is_some() && other.seconds().is_some()
+    }
+
+    /// "One", which prose uses for more than counting.
+    pub fn is_a_bare_one(&self) -> bool {
+        *self == Self::of(ONE)
+    }
+
     pub(super) fn whole(&self) -> Option<i64> {
         (self.amount % ONE == 0).then_some(self.amount / ONE)?.try_into().ok()
     }
@@ -65,6 +75,7 @@ pub(super) fn parse(tokens: &Tokens, start: usize) -> Option<Parsed> {
     let mut numbers: Vec<_> =
         numbers.into_iter().filter_map(|value| if let Value::Number(n) = value { Some(n) } else { None }).collect();
     let (mut end, mut units) = (end, currencies);
+    let is_scaled = tokens.word(end, "scale").is_some();
     if let Some((after, scale)) = tokens.numbered(end, "scale") {
         // The `m` of `5m` is minutes and metres too, but not that of `$5m`.
         let (_, also_units) = tokens.meanings(end, &["unit"]);
@@ -90,6 +101,15 @@ pub(super) fn parse(tokens: &Tokens, start: usize) -> Option<Parsed> {
     let below_zero = tokens.word(end, "below-zero").filter(|(after, _)| !tokens.is(*after, Kind::Word));
     let factor = if negative || also_negative || below_zero.is_some() { -1 } else { 1 };
     let numbers: Vec<_> = with_units(&numbers, &units).map(|number| number.times(factor)).collect();
+    // The same digits are the same value, whichever language each text is taken for, if all else is the same.
+    let is_as_written =
+        |value: &Value| !matches!(value, Value::Dotted(_)) || numbers.is_empty() || factor == 1 && !is_scaled;
+    others.retain(is_as_written);
+    for other in &mut others {
+        if let (Value::Dotted(digits), [unit, ..]) = (other, &units[..]) {
+            digits.extend([" ", unit].into_iter().filter(|_| !numbers.is_empty()));
+        }
+    }
     let (end, days) = calendar::counted(tokens, at..end, &numbers);
     let readings = numbers.into_iter().map(Value::Number).chain(others).chain(days).collect();
     Some(Parsed { end, readings, in_words })
@@ -184,7 +204,8 @@ fn in_digits(tokens: &Tokens, start: usize) -> Parsed {
     let numbers =
         [as_whole.then(|| decimal(&groups.concat(), "")), as_decimal.then(|| decimal(&whole.concat(), fraction[0]))];
     let mut readings: Vec<_> = numbers.into_iter().flatten().flatten().map(Value::Number).collect();
-    if readings.is_empty() && marks.starts_with(',') {
+    let is_in_list = start > 1 && tokens.digits(start - 2).is_some() && tokens.digits_after(start - 1, ",").is_some();
+    if (readings.is_empty() || is_in_list) && marks.starts_with(',') {
         // A list with no spaces, such as `80,443,8080`.
         return Parsed::new(start + 1, decimal(groups[0], "").map(Value::Number));
     }

@@ -37,6 +37,18 @@ impl<'t> Statement<'t> {
         Self { values: scan(&tokens, literal::parse), inner: scan(&tokens, literal::opened), text, tokens, day }
     }
 
+    pub fn text(&self) -> &'t str {
+        self.text
+    }
+
+    pub fn day(&self) -> Option<Date> {
+        self.day
+    }
+
+    pub fn is_given(&self, other: &Statement, value: &Found) -> bool {
+        self.gives(other, value) == Verdict::Given
+    }
+
     pub fn values(&self) -> &[Found] {
         &self.values
     }

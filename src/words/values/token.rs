@@ -77,18 +77,11 @@ impl<'t> Tokens<'t> {
         let is_told =
             self.tokens.iter().zip(common()).any(|(token, word)| token.text.len() > 1 && word.text_in(language));
         self.language = if is_cyrillic { Some("ru") } else { is_told.then(|| language.label()) };
-        let speller = match language.label() {
-            "de" => text2num::Language::german(),
-            "es" => text2num::Language::spanish(),
-            "fr" => text2num::Language::french(),
-            "it" => text2num::Language::italian(),
-            "nl" => text2num::Language::dutch(),
-            "pt" => text2num::Language::portugese(),
-            _ => text2num::Language::english(),
-        };
-        for number in text2num::find_numbers(words.iter(), &speller, 0.0) {
+        // Words such as "once" and "due" are numbers in other languages, so those are tried only if the text may be in one.
+        let labels = if is_told { vec![language.label()] } else { vec!["any", "de", "es"] };
+        for number in labels.into_iter().flat_map(|label| text2num::find_numbers(words.iter(), &speller(label), 0.0)) {
             if let Some(first) = self.tokens.get_mut(number.start).filter(|first| first.kind == Kind::Word) {
-                first.spelled = Some((number.end.max(number.start + 1), number.value));
+                first.spelled.get_or_insert((number.end.max(number.start + 1), number.value));
             }
         }
         self
@@ -145,6 +138,18 @@ impl<'t> Tokens<'t> {
 
     pub fn raw(&self, tokens: Range<usize>) -> &'t str {
         &self.source[self.range(tokens)]
+    }
+}
+
+fn speller(language: &str) -> text2num::Language {
+    match language {
+        "de" => text2num::Language::german(),
+        "es" => text2num::Language::spanish(),
+        "fr" => text2num::Language::french(),
+        "it" => text2num::Language::italian(),
+        "nl" => text2num::Language::dutch(),
+        "pt" => text2num::Language::portugese(),
+        _ => text2num::Language::english(),
     }
 }
 

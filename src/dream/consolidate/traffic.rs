@@ -1,0 +1,180 @@
+//! Choosing the tool traffic that teaches something.
+//!
+//! All that people and the agent said is shown. Tools' input and output is ten times as long and mostly
+//! the contents of files, so it gets a share of that, which goes to what teaches most.
+
+use std::{collections::HashSet, sync::LazyLock};
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::chunks::Entry;
+use crate::{
+    dream::gate::Weight,
+    text::{abridge, clip},
+    transcript::Role,
+};
+
+/// Tool traffic may take this share of the bytes of dialogue, beyond a start for each session.
+const SHARE: f32 = 0.12;
+const START_BYTES: isize = 500;
+/// Failures, and what a person stopped, may run this far ahead of that.
+const OVERDRAFT_BYTES: isize = 2000;
+const CALL_BYTES: usize = 240;
+const FAILURE_BYTES: usize = 600;
+const RESULT_BYTES: usize = 300;
+const SUPPLIED_BYTES: usize = 1000;
+/// What a line takes beside its text.
+const LINE_BYTES: usize = 30;
+
+static FAULT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\bFAIL|(?i:\b(error|fatal|panic(ked)?|exception|denied|conflict|not found|cannot|failed)\b)|[✗✘]|^\S+:[0-9]+:")
+        .expect("a valid pattern")
+});
+/// Output that reports a failure, though its command did not exit with one.
+static REPORTED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^(--- FAIL|FAILED? |error(\[E[0-9]+\])?:|fatal:|panic:|Traceback |npm ERR!)|: command not found")
+        .expect("a valid pattern")
+});
+
+/// From what teaches most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Lesson {
+    /// A person stopped it, or spoke up before it ended.
+    Stopped,
+    Failed,
+    /// The next call of a tool that had failed.
+    Worked,
+    /// The first command after a person's short reply.
+    Approved,
+    None,
+}
+
+/// What one session's traffic may still take.
+pub(super) struct Allowance {
+    bytes: isize,
+    shown: HashSet<String>,
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self { bytes: START_BYTES, shown: HashSet::new() }
+    }
+}
+
+impl Allowance {
+    /// Fills in what is shown of each event of one exchange.
+    pub fn choose(&mut self, entries: &mut [Entry]) {
+        for entry in entries.iter_mut().filter(|entry| entry.weight != Weight::None) {
+            match entry.event.role {
+                Role::User | Role::Assistant => {
+                    self.bytes += (entry.event.text.len() as f32 * SHARE) as isize;
+                    entry.shown = Some(entry.event.text.clone());
+                }
+                Role::Supplied => entry.shown = Some(ends(&entry.event.text, SUPPLIED_BYTES)),
+                _ => {}
+            }
+        }
+        let mut uses = uses(entries);
+        uses.sort_by_key(|(lesson, ..)| *lesson);
+        for (lesson, call, result) in uses {
+            let input = call.map(|call| (call, input(&entries[call].event.text)));
+            let output =
+                result.map(|result| (result, &entries[result].event.text)).and_then(|(result, text)| match lesson {
+                    Lesson::Stopped => Some((result, ends(text, RESULT_BYTES))),
+                    Lesson::Failed => Some((result, failure(text))),
+                    _ => (text.len() <= RESULT_BYTES).then(|| (result, text.clone())),
+                });
+            let texts: Vec<_> = input.into_iter().chain(output).collect();
+            let cost = texts.iter().map(|(_, text)| text.len() + LINE_BYTES).sum::<usize>() as isize;
+            // Without a lesson, a use is shown only if that is all of it, and takes only from a surplus.
+            let is_whole = texts.len() == usize::from(call.is_some()) + usize::from(result.is_some());
+            let fits = match lesson {
+                Lesson::None => is_whole && self.bytes >= cost && entries.len() <= 12,
+                Lesson::Approved => self.bytes >= cost,
+                _ => self.bytes + OVERDRAFT_BYTES >= cost,
+            };
+            if fits && self.shown.insert(texts.iter().map(|(_, text)| text.as_str()).collect()) {
+                self.bytes -= cost;
+                texts.into_iter().for_each(|(at, text)| entries[at].shown = Some(text));
+            }
+        }
+    }
+}
+
+/// Each use of a tool: what it teaches, its call and its result.
+fn uses(entries: &[Entry]) -> Vec<(Lesson, Option<usize>, Option<usize>)> {
+    let is = |at: usize, role| entries[at].event.role == role && entries[at].weight != Weight::None;
+    let (mut uses, mut answered, mut failing) = (Vec::new(), HashSet::new(), HashSet::new());
+    let mut approves =
+        entries.first().is_some_and(|first| first.event.role == Role::User && first.event.text.len() <= 80);
+    for call in (0..entries.len()).filter(|&at| is(at, Role::ToolCall)) {
+        let event = &entries[call].event;
+        let result = (call + 1..entries.len())
+            .chain(0..call)
+            .find(|&at| entries[at].event.answers(event) && answered.insert(at));
+        let (is_command, output) = (command(&event.text).is_some(), result.map(|result| &entries[result].event));
+        let lesson = match output {
+            // The harness's own complaints, such as about a file that was not read first, teach nothing.
+            Some(output) if output.text.starts_with("<tool_use_error>") => continue,
+            Some(output) if output.is_error && output.text.starts_with("The user ") => Lesson::Stopped,
+            Some(output) if output.is_error || is_command && REPORTED.is_match(&output.text) => {
+                failing.insert(&event.name);
+                Lesson::Failed
+            }
+            _ if entries.get(call + 1).is_some_and(|next| next.event.role == Role::User) => Lesson::Stopped,
+            _ if failing.remove(&event.name) => Lesson::Worked,
+            _ if is_command && std::mem::take(&mut approves) => Lesson::Approved,
+            _ => Lesson::None,
+        };
+        uses.push((lesson, Some(call), result.filter(|&result| is(result, Role::ToolResult))));
+    }
+    let alone = (0..entries.len()).filter(|&at| is(at, Role::ToolResult) && !answered.contains(&at));
+    uses.extend(
+        alone.map(|at| (if entries[at].event.is_error { Lesson::Failed } else { Lesson::None }, None, Some(at))),
+    );
+    uses
+}
+
+fn command(input: &str) -> Option<String> {
+    let fields: Value = serde_json::from_str(clip(input, 20_000)).ok()?;
+    match fields.get("command").or(fields.get("cmd"))? {
+        Value::Array(words) => Some(Vec::from_iter(words.iter().filter_map(Value::as_str)).join(" ")),
+        other => other.as_str().map(String::from),
+    }
+}
+
+fn input(text: &str) -> String {
+    ends(command(text).as_deref().unwrap_or(text), CALL_BYTES)
+}
+
+/// The lines of `output` that say what went wrong, or else its ends.
+fn failure(output: &str) -> String {
+    let (mut told, mut seen) = (String::new(), HashSet::new());
+    let lines: Vec<_> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    // The line after a fault often explains it.
+    let is_fault = |at: usize| {
+        FAULT.is_match(lines[at]) && !lines[at].starts_with(['?', '=']) && !lines[at].starts_with("--- PASS")
+    };
+    for at in (0..lines.len()).filter(|&at| is_fault(at) || at > 0 && is_fault(at - 1) && lines[at - 1].ends_with(':'))
+    {
+        let line = abridge(lines[at], 200);
+        if told.len() + line.len() <= FAILURE_BYTES && seen.insert(lines[at]) {
+            told.extend([&line, "\n"]);
+        }
+    }
+    if output.len() <= FAILURE_BYTES || told.is_empty() {
+        ends(output, FAILURE_BYTES)
+    } else {
+        format!("{told}[… rest cut]")
+    }
+}
+
+/// The start and the end of `text`, where commands and their verdicts are.
+pub(super) fn ends(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes + 20 {
+        return text.into();
+    }
+    let (start, end) = (clip(text, bytes * 2 / 3), &text[text.ceil_char_boundary(text.len() - bytes / 3)..]);
+    format!("{start}[… cut …]{end}")
+}

@@ -1,0 +1,137 @@
+//! Giving each line its own quotes, out of all that its edit cites.
+
+use crate::{
+    dream::{
+        gate::{Ground, rules::values::has_rival},
+        lines::{Subject, prose},
+    },
+    words::values::{Statement, Verdict},
+};
+
+const MOST_SOURCES: usize = 6;
+/// A quote of so few words, such as "yes, do that", takes its meaning from the others.
+const WORDS_OF_ASSENT: f32 = 2.0;
+
+/// A finding, a sentence, or a line of a note.
+#[derive(Clone, Default)]
+pub(in crate::dream) struct Citable {
+    pub text: String,
+    pub grounds: Vec<Ground>,
+    pub tool_output: bool,
+    /// No person said it, so it may be an agent repeating a note that it read.
+    pub by_agent_only: bool,
+}
+
+impl Citable {
+    pub fn new(text: &str, grounds: Vec<Ground>) -> Self {
+        Self { text: text.into(), grounds, ..Self::default() }
+    }
+
+    pub(super) fn subject(&self) -> Subject {
+        self.grounds.iter().map(Ground::quote).chain([self.text.as_str()]).collect()
+    }
+}
+
+/// How one quote, or all those of one source, bear on a line.
+struct Bearing {
+    /// Which of the line's values it gives.
+    gives: Vec<bool>,
+    /// It has another value in place of one of the line's.
+    has_rival: bool,
+}
+
+impl Bearing {
+    fn of(own: &Statement, grounds: &[Ground]) -> Self {
+        let sources: Vec<_> = grounds.iter().map(Ground::statement).collect();
+        let gives: Vec<_> = own
+            .values()
+            .iter()
+            .map(|value| {
+                sources.iter().any(|source| {
+                    source.gives(own, value) != Verdict::Absent && (!value.is_a_day() || source.is_given(own, value))
+                })
+            })
+            .collect();
+        let rivals = own.values().iter().zip(&gives).filter(|(value, given)| !**given && !value.is_a_day());
+        Self {
+            has_rival: rivals.into_iter().any(|(value, _)| sources.iter().any(|source| has_rival(source, own, value))),
+            gives,
+        }
+    }
+}
+
+/// The quotes for `line`, from the fewest of `candidates` that give its values and its words. An earlier
+/// candidate is preferred, and one that gives another value is taken only for what no other has.
+pub(in crate::dream) fn cite(line: &str, candidates: &[&Citable]) -> Vec<Ground> {
+    // The day on which a line expires needs a quote too.
+    let text = format!("{} {}", prose(line), crate::words::expiry::mark(line).map_or("", |(mark, _)| &line[mark]));
+    let (own, said) = (Statement::new(&text, None), Subject::of_claim(line));
+    let mut rest: Vec<_> =
+        candidates.iter().map(|&citable| (citable, citable.subject(), Bearing::of(&own, &citable.grounds))).collect();
+    let (mut given, mut unsaid, mut chosen) = (vec![false; own.values().len()], said.clone(), Vec::<&Citable>::new());
+    while chosen.len() < MOST_SOURCES {
+        let gain = |(_, subject, bearing): &(&Citable, Subject, Bearing)| {
+            let (values, words) = (
+                bearing.gives.iter().zip(&given).filter(|(gives, given)| **gives && !**given).count(),
+                unsaid.shared(subject),
+            );
+            let has_a_name = unsaid.without(&unsaid.without(subject)).has_a_capital();
+            let counts = values > 0 || words > usize::from(bearing.has_rival && !chosen.is_empty() && !has_a_name);
+            counts.then_some((4 * values + 2 * words, !bearing.has_rival))
+        };
+        let Some((_, at)) = rest
+            .iter()
+            .enumerate()
+            .rev()
+            .filter_map(|(at, candidate)| Some((gain(candidate)?, at)))
+            .max_by_key(|(gain, _)| *gain)
+        else {
+            break;
+        };
+        let (citable, subject, bearing) = rest.remove(at);
+        given.iter_mut().zip(bearing.gives).for_each(|(given, gives)| *given |= gives);
+        unsaid = unsaid.without(&subject);
+        chosen.push(citable);
+    }
+    // Whoever said the same again gives the line a later date.
+    let best = chosen.first().map_or(1.0, |first| said.covered_by(&first.subject())).max(0.5);
+    let says_it_too = |(_, subject, bearing): &(&Citable, Subject, Bearing)| {
+        bearing.gives == given && !said.is_empty() && said.covered_by(subject) >= best
+    };
+    chosen.extend(rest.iter().filter(|candidate| says_it_too(candidate)).map(|(citable, ..)| *citable).take(2));
+    chosen.sort_by_key(|citable| candidates.iter().position(|candidate| std::ptr::eq(*candidate, *citable)));
+    let mut grounds = Vec::new();
+    for citable in chosen
+        .into_iter()
+        .chain(candidates.first().copied().filter(|_| unsaid.len() == said.len() && !given.contains(&true)))
+    {
+        grounds.extend(
+            own_quotes(&own, &said, citable)
+                .into_iter()
+                .map(|ground| ground.for_line(line))
+                .filter(|ground| !grounds.contains(ground))
+                .collect::<Vec<_>>(),
+        );
+    }
+    grounds
+}
+
+/// Those of a source's quotes that are about this line, since a finding may state several things.
+fn own_quotes<'c>(own: &Statement, said: &Subject, citable: &'c Citable) -> Vec<&'c Ground> {
+    let is_own = |ground: &&Ground| {
+        let (bearing, words) = (Bearing::of(own, std::slice::from_ref(ground)), Subject::of(ground.quote()));
+        let is_dated = ground.statement().values().iter().any(|value| value.is_a_day());
+        bearing.gives.contains(&true)
+            || !bearing.has_rival && (said.shared(&words) > 0 || is_dated || words.len() <= WORDS_OF_ASSENT)
+    };
+    let own: Vec<_> = citable.grounds.iter().filter(is_own).collect();
+    if own.is_empty() { citable.grounds.iter().take(2).collect() } else { own }
+}
+
+/// The quotes for removing `line`: those of whichever of `cited` is most about it.
+pub(super) fn cite_against(line: &str, cited: &[&Citable]) -> Vec<Ground> {
+    let said = Subject::of(&prose(line));
+    let best = cited.iter().map(|citable| (said.shared(&citable.subject()), citable)).max_by_key(|(shared, _)| *shared);
+    let best = best.filter(|(shared, _)| *shared > 0 || cited.len() == 1).map(|(_, citable)| citable);
+    best.into_iter().flat_map(|citable| &citable.grounds).map(|ground| ground.for_line(line)).collect()
+}
