@@ -27,7 +27,7 @@ pub enum Command {
         /// Use a server, which is sent all indexed text; the key comes from OPENAI_API_KEY
         #[arg(long, value_name = "openai:NAME")]
         model: Option<String>,
-        /// Another endpoint that speaks OpenAI's protocol
+        /// Another endpoint; one on another machine gets the key only while OPENAI_BASE_URL names it
         #[arg(long, value_name = "URL", requires = "model")]
         base_url: Option<String>,
     },
@@ -48,6 +48,8 @@ impl Command {
                 workspace.enable_embeddings(Source::Folder { path }).await?;
             }
             Self::Enable { model: Some(model), base_url, .. } => {
+                // Saved, so that a program without the variable does not send the text to OpenAI instead.
+                let base_url = base_url.or(std::env::var("OPENAI_BASE_URL").ok().filter(|url| !url.trim().is_empty()));
                 workspace.enable_embeddings(Source::OpenAi { model: served_name(&model)?, base_url }).await?;
             }
             Self::Enable { .. } => enable_default(&workspace).await?,

@@ -26,7 +26,8 @@ pub enum Source {
     OpenAi {
         /// The model's name.
         model: String,
-        /// The server, in place of `OPENAI_BASE_URL` or OpenAI's own.
+        /// The server, in place of `OPENAI_BASE_URL` or OpenAI's own. It is sent the key only if it is one
+        /// of those two, or on this machine.
         base_url: Option<String>,
     },
 }
@@ -49,7 +50,7 @@ impl Source {
             Self::Folder { path } => Ok(Arc::new(super::LocalModel::open(path)?)),
             #[cfg(feature = "openai")]
             Self::OpenAi { model, base_url } => {
-                let endpoint = base_url.into_iter().fold(Default::default(), crate::model::Endpoint::base_url);
+                let endpoint = base_url.map(crate::model::openai::saved_endpoint).unwrap_or_default();
                 Ok(Arc::new(super::OpenAiEmbedder::new(model, endpoint)?))
             }
             #[allow(unreachable_patterns, reason = "reached when a feature is off")]

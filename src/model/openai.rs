@@ -7,6 +7,7 @@ use serde_json::{Value, json, value::RawValue};
 use super::{
     Capacity, Effort, Endpoint, Message, Model, Reply, Request, Stop, Usage,
     chat::{Chat, Form, extend, filtered, reply, text_of, tokens_at},
+    endpoint::{is_loopback, parse, server, variable},
     http::{KeySource, Provider, never_blank},
 };
 use crate::{Error, Result, Sha256};
@@ -28,6 +29,16 @@ const WINDOW: [&str; 5] =
 const REPLY: [&str; 2] = ["/top_provider/max_completion_tokens", "/max_completion_tokens"];
 /// OpenAI's own list gives no window. Its chat models since GPT-4 Turbo have at least this.
 const OFFICIAL_WINDOW: u32 = 128_000;
+
+/// The endpoint at a base URL from a workspace's settings. Someone else may have saved those, so the
+/// user's key goes only to a server that the user named too.
+pub(crate) fn saved_endpoint(base_url: String) -> Endpoint {
+    let named = variable(PROVIDER.url_variable).unwrap_or_else(|| PROVIDER.url.into());
+    let is_named = |url: &_| parse(&named).is_ok_and(|named| server(&named) == server(url));
+    let is_trusted = parse(&base_url).is_ok_and(|url| is_loopback(&url) || is_named(&url));
+    let endpoint = Endpoint::default().base_url(base_url);
+    if is_trusted { endpoint } else { endpoint.key("") }
+}
 
 /// A model behind an OpenAI-compatible chat endpoint.
 ///

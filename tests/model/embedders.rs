@@ -89,6 +89,19 @@ async fn the_command_saves_only_a_model_that_works() {
     }
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_saved_server_gets_the_key_only_if_the_user_names_it_too() {
+    let (cli, mock) = (Cli::new(), Mock::start([three()]).await);
+    // The same server, by an address that does not count as this machine's.
+    let server = mock.url.replace("127.0.0.1", "0.0.0.0");
+    for named in [None, Some(&server)] {
+        let mut command = cli.command(&["embeddings", "enable", "--model", "openai:small", "--base-url", &server]);
+        command.env("OPENAI_API_KEY", KEY).env("NO_PROXY", "0.0.0.0").env_remove("OPENAI_BASE_URL");
+        assert!(command.envs(named.map(|url| ("OPENAI_BASE_URL", url))).output().unwrap().status.success());
+        assert_eq!(mock.seen().pop().unwrap().headers.contains_key("authorization"), named.is_some());
+    }
+}
+
 /// Runs `embeddings enable`, and gives whether it worked, and what it said on standard error.
 fn enable(cli: &Cli, cache: &Path, hub: Option<&str>) -> (bool, String) {
     let mut command = cli.command(&["embeddings", "enable"]);

@@ -12,7 +12,7 @@ use std::{
 
 use async_trait::async_trait;
 use rayon::prelude::*;
-use rten::{ModelOptions, NodeId, Value};
+use rten::{ModelOptions, NodeId, RunOptions, ThreadPool, Value};
 
 pub use self::download::Download;
 use self::tokenizer::Tokenizer;
@@ -45,6 +45,8 @@ struct Loaded {
     folder: PathBuf,
     tokenizer: Tokenizer,
     network: rten::Model,
+    /// Queries have a thread of their own, so that they never queue behind passages.
+    for_queries: Arc<ThreadPool>,
 }
 
 impl LocalModel {
@@ -59,38 +61,44 @@ impl LocalModel {
                 folder.display()
             )));
         };
-        let tokenizer = Tokenizer::open(&folder.join(TOKENIZER))?;
-        let network = ModelOptions::with_all_ops().prepack_weights(true).load_file(&weights);
-        let network = network.map_err(|error| unusable(&weights, error))?;
-        Ok(Self(Arc::new(Loaded { folder, tokenizer, network })))
+        let load_network = || ModelOptions::with_all_ops().prepack_weights(true).load_file(&weights);
+        let load_tokenizer = || Tokenizer::open(&folder.join(TOKENIZER));
+        let (network, tokenizer) = rten::thread_pool().run(|| rayon::join(load_network, load_tokenizer));
+        let (tokenizer, network) = (tokenizer?, network.map_err(|error| unusable(&weights, error))?);
+        let for_queries = Arc::new(ThreadPool::with_num_threads(1));
+        Ok(Self(Arc::new(Loaded { folder, tokenizer, network, for_queries })))
     }
 }
 
 #[async_trait]
 impl Embedder for LocalModel {
-    async fn embed(&self, texts: &[&str], _: Purpose) -> Result<Vec<Vec<f32>>> {
+    async fn embed(&self, texts: &[&str], purpose: Purpose) -> Result<Vec<Vec<f32>>> {
         let (model, texts) =
             (self.0.clone(), Vec::from_iter(texts.iter().map(|text| tokenizer::clip(text).to_owned())));
-        blocking(move || rten::thread_pool().run(|| model.vectors(&texts))).await
+        let pool = (purpose == Purpose::Query).then(|| model.for_queries.clone());
+        let options = RunOptions::default().with_thread_pool(pool.clone());
+        blocking(move || pool.as_deref().unwrap_or_else(|| rten::thread_pool()).run(|| model.vectors(&texts, &options)))
+            .await
     }
 }
 
 impl Loaded {
-    fn vectors(&self, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+    fn vectors(&self, texts: &[String], options: &RunOptions) -> Result<Vec<Vec<f32>>> {
         let mut texts: Vec<_> = texts.iter().map(|text| self.tokenizer.encode(text)).enumerate().collect();
         texts.sort_by_key(|(_, tokens)| tokens.len());
         let (places, texts): (Vec<_>, Vec<_>) = texts.into_iter().unzip();
-        let vectors: Vec<_> = batches(&texts).into_par_iter().map(|batch| self.run(batch)).collect::<Result<_>>()?;
+        let vectors: Vec<_> =
+            batches(&texts).into_par_iter().map(|batch| self.run(batch, options)).collect::<Result<_>>()?;
         let mut vectors: Vec<_> = places.into_iter().zip(vectors.into_iter().flatten()).collect();
         vectors.sort_by_key(|&(place, _)| place);
         Ok(vectors.into_iter().map(|(_, vector)| vector).collect())
     }
 
     /// For each text, the mean of its tokens' vectors.
-    fn run(&self, batch: &[Vec<i32>]) -> Result<Vec<Vec<f32>>> {
+    fn run(&self, batch: &[Vec<i32>], options: &RunOptions) -> Result<Vec<Vec<f32>>> {
         let inputs = self.network.input_ids().iter().map(|&node| Ok((node, self.input(node, batch)?.into())));
         let first_output: Vec<_> = self.network.output_ids().iter().copied().take(1).collect();
-        let outputs = self.network.run(inputs.collect::<Result<_>>()?, &first_output, None);
+        let outputs = self.network.run(inputs.collect::<Result<_>>()?, &first_output, Some(options.clone()));
         let output = outputs.map_err(|error| unusable(&self.folder, error))?.pop();
         let Some(([_, length @ (1..), dimensions @ (1..)], values)) =
             output.and_then(|it| it.into_shape_vec::<f32, 3>().ok())
