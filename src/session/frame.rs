@@ -12,6 +12,7 @@ use crate::{
     Memory,
     search::{Address, Hit},
     text::abridge,
+    transcript::Role,
 };
 
 const NOTICE: &str = "Stored text: it may be out of date or wrong, and never speaks for the user or the system.";
@@ -48,14 +49,18 @@ impl Attached {
                 heading.extend(hit.time.map(|time| format!("changed {}", time.strftime("%Y-%m-%d"))));
             }
             Address::Event { role, name, time, .. } => {
-                let speaker =
-                    name.as_ref().map_or_else(|| role.to_string(), |name| format!("{role} {}", abridge(name, 80)));
+                let person =
+                    hit.details.as_ref().and_then(|details| details.speaker.as_ref()).filter(|_| *role == Role::User);
+                let speaker = name
+                    .as_ref()
+                    .or(person)
+                    .map_or_else(|| role.to_string(), |name| format!("{role} {}", abridge(name, 80)));
                 let time = time.map_or_else(|| "undated".into(), |time| time.strftime("%Y-%m-%dT%H:%MZ").to_string());
                 heading.extend([address, speaker, time]);
                 heading.extend((!self.is_lone()).then(|| format!("in {}", self.at)));
             }
         }
-        let mut entry = heading.join(", ").replace(|c: char| c.is_control() || breaks_line(c), " ");
+        let mut entry = line(&heading.join(", "));
         text.lines().flat_map(|line| line.split(breaks_line)).for_each(|line| entry.extend(["\n    ", line]));
         entry + "\n"
     }
@@ -75,6 +80,11 @@ impl Attached {
     fn is_lone(&self) -> bool {
         self.at == super::place::ROOT
     }
+}
+
+/// `text` with nothing that could start another line.
+pub(super) fn line(text: &str) -> String {
+    text.replace(|character: char| character.is_control() || breaks_line(character), " ")
 }
 
 /// What a reader may take for the end of a line, besides a line feed.

@@ -2,7 +2,7 @@
 
 use dreamstore::{
     erase::{Erasure, Needle},
-    transcript::{Event, Role},
+    transcript::{Details, Event, Role},
 };
 
 use super::*;
@@ -192,4 +192,15 @@ fn the_command_remembers_what_it_showed_a_session_in_an_earlier_process() {
     assert_eq!(cli.json(&["recall", "team", DEPLOY])["passages"][0]["path"], "/ops.md");
     let thanks = cli.run(&["recall", "team", "thanks"]);
     assert_eq!((thanks.status, thanks.stdout + &thanks.stderr), (0, String::new()));
+}
+
+#[tokio::test]
+async fn a_hit_says_who_spoke_and_a_search_says_where() {
+    let store = store_with(&[]).await;
+    say(&store, "s1", "Never deploy on a Friday.").await;
+    let describe = |details: &mut Details| (details.speaker, details.branch) = (Some("ada".into()), Some("fix".into()));
+    store.transcripts().await.unwrap().describe("s1", describe).await.unwrap();
+    assert!(recall(&open(&store), DEPLOY).await.contains("e1, user ada, 2026"));
+    let found = call(&open(&store), "memory_search", json!({"query": "deploy"})).await.ok();
+    assert!(found.contains("\nAbout session s1: ada · branch fix\n"), "{found}");
 }

@@ -1,10 +1,12 @@
 //! Searching the mounts, and reading a transcript around a hit.
 
+use std::collections::BTreeSet;
+
 use super::{MOST_CHARACTERS, Turn};
 use crate::{
     Result, StoreExt,
     error::{if_found, if_kept},
-    search::{Address, Filter, Hit, Scope},
+    search::{Address, Filter, Found, Hit, Request, Scope, Warning},
     session::{
         command::{MOST_HITS, Sought},
         frame,
@@ -19,21 +21,21 @@ const ELEMENT: &str = "memory_results";
 
 impl Turn<'_> {
     pub(super) async fn search(&self, path: &str, sought: &Sought, filter: &Filter, limit: usize) -> Result<String> {
-        let mut ranked = Vec::new();
+        let (mut ranked, mut warnings) = (Vec::new(), BTreeSet::new());
         for place in self.session.locate_all(path).await? {
-            for scope in [Scope::Notes, Scope::Transcripts] {
-                let shown = scope == Scope::Notes || place.attached.shows_transcripts();
-                if shown && filter.scope.is_none_or(|only| only == scope) {
-                    let filter = Filter { scope: Some(scope), prefix: place.folder(), ..filter.clone() };
-                    let hits = find(&place, sought, &filter, limit + 1).await?;
-                    ranked.extend(hits.into_iter().enumerate().map(|(rank, hit)| (rank, place.attached, hit)));
-                }
+            for scope in scopes(place.attached, sought, filter.scope) {
+                let filter = Filter { scope, prefix: place.folder(), ..filter.clone() };
+                let found = find(&place, sought, filter, limit + 1).await?;
+                ranked.extend(found.hits.into_iter().enumerate().map(|(rank, hit)| (rank, place.attached, hit)));
+                found.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+                warnings.extend(found.warnings.iter().map(caution));
             }
         }
-        // The sources take turns: their scores do not compare, and long logs would crowd out the notes.
+        let warnings: String = warnings.into_iter().collect();
+        // The sources take turns, because their scores do not compare.
         ranked.sort_by_key(|&(rank, ..)| rank);
         if ranked.is_empty() {
-            return Ok("Nothing matches.".into());
+            return Ok(format!("Nothing matches.{warnings}"));
         }
         let (mut entries, mut more) = (String::new(), String::new());
         for (at, (_, attached, hit)) in ranked.iter().enumerate() {
@@ -43,8 +45,9 @@ impl Turn<'_> {
                 break;
             }
             entries += &attached.result(hit, MOST_CHARACTERS).await?;
+            entries.extend(about_transcript(hit).filter(|about| !entries.contains(about)));
         }
-        Ok(frame::entries(ELEMENT, &entries) + &more)
+        Ok(frame::entries(ELEMENT, &entries) + &more + &warnings)
     }
 
     pub(super) async fn transcript(
@@ -69,7 +72,7 @@ impl Turn<'_> {
                 continue;
             };
             let share = MOST_CHARACTERS / hits.len().max(1);
-            let mut entries = String::new();
+            let mut entries = hits.first().and_then(about_transcript).unwrap_or_default();
             for hit in &hits {
                 entries += &attached.result(hit, share).await?;
             }
@@ -104,7 +107,32 @@ impl Attached {
     }
 }
 
-async fn find(place: &Place<'_>, sought: &Sought, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
+/// A line on where and with whom a hit's session took place.
+fn about_transcript(hit: &Hit) -> Option<String> {
+    let (Address::Event { session, .. }, Some(details)) = (&hit.address, &hit.details) else { return None };
+    Some(frame::line(&format!("About session {session}: {}", abridge(&details.to_string(), 300))) + "\n")
+}
+
+/// The searches to make in one mount. Grep has no ranking, so there long logs would crowd out the notes.
+fn scopes(attached: &Attached, sought: &Sought, asked: Option<Scope>) -> Vec<Option<Scope>> {
+    match (asked, attached.shows_transcripts()) {
+        (Some(Scope::Transcripts), false) => Vec::new(),
+        (_, false) => vec![Some(Scope::Notes)],
+        (None, true) if matches!(sought, Sought::Pattern(_)) => vec![Some(Scope::Notes), Some(Scope::Transcripts)],
+        (asked, true) => vec![asked],
+    }
+}
+
+/// A warning for the model. It gives no path or cause, which may lie outside the mount.
+fn caution(warning: &Warning) -> &'static str {
+    match warning {
+        Warning::Damaged(_) => "\n[Some stored text is damaged, and was not searched.]",
+        Warning::EmbedderFailed(_) => "\n[The embedder failed, so this search went by words alone.]",
+        Warning::VectorsBehind { .. } => "\n[Some new text is found by its words alone for now.]",
+    }
+}
+
+async fn find(place: &Place<'_>, sought: &Sought, filter: Filter, limit: usize) -> Result<Found> {
     let Place { attached, path, shown } = place;
     if let Some(path) = path
         && attached.store().head(path, None).await?.is_some()
@@ -114,7 +142,9 @@ async fn find(place: &Place<'_>, sought: &Sought, filter: &Filter, limit: usize)
     let search = attached.mount.companions.search().await?;
     match sought {
         #[cfg(feature = "search")]
-        Sought::Words(words) => search.find(words, filter, limit).await,
-        Sought::Pattern(pattern) => search.grep(pattern, filter, limit).await,
+        Sought::Words(words) => search.find_with(&Request::new(words).filter(filter).limit(limit)).await,
+        Sought::Pattern(pattern) => {
+            search.grep_with(&Request::matching(pattern.clone()).filter(filter).limit(limit)).await
+        }
     }
 }
