@@ -1,11 +1,15 @@
-//! Recall and the local embedding model: `cargo bench --bench recall -- [embedding|turn|facts|silence]`.
+//! Recall and the local embedding model: `cargo bench --bench recall -- [embedding|turn|facts|conversations]`.
 //!
 //! The model is the default one, or that in the folder `DREAMSTORE_MODEL`. See docs/recall.md.
 
 #[path = "../common/mod.rs"]
 mod common;
+mod conversations;
 mod embedding;
 mod facts;
+#[path = "../search/sets.rs"]
+#[allow(dead_code, reason = "the search benchmark uses the rest")]
+mod sets;
 mod turn;
 
 use std::{env, path::PathBuf, sync::Arc};
@@ -27,6 +31,11 @@ async fn main() {
     let model = LocalModel::open(&folder).inspect_err(|error| println!("without embeddings: {error}")).ok();
     if wanted("facts") {
         facts::report(model.as_ref()).await;
+    }
+    match env::var_os("DREAMSTORE_DATA") {
+        Some(data) if wanted("conversations") => conversations::report(data.as_ref(), model.as_ref()).await,
+        None if wanted("conversations") => println!("skipped the conversations: set DREAMSTORE_DATA"),
+        _ => {}
     }
     if let Some(model) = &model {
         if wanted("embedding") {

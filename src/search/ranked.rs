@@ -100,10 +100,13 @@ impl Search {
             warnings.push(Warning::EmbedderFailed(error.to_string()));
             None
         });
+        let words_searched = lookup.views.iter().flat_map(|view| &view.segments).map(|of| of.total_length()).sum();
         let (owned, request) = (indexes.to_vec(), request.clone());
         let is_quick = is_quick && meaning.is_none();
         match run(is_quick, move || guard(|| rank(&owned, &lookup, &query, &request, meaning))).await {
-            Ok(ranked) => read::hits(indexes, ranked, warnings).await,
+            Ok(ranked) => {
+                Ok(read::hits(indexes, ranked, warnings).await?.map(|found| Found { words_searched, ..found }))
+            }
             Err(error) => Ok(Err(error)),
         }
     }

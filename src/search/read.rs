@@ -81,7 +81,7 @@ pub async fn hits(indexes: &[Arc<Index>], ranked: Ranked, mut warnings: Vec<Warn
     }
     hits.sort_by_key(|&(rank, _)| rank);
     warnings.extend(damaged.into_iter().map(Warning::Damaged));
-    Ok(Ok(Found { hits: hits.into_iter().map(|(_, hit)| hit).collect(), warnings }))
+    Ok(Ok(Found { hits: hits.into_iter().map(|(_, hit)| hit).collect(), warnings, ..Found::default() }))
 }
 
 async fn records(index: &Index, versions: impl Iterator<Item = VersionId>) -> Result<Vec<Record>> {

@@ -123,6 +123,8 @@ pub struct Found {
     pub hits: Vec<Hit>,
     /// Why some may be missing.
     pub warnings: Vec<Warning>,
+    /// About how many words a ranked search looked through.
+    pub(crate) words_searched: u64,
 }
 
 impl Found {

@@ -23,14 +23,14 @@ pub(super) enum InUse {
 
 impl Workspace {
     /// Has this workspace, and every clone of it, search by meaning with `embedder` in place of any
-    /// [saved model](Self::enable_embeddings). Call it before opening a store.
+    /// [saved model](Self::enable_embeddings).
     pub fn with_embedder(self, embedder: Arc<dyn Embedder>) -> Self {
         *self.0.embedder.lock() = InUse::Given(embedder);
         self
     }
 
-    /// Tries the model, then saves it as the one that every program uses on this workspace, for the
-    /// stores that it opens from then on. Vectors of another model are rebuilt.
+    /// Tries the model, then saves it as the one that every program uses on this workspace.
+    /// Vectors of another model are rebuilt.
     pub async fn enable_embeddings(&self, source: Source) -> Result<()> {
         self.check_writable()?;
         let embedder = source.embedder();
@@ -51,7 +51,8 @@ impl Workspace {
 
     /// The embedder that was [given](Self::with_embedder), else that of the saved model. This loads no model.
     pub async fn embedder(&self) -> Result<Option<Arc<dyn Embedder>>> {
-        let saved = self.embeddings().await?;
+        let is_given = matches!(*self.0.embedder.lock(), InUse::Given(_));
+        let saved = if is_given { None } else { self.embeddings().await? };
         let mut in_use = self.0.embedder.lock();
         Ok(match (&*in_use, saved) {
             (InUse::Given(embedder), _) => Some(embedder.clone()),

@@ -147,3 +147,23 @@ async fn the_default_embedding_model_is_fetched_once_and_agrees_with_onnx_runtim
         assert!((cosine - expected).abs() < 0.03, "{text:.40}: {cosine}");
     }
 }
+
+#[test]
+#[ignore = "downloads the default embedding model"]
+fn the_default_embedding_model_recalls_by_meaning_and_its_loss_leaves_words_working() {
+    let (cli, cache) = (Cli::new(), tempfile::tempdir().unwrap());
+    assert!(enable(&cli, cache.path(), None).0);
+    let folder = cache.path().join("dreamstore/models/Xenova/all-MiniLM-L6-v2");
+    cli.run(&["embeddings", "enable", "--from", folder.to_str().unwrap()]).ok();
+    cli.feed(&["write", "team", "pets.md"], "Has a beagle called Biscuit.").ok();
+    cli.feed(&["write", "team", "ops.md"], "We deploy with make ship.").ok();
+    cli.run(&["reindex", "team"]).ok();
+    let block = cli.run(&["recall", "team", "What is my dog's name?"]).ok();
+    assert!(block.contains("Biscuit") && !block.contains("make ship"), "{block}");
+    assert_eq!(cli.run(&["recall", "team", "What is the capital of Peru?"]).ok(), "");
+
+    std::fs::remove_dir_all(folder).unwrap();
+    let by_words = cli.run(&["recall", "team", "How do we deploy?"]);
+    assert!(by_words.stderr.contains("by words alone") && by_words.stderr.contains("holds no embedding model"));
+    assert!(by_words.ok().contains("make ship"));
+}

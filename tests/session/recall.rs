@@ -61,6 +61,9 @@ async fn small_talk_and_unrelated_questions_get_nothing() {
     {
         assert_eq!(recall(&session, message).await, "", "{message}");
     }
+    assert_eq!(recall(&session, "How do bees make honey?").await, "");
+    assert!(recall(&open(&store), "Any allergies?").await.contains("shellfish"));
+    assert!(recall(&open(&store), "How should I deploy the billing service?").await.contains("make ship"));
     assert!(recall(&session, "Thanks! And how do we deploy?").await.contains("make ship"));
 }
 

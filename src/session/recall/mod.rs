@@ -58,7 +58,8 @@ impl Session {
         let searches = self.mounts.iter().map(|attached| self.search(attached, message));
         let mut ranked = Vec::new();
         for (attached, found) in self.mounts.iter().zip(futures_util::future::try_join_all(searches).await?) {
-            ranked.extend(relevance::keep(found.hits).enumerate().map(|(rank, hit)| (rank, attached, hit)));
+            let relevant = relevance::keep(found.hits, message, found.words_searched);
+            ranked.extend(relevant.into_iter().enumerate().map(|(rank, hit)| (rank, attached, hit)));
             let new: Vec<_> = found.warnings.into_iter().filter(|warning| !recall.warnings.contains(warning)).collect();
             recall.warnings.extend(new);
         }
