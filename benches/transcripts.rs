@@ -72,7 +72,7 @@ async fn gain(workspace: &Workspace, dir: &Path, bytes: usize) -> dreamstore::Re
     }
     let log = dir.join(format!("{bytes}.jsonl"));
     write_log(&log, bytes, row);
-    let transcripts = workspace.create(&format!("growing {bytes}")).await?.transcripts().await?;
+    let transcripts = workspace.create(format!("growing {bytes}").as_str()).await?.transcripts().await?;
     let (rows, mut times) = (transcripts.import_gain(&log).await?.added as usize, Vec::new());
     let mut file = File::options().append(true).open(&log).unwrap();
     for first in (rows..).step_by(4).take(100) {

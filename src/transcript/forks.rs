@@ -25,7 +25,7 @@ pub(super) struct Root(u64);
 
 impl Root {
     pub fn of(event: &Event) -> Self {
-        Self(digest(&format!("{} {}", event.id, event.text.len())))
+        Self(digest(format!("{} {}", event.id, event.text.len())))
     }
 }
 
