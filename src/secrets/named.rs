@@ -35,9 +35,12 @@ pub(super) fn find(text: &str) -> Vec<Secret<'static>> {
         let name = name_around(text, clue.range());
         next = name.end;
         let Some((named, start)) = Named::at(text, name) else { continue };
-        for value in named.credentials(&text[start..]) {
+        let kind = named.holds.kind();
+        if named.holds == Holds::Cookies {
+            next = cookies(text, start, |range| found.push(Secret { kind, range }));
+        } else if let Some(value) = named.credential(&text[start..]) {
             next = start + value.end;
-            found.push(Secret { kind: named.holds.kind(), range: start + value.start..next });
+            found.push(Secret { kind, range: start + value.start..next });
         }
     }
     found
@@ -68,21 +71,17 @@ impl<'t> Named<'t> {
         Some((Self { holds, name, before, link }, range.end + length))
     }
 
-    /// The credentials in the text after the link.
-    fn credentials(&self, rest: &str) -> Vec<Range<usize>> {
-        if self.holds == Holds::Cookies {
-            return cookies(rest);
-        }
+    /// The credential that the text after the link starts with.
+    fn credential(&self, rest: &str) -> Option<Range<usize>> {
         let judge = |value: Range<usize>, needs| is_credential(&rest[value.clone()], needs).then_some(value);
-        let value = if let Some(value) = after_scheme(rest).filter(|_| self.holds != Holds::Password) {
+        if let Some(value) = after_scheme(rest).filter(|_| self.holds != Holds::Password) {
             let is_word = value.len() < 16 && rest[value.clone()].chars().skip(1).all(char::is_lowercase);
             judge(value, if is_word { Needs::Never } else { Needs::Anything })
         } else if let Some(value) = quoted(rest) {
             judge(value.clone(), self.needs_in_quotes(&rest[value]))
         } else {
             self.bare(rest)
-        };
-        Vec::from_iter(value)
+        }
     }
 
     fn is_flag(&self) -> bool {
@@ -227,16 +226,19 @@ fn after_scheme(text: &str) -> Option<Range<usize>> {
     Some(start..start + text[start..start + bare_length(&text[start..], &[',', ';', ')'])].trim_end_matches('.').len())
 }
 
-/// The values in a list such as `theme=dark; sid=…` that are not plain settings.
-fn cookies(text: &str) -> Vec<Range<usize>> {
+/// Gives `found` the values that are not plain settings in a list such as `theme=dark; sid=…`, which
+/// starts at `next`. Returns where the list ends.
+fn cookies(text: &str, mut next: usize, mut found: impl FnMut(Range<usize>)) -> usize {
     static COOKIE: LazyLock<Regex> = LazyLock::new(|| compile(r#"^(?:["'`]|; ?)?([\w.-]+)=([^\s;"'`]*)"#));
-    static SESSION: LazyLock<Regex> = LazyLock::new(|| compile(r"(?i)sess|sid|auth|token|jwt|login|remember"));
-    let (mut found, mut next) = (Vec::new(), 0);
+    static SESSION: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"(?i)sess|sid|auth|token|jwt|login|remember|pass|secret|key"));
     while let Some(groups) = COOKIE.captures(&text.as_bytes()[next..]) {
         let value = next + groups[0].len() - groups[2].len()..next + groups[0].len();
         next = value.end;
         let needs = if SESSION.is_match(&groups[1]) { Needs::Anything } else { Needs::Random };
-        found.extend(is_credential(&text[value.clone()], needs).then_some(value));
+        if is_credential(&text[value.clone()], needs) {
+            found(value);
+        }
     }
-    found
+    next
 }

@@ -24,7 +24,7 @@ pub struct Import {
     store: String,
     #[arg(required = true, value_name = "FILE_OR_DIR")]
     paths: Vec<PathBuf>,
-    /// Only the sessions that started in this directory's git repository or its worktrees, or under the directory
+    /// Only the sessions that started in this directory, or anywhere in its git repository and worktrees
     #[arg(long, value_name = "DIR")]
     project: Option<PathBuf>,
     /// The person's name, for sessions whose logs give none

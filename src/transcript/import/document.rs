@@ -17,6 +17,14 @@ use super::{
 
 const HEAD: [&str; 6] = ["session", "sessionId", "session_id", "projectHash", "kind", "summary"];
 
+/// What a file is, read as one document.
+pub(super) enum Shape {
+    Document(Outline),
+    /// It starts as one, and then is not JSON. It may still be lines of JSON.
+    Broken(serde_json::Error),
+    Other,
+}
+
 /// A document, without its rows.
 #[derive(Default)]
 pub(super) struct Outline {
@@ -34,12 +42,18 @@ struct Thread {
 }
 
 impl Outline {
-    /// The outline of `input`, if it is such a document. One that is past a limit is an error.
-    pub fn read(input: impl Read) -> io::Result<Option<Self>> {
+    /// Fails if `input` is such a document but is past a limit.
+    pub fn read(input: impl Read) -> io::Result<Shape> {
         let mut outline = Self::default();
         match walk(input, &mut outline, None) {
-            Err(error) if outline.has_list && error.kind() == io::ErrorKind::FileTooLarge => Err(error),
-            walked => Ok((walked.is_ok() && outline.has_list).then_some(outline)),
+            _ if !outline.has_list => Ok(Shape::Other),
+            Ok(()) => Ok(Shape::Document(outline)),
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(error),
+            // Errors of other kinds quote the file.
+            Err(error) => Ok(match error.downcast::<serde_json::Error>() {
+                Ok(cause) if cause.is_syntax() || cause.is_eof() => Shape::Broken(cause),
+                _ => Shape::Other,
+            }),
         }
     }
 

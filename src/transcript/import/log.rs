@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    document::{self, Outline},
+    document::{self, Outline, Shape},
     formats::{Fault, Findings, Format, Found},
     source::{self, MOST_LINE_BYTES, Row},
 };
@@ -48,6 +48,9 @@ pub(super) struct Log {
     /// Lines that were left out before the format was known.
     #[serde(skip)]
     strange: Vec<(u64, Fault)>,
+    /// Why it is not one JSON document, if it starts as one.
+    #[serde(skip)]
+    broken: Option<serde_json::Error>,
     /// Whether a last line that is not whole is still being written, rather than torn.
     #[serde(skip)]
     pub is_growing: bool,
@@ -83,7 +86,7 @@ impl Log {
         }
         match outcome.and(self.hand_over(sink)) {
             Err(error) => Err(format!("reading stopped after line {}: {error}", self.line)),
-            Ok(()) if self.format.is_none() && !self.strange.is_empty() => Err(NO_FORMAT.into()),
+            Ok(()) if self.format.is_none() && !self.strange.is_empty() => Err(self.no_format()),
             Ok(()) if !self.has_events() && !self.is_growing => Err("it holds no events".into()),
             Ok(()) => Ok(()),
         }
@@ -91,11 +94,12 @@ impl Log {
 
     fn read_rows(&mut self, sink: &mut impl Sink) -> io::Result<()> {
         // A pipe cannot be read twice, so it has to hold lines.
-        if self.bytes == 0
-            && self.path.is_file()
-            && let Some(outline) = Outline::read(source::open_document(&self.path)?)?
-        {
-            return self.read_document(&outline, sink);
+        if self.bytes == 0 && self.path.is_file() {
+            match Outline::read(source::open_document(&self.path)?)? {
+                Shape::Document(outline) => return self.read_document(&outline, sink),
+                Shape::Broken(cause) => self.broken = Some(cause),
+                Shape::Other => {}
+            }
         }
         let start = self.bytes;
         let mut lines = Lines::new(source::open(&self.path, start)?.take(MOST_IDLE_BYTES), MOST_LINE_BYTES);
@@ -153,12 +157,19 @@ impl Log {
         }
         self.hand_over(sink)?;
         Err(io::Error::other(if self.strange.len() >= MOST_STRANGE_LINES {
-            NO_FORMAT
+            self.no_format()
         } else if self.line - self.event_line > MOST_IDLE_LINES {
-            "1,000,000 lines went by with no event; check that it is a log"
+            "1,000,000 lines went by with no event; check that it is a log".into()
         } else {
             return Ok(());
         }))
+    }
+
+    fn no_format(&self) -> String {
+        match (&self.broken, self.strange.first()) {
+            (Some(cause), Some((_, Fault::Malformed(_)))) => format!("it is not valid JSON: {cause}; mend it there"),
+            _ => NO_FORMAT.into(),
+        }
     }
 
     fn hand_over(&mut self, sink: &mut impl Sink) -> io::Result<()> {

@@ -45,13 +45,14 @@ fn began(entry: &DirEntry) -> Option<SystemTime> {
     super::formats::is_uuid(id).then(|| entry.metadata().ok()?.created().ok())?
 }
 
-/// Agents keep notes, large outputs, indexes and descriptions of subagents beside their logs.
+/// Agents keep notes, large outputs, records of requests, indexes and descriptions of subagents beside their logs.
 fn is_wanted(entry: &DirEntry) -> bool {
     let (name, is_folder) = (entry.file_name().to_string_lossy(), entry.file_type().is_dir());
     let mut folders = entry.path().ancestors().skip(1).take(entry.depth());
     let may_be_log = is_folder || [".jsonl", ".json", ".zst"].iter().any(|end| name.ends_with(end));
     let is_note = !may_be_log && folders.any(|folder| folder.ends_with("memory"));
-    let is_aside = ["tool-results", "sessions-index.json", ".git", ".project_root", ".DS_Store"].contains(&&*name);
+    let is_aside =
+        ["tool-results", "model-calls", "sessions-index.json", ".git", ".project_root", ".DS_Store"].contains(&&*name);
     let is_stored = (entry.path_is_symlink() || is_folder) && leads_into_store(entry.path());
     !(is_note || is_aside || name.ends_with(".meta.json") || is_stored)
 }
