@@ -41,7 +41,7 @@ const RULES: &[Rule] = &[
     ),
     rule(PASSWORD, &["curl"], r#"\bcurl (?:[^\n|;]|\\\r?\n|\n )*?-u ["']?(\w{16,}):["'\s]"#),
     rule("cookie", &["curl"], r#"\bcurl (?:[^\n|;]|\\\r?\n|\n )*?-b ["']?[\w.-]+=([^\s;"'`]{6,})"#),
-    argument!(&["mysql", "mariadb", "7z "], r"\b(?:mysql|mariadb|7z)[a-z]*(?: [^\n|;&]*?)? -p"),
+    argument!(&["mysql", "mariadb", "7z "], r"\b(?:mysql|mariadb|7z)[a-z-]*(?: [^\n|;&]*?)? -p"),
     argument!(
         &[" login ", "mongo", "mosquitto_"],
         r"(?:\b(?:docker|podman|az|oc|cf|registry|oras|skopeo|buildah) login|\bmongo(?:sh|dump|restore|export|import)?|\bmosquitto_[ps]ub)",

@@ -141,7 +141,7 @@ async fn a_file_that_gives_no_events_is_named() {
         (copilot.to_string(), "no known format"),
         (qwen.to_string(), "no known format"),
         (jsonl(&pi_log()[..2]), "no events"),
-        ("[\n  {\n    \"role\": \"user\",\n  }\n]".into(), "not valid JSON: trailing comma at line 4"),
+        ("[\n  {\n    \"role\": \"user\",\n  }\n]".into(), "not valid JSON: key must be a string at line 4"),
         ("[]".into(), "no events"),
         (String::new(), "no events"),
     ] {
