@@ -173,10 +173,7 @@ fn is_quick(views: &[Arc<View>], query: &Query, request: &Request) -> bool {
     request.limit <= QUICK_HITS && passages / 10 * query.words.len() <= QUICK_POSTINGS
 }
 
-pub(super) async fn run<T: Send + 'static>(
-    is_quick: bool,
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
+async fn run<T: Send + 'static>(is_quick: bool, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     if is_quick { work() } else { blocking(work).await }
 }
 

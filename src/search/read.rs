@@ -8,17 +8,14 @@ use std::{
 };
 
 use super::{
-    Found, Hit, Relevance, Warning,
+    Found, Hit, Relevance, Scope, Warning,
     hit::line_breaks,
-    index::Index,
+    index::{Column, Index},
     rank::{Lookup, Pick},
-    ranked::run,
     text::Text,
 };
 use crate::{Error, Memory, Record, Result, StoreExt, VersionId, error::if_found, store::batches, transcript::chunk};
 
-/// Decoding this much is quicker than a hop to another thread.
-const QUICK_BYTES: usize = 2 << 20;
 /// A search names at most this many damaged versions of notes, and as many of transcripts.
 const MOST_NAMED: usize = 20;
 
@@ -34,8 +31,9 @@ struct Wanted {
 struct Passage {
     /// Its place among the hits.
     rank: usize,
-    /// Its event's number.
+    /// Its event's number, and the checksum of that event's line.
     number: u64,
+    line: u32,
     bytes: Range<usize>,
     score: f32,
     relevance: Relevance,
@@ -47,7 +45,8 @@ impl Ranked {
         let mut wanted = wanted.collect::<Result<Vec<_>>>()?;
         for (rank, Pick { candidate, version, number, .. }) in picks.iter().enumerate() {
             let (bytes, relevance) = (lookup.segment(candidate).bytes(candidate.at.doc), candidate.relevance(lookup));
-            let passage = Passage { rank, number: *number, bytes, score: candidate.score, relevance };
+            let line = lookup.segment(candidate).get(Column::Line, candidate.at.doc) as u32;
+            let passage = Passage { rank, number: *number, line, bytes, score: candidate.score, relevance };
             wanted[candidate.view].passages.entry(*version).or_default().push(passage);
         }
         Ok(Self(wanted))
@@ -57,7 +56,7 @@ impl Ranked {
 /// The inner error is the index's own: it lacks a version that has been mended.
 pub async fn hits(indexes: &[Arc<Index>], ranked: Ranked, mut warnings: Vec<Warning>) -> Result<Result<Found>> {
     let (mut hits, mut damaged) = (Vec::new(), Vec::new());
-    for (index, mut wanted) in indexes.iter().zip(ranked.0) {
+    for (index, wanted) in indexes.iter().zip(ranked.0) {
         for record in records(index, wanted.damaged.into_iter().take(MOST_NAMED)).await? {
             let loaded = index.store.load_sound(vec![record]).await?;
             damaged.extend(loaded.damaged);
@@ -69,14 +68,15 @@ pub async fn hits(indexes: &[Arc<Index>], ranked: Ranked, mut warnings: Vec<Warn
             }
         }
         for batch in batches(records(index, wanted.passages.keys().copied()).await?) {
-            let loaded = index.store.load_sound(batch).await?;
+            let unread = match index.scope {
+                Scope::Notes => batch,
+                Scope::Transcripts => read_events(index, batch, &wanted.passages, &mut hits).await?,
+            };
+            let loaded = index.store.load_sound(unread).await?;
             damaged.extend(loaded.damaged);
-            let is_quick = loaded.memories.iter().map(|memory| memory.text.len()).sum::<usize>() <= QUICK_BYTES;
-            let with_passages =
-                |memory: Memory| (wanted.passages.remove(&memory.record.id).unwrap_or_default(), memory);
-            let memories: Vec<_> = loaded.memories.into_iter().map(with_passages).collect();
-            let read = move || memories.iter().map(|(passages, memory)| hits_in(memory, passages)).collect();
-            hits.extend(run::<Vec<_>>(is_quick, read).await?.into_iter().flatten());
+            for note in loaded.memories.iter().filter(|_| index.scope == Scope::Notes) {
+                hits.extend(wanted.passages[&note.record.id].iter().filter_map(|passage| passage.in_note(note)));
+            }
         }
     }
     hits.sort_by_key(|&(rank, _)| rank);
@@ -92,23 +92,52 @@ async fn records(index: &Index, versions: impl Iterator<Item = VersionId>) -> Re
     Ok(records)
 }
 
-/// The hit for each of `passages`, with its rank.
-fn hits_in(memory: &Memory, passages: &[Passage]) -> Result<Vec<(usize, Hit)>> {
-    let session = chunk::locate(&memory.path).map(|(session, _)| session);
-    let is_wanted = |number| passages.iter().any(|passage| passage.number == number);
-    let events = if session.is_some() { chunk::events_where(memory, is_wanted)? } else { Vec::new() };
-    let hit = |&Passage { rank, number, ref bytes, score, relevance }: &Passage| {
-        let hit = match &session {
-            Some(session) => {
-                let event = events.iter().find(|event| event.number == number)?;
-                event.text.get(bytes.clone()).map(|_| Hit::in_event(session, event, bytes.clone()))?
-            }
-            None => {
-                memory.text.get(bytes.clone())?;
-                Hit::in_note(memory, 1 + line_breaks(&memory.text[..bytes.start]), bytes.clone())
-            }
-        };
-        Some((rank, Hit { score: Some(score), relevance: Some(relevance), ..hit }))
+/// Adds the hits in `chunks`, and returns the chunks in which an event is not as it was indexed.
+///
+/// Hashing whole chunks would take longer than all else in a search, so this checks only the lines that it shows.
+async fn read_events(
+    index: &Index,
+    chunks: Vec<Record>,
+    passages: &BTreeMap<VersionId, Vec<Passage>>,
+    hits: &mut Vec<(usize, Hit)>,
+) -> Result<Vec<Record>> {
+    let contents = match index.store.contents(&Vec::from_iter(chunks.iter().map(|chunk| chunk.id))).await {
+        // The others are still wanted.
+        Err(Error::Damaged { .. }) => {
+            let sound = index.store.load_sound(chunks.clone()).await?.memories;
+            chunks
+                .iter()
+                .map(|chunk| Some(sound.iter().find(|of| of.record.id == chunk.id)?.text.clone().into()))
+                .collect()
+        }
+        contents => contents?,
     };
-    Ok(passages.iter().filter_map(hit).collect())
+    let mut unread = Vec::new();
+    for (chunk, content) in chunks.into_iter().zip(contents) {
+        let (wanted, before) = (&passages[&chunk.id], hits.len());
+        if let Some(((session, first), content)) = chunk.path.as_ref().and_then(chunk::locate).zip(content) {
+            let lines: Vec<_> = chunk::lines(&content).collect();
+            let line = |passage: &Passage| lines.get(passage.number.checked_sub(first)? as usize);
+            hits.extend(wanted.iter().filter_map(|passage| passage.in_event(&session, line(passage)?)));
+        }
+        unread.extend((hits.len() - before < wanted.len()).then_some(chunk));
+    }
+    Ok(unread)
+}
+
+impl Passage {
+    fn in_note(&self, note: &Memory) -> Option<(usize, Hit)> {
+        note.text.get(self.bytes.clone())?;
+        Some(self.ranked(Hit::in_note(note, 1 + line_breaks(&note.text[..self.bytes.start]), self.bytes.clone())))
+    }
+
+    fn in_event(&self, session: &str, line: &[u8]) -> Option<(usize, Hit)> {
+        let event = chunk::event_in(line, self.number).ok().filter(|_| crc32fast::hash(line) == self.line)?;
+        event.text.get(self.bytes.clone())?;
+        Some(self.ranked(Hit::in_event(session, &event, self.bytes.clone())))
+    }
+
+    fn ranked(&self, hit: Hit) -> (usize, Hit) {
+        (self.rank, Hit { score: Some(self.score), relevance: Some(self.relevance), ..hit })
+    }
 }

@@ -107,12 +107,7 @@ pub(super) fn default_id(number: u64) -> String {
 
 /// A line that cannot be decoded gives an event that [says so](Event::is_damaged).
 pub(crate) fn events(chunk: &Memory) -> Result<Vec<Event>> {
-    events_where(chunk, |_| true)
-}
-
-/// Like [`events`], decoding only those whose numbers are `wanted`.
-pub(crate) fn events_where(chunk: &Memory, wanted: impl Fn(u64) -> bool) -> Result<Vec<Event>> {
-    decode_or(&chunk.path, &chunk.text, wanted, |transcript, number, _| Ok(Event::damaged(transcript, number)))
+    decode_or(&chunk.path, &chunk.text, |_| true, |transcript, number, _| Ok(Event::damaged(transcript, number)))
 }
 
 /// Fails at a line that cannot be decoded.
@@ -128,8 +123,22 @@ fn decode_or(
 ) -> Result<Vec<Event>> {
     let (transcript, first) = locate(path).ok_or_else(|| Error::damaged(path, "it is not named as a chunk"))?;
     let decode = |(line, number)| {
-        let event = serde_json::from_str::<Event>(line).or_else(|cause| damaged(&transcript, number, cause))?;
-        Ok(Event { number, id: if event.id.is_empty() { default_id(number) } else { event.id }, ..event })
+        event_in(line, number).or_else(|cause| Ok(numbered(damaged(&transcript, number, cause)?, number)))
     };
-    text.lines().skip(1).zip(first..).filter(|&(_, number)| wanted(number)).map(decode).collect()
+    lines(text.as_bytes()).zip(first..).filter(|&(_, number)| wanted(number)).map(decode).collect()
+}
+
+/// The line of each event in a chunk's content.
+pub(crate) fn lines(content: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let starts = memchr::memchr_iter(b'\n', content).map(|at| &content[at + 1..]).filter(|rest| !rest.is_empty());
+    starts.map(|rest| &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())])
+}
+
+/// Decodes one of those [`lines`].
+pub(crate) fn event_in(line: &[u8], number: u64) -> serde_json::Result<Event> {
+    serde_json::from_slice(line).map(|event| numbered(event, number))
+}
+
+fn numbered(event: Event, number: u64) -> Event {
+    Event { number, id: if event.id.is_empty() { default_id(number) } else { event.id }, ..event }
 }

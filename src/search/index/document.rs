@@ -32,10 +32,16 @@ impl Documents {
         for memory in &loaded.memories {
             let (texts, damage) = Text::all_in(memory);
             damage.iter().try_for_each(|_| visit(damaged(&memory.record)))?;
-            let session = chunk::locate(&memory.path).unwrap_or_default().0;
+            let (session, first) = chunk::locate(&memory.path).unwrap_or_default();
+            let lines: Vec<_> = chunk::lines(memory.text.as_bytes()).collect();
             for text in &texts {
                 let documents = match &text.event {
-                    Some(event) => self.event(&memory.record, &session, event, &text.passages),
+                    Some(event) => {
+                        let mut documents = self.event(&memory.record, &session, event, &text.passages);
+                        let line = lines.get((event.number - first) as usize).map_or(0, |line| crc32fast::hash(line));
+                        documents.iter_mut().for_each(|document| document.add_u64(Column::Line.field(), line.into()));
+                        documents
+                    }
                     None => self.note(memory, &text.passages),
                 };
                 documents.into_iter().try_for_each(&mut visit)?;

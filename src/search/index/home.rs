@@ -15,7 +15,7 @@ use super::{failed, guard, schema::schema, segment::Segment, view::settings};
 use crate::{Cursor, Error, Result, private};
 
 /// Changes whenever documents or terms do, so that an older index is built again.
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 const LOCK: &str = "lock";
 const META: &str = "meta.json";
 const VECTORS: &str = "vectors";

@@ -25,6 +25,8 @@ pub enum Column {
     Time,
     /// An event's number.
     Number,
+    /// The checksum of an event's line in its chunk.
+    Line,
     /// That number plus a hash of its session, so that neighbours have neighbouring places. In a note,
     /// each passage has a place of its own.
     Place,
@@ -40,8 +42,9 @@ pub enum Column {
 }
 
 impl Column {
-    pub const NAMES: [&str; 12] = [
-        "memory", "sequence", "check", "time", "number", "place", "traits", "start", "length", "digest", "low", "high",
+    pub const NAMES: [&str; 13] = [
+        "memory", "sequence", "check", "time", "number", "line", "place", "traits", "start", "length", "digest", "low",
+        "high",
     ];
 
     pub(super) fn field(self) -> Field {

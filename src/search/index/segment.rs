@@ -18,9 +18,6 @@ use super::{
 };
 use crate::{Result, VersionId, search::text::Sketch, words::Language};
 
-/// How many documents tantivy packs together.
-const BLOCK: usize = 128;
-
 pub struct Segment {
     reader: SegmentReader,
     text: Arc<InvertedIndexReader>,
@@ -84,22 +81,21 @@ impl Segment {
         Ok(self.dictionary(term).doc_freq(term).map_err(failed)? as usize)
     }
 
-    /// Visits each document that holds `term`, in order, with how often it does.
-    pub fn postings(&self, term: &Term, mut visit: impl FnMut(DocId, u32)) -> Result<()> {
+    /// The documents that hold `term`, in order, and how often each does.
+    pub fn postings(&self, term: &Term) -> Result<(Vec<DocId>, Vec<u32>)> {
         let blocks = self.dictionary(term).read_block_postings(term, IndexRecordOption::WithFreqs).map_err(failed)?;
-        let Some(mut blocks) = blocks else { return Ok(()) };
+        let Some(mut blocks) = blocks else { return Ok(Default::default()) };
+        let count = self.size().min(blocks.doc_freq() as usize);
+        let (mut docs, mut times) = (Vec::with_capacity(count), Vec::with_capacity(count));
         while !blocks.docs().is_empty() {
-            let times = if term.field() == TEXT { blocks.freqs() } else { &[1; BLOCK] };
-            blocks.docs().iter().zip(times).for_each(|(&doc, &times)| visit(doc, times));
+            docs.extend_from_slice(blocks.docs());
+            if term.field() == TEXT {
+                times.extend_from_slice(blocks.freqs());
+            }
             blocks.advance();
         }
-        Ok(())
-    }
-
-    /// The documents that have `tag`, in order.
-    pub fn tagged(&self, tag: &Term) -> Result<Vec<DocId>> {
-        let mut docs = Vec::new();
-        self.postings(tag, |doc, _| docs.push(doc)).map(|()| docs)
+        times.resize(docs.len(), 1);
+        Ok((docs, times))
     }
 
     /// Visits every term in the dictionaries.
@@ -156,6 +152,15 @@ impl Segment {
 
     pub fn layout(&self) -> &Layout {
         self.layout.get_or_init(|| Layout::new(self.whole(Column::Place), &self.whole(Column::Sequence)))
+    }
+
+    pub fn place(&self, doc: DocId) -> u64 {
+        self.layout.get().map_or_else(|| self.get(Column::Place, doc), |layout| layout.place(doc))
+    }
+
+    /// The traits of one document, without decoding all.
+    pub fn traits_of(&self, doc: DocId) -> Traits {
+        Traits(self.get(Column::Traits, doc) as u32)
     }
 
     /// Where a passage is in the text of its note or event.

@@ -61,8 +61,10 @@ impl View {
     pub fn versions_with(&self, tags: &[Term]) -> Result<BTreeSet<VersionId>> {
         let mut versions = BTreeSet::new();
         for (at, segment) in self.segments.iter().enumerate() {
-            let mut add = |doc, _| versions.extend(self.is_current(at, doc).then(|| segment.version(doc)));
-            tags.iter().try_for_each(|tag| segment.postings(tag, &mut add))?;
+            for tag in tags {
+                let current = segment.postings(tag)?.0.into_iter().filter(|&doc| self.is_current(at, doc));
+                versions.extend(current.map(|doc| segment.version(doc)));
+            }
         }
         Ok(versions)
     }

@@ -72,9 +72,9 @@ impl Writer {
         // tantivy looks these up on a thread where a panic ends the process, so damage has to show here first.
         guard(|| {
             for segment in Segment::all(self.writer.index()).map_err(failed)? {
-                terms
-                    .clone()
-                    .try_for_each(|term| segment.postings(&term, |doc, _| assert!((doc as usize) < segment.size())))?;
+                for term in terms.clone() {
+                    assert!(segment.postings(&term)?.0.iter().all(|&doc| (doc as usize) < segment.size()));
+                }
             }
             Ok(())
         })?;

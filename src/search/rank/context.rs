@@ -10,7 +10,7 @@ use super::{
     scorer::{At, K1, Scorer, saturate},
 };
 use crate::{
-    search::{index::Traits, text::Cue},
+    search::{Scope, index::Traits, text::Cue},
     transcript::Role,
 };
 
@@ -55,27 +55,38 @@ pub fn score(scorer: &Scorer, seeds: &[At]) -> Vec<Candidate> {
     let Stretches { slots, pieces, candidates: placed } = Stretches::around(scorer, seeds);
     let shares: Vec<_> = placed.iter().map(|&(_, slot)| Shares::at(&slots, slot)).collect();
     let mut candidates: Vec<_> = placed.iter().map(|&(at, _)| Candidate::new(scorer, at)).collect();
-    let mut strengths = vec![0.0_f32; slots.len()];
+    let (mut strengths, discounts) = (vec![0.0_f32; slots.len()], &scorer.lookup.discounts[scorer.number]);
     for (number, term) in scorer.lookup.terms.iter().enumerate() {
         let postings = &term.postings[scorer.number];
+        // Each form that some documents of a segment hold, with the document and how strongly.
+        let held = |segment: usize, docs: Range<DocId>| {
+            let strength = move |doc, times: u32| times as f32 * discounts.of(&scorer.view.segments[segment], doc);
+            postings[segment].iter().flat_map(move |form| {
+                form.within(docs.clone()).map(move |(doc, times)| (form, doc, form.share * strength(doc, times)))
+            })
+        };
         strengths.fill(0.0);
         for Piece { segment, docs, offset } in &pieces {
-            let (postings, layout) = (&postings[*segment], scorer.view.segments[*segment].layout());
-            let from = postings.partition_point(|posting| posting.doc < docs.start);
-            for posting in postings[from..].iter().take_while(|posting| posting.doc < docs.end) {
-                let strength = &mut strengths[(layout.place(posting.doc) - offset) as usize];
-                *strength = strength.max(posting.strength);
+            for (_, doc, strength) in held(*segment, docs.clone()) {
+                let strongest = &mut strengths[(scorer.view.segments[*segment].place(doc) - offset) as usize];
+                *strongest = strongest.max(strength);
             }
         }
         for ((candidate, &(at, slot)), shares) in candidates.iter_mut().zip(&placed).zip(&shares) {
-            let postings = if strengths[slot] > 0.0 { &postings[at.segment][..] } else { &[] };
-            let own = postings.binary_search_by_key(&at.doc, |posting| posting.doc).ok().map(|at| postings[at]);
+            let (mut own, mut share) = (0.0_f32, 0.0_f32);
+            if strengths[slot] > 0.0 {
+                for (form, _, strength) in held(at.segment, at.doc..at.doc + 1) {
+                    (own, share) = (own.max(strength), share.max(form.share));
+                    candidate.matches |= form.matches;
+                }
+            }
             let near: f32 =
                 strengths[slot - NEAR..].iter().zip(shares.near).map(|(strength, share)| strength * share).sum();
             let topic: f32 = strengths[slot - TOPIC..=slot + TOPIC].iter().sum();
-            let times = own.map_or(0.0, |own| own.strength) + near;
-            candidate.score += term.weight * (saturate(times) + shares.topic * topic / (topic + K1));
-            own.iter().for_each(|own| candidate.hold(number, term, own));
+            candidate.score += term.weight * (saturate(own + near) + shares.topic * topic / (topic + K1));
+            if share > 0.0 {
+                candidate.hold(number, term.rarity * share.sqrt());
+            }
         }
     }
     candidates
@@ -107,12 +118,20 @@ impl Shares {
 impl Stretches {
     fn around(scorer: &Scorer, seeds: &[At]) -> Self {
         const MARGIN: u64 = (NEAR + TOPIC) as u64;
-        let place = |at: At| scorer.view.segments[at.segment].layout().place(at.doc);
+        let place = |at: At| scorer.view.segments[at.segment].place(at.doc);
         let mut seeds: Vec<_> = seeds.iter().map(|&at| (place(at), at)).collect();
         seeds.sort_unstable();
         let mut all = Self { slots: Vec::new(), pieces: Vec::new(), candidates: Vec::new() };
         for close in seeds.chunk_by(|a, b| b.0 - a.0 <= 2 * MARGIN) {
-            let offset = all.lay_out(scorer, close[0].0 - MARGIN..close[close.len() - 1].0 + MARGIN + 1);
+            let places = close[0].0 - MARGIN..close[close.len() - 1].0 + MARGIN + 1;
+            let offset = places.start - all.slots.len() as u64;
+            all.slots.resize((places.end - offset) as usize, Slot::default());
+            match scorer.view.scope {
+                Scope::Notes => close
+                    .chunk_by(|a, b| a.1.segment == b.1.segment)
+                    .for_each(|same| all.lay_out_note(scorer, same[0].1, places.clone(), offset)),
+                Scope::Transcripts => all.lay_out_events(scorer, places, offset),
+            }
             for &(place, at) in close {
                 let slot = (place - offset) as usize;
                 all.candidates.push((at, slot));
@@ -127,10 +146,16 @@ impl Stretches {
         all
     }
 
-    /// Adds slots for `places`, and says what to take from a place to get its slot.
-    fn lay_out(&mut self, scorer: &Scorer, places: Range<u64>) -> u64 {
-        let offset = places.start - self.slots.len() as u64;
-        self.slots.resize((places.end - offset) as usize, Slot::default());
+    /// A note's passages lie side by side in a segment, so those at `places` are next to `seed`.
+    fn lay_out_note(&mut self, scorer: &Scorer, seed: At, places: Range<u64>, offset: u64) {
+        let reader = &scorer.view.segments[seed.segment];
+        let is_near = |doc: &DocId| places.contains(&reader.place(*doc));
+        let start = (0..seed.doc).rev().take_while(is_near).last().unwrap_or(seed.doc);
+        let last = (seed.doc..reader.size() as DocId).take_while(is_near).last().unwrap_or(seed.doc);
+        self.pieces.push(Piece { segment: seed.segment, docs: start..last + 1, offset });
+    }
+
+    fn lay_out_events(&mut self, scorer: &Scorer, places: Range<u64>, offset: u64) {
         for (segment, reader) in scorer.view.segments.iter().enumerate() {
             let (layout, traits) = (reader.layout(), reader.traits());
             // Injected context is about everything, so it would set every topic.
@@ -153,6 +178,5 @@ impl Stretches {
                 self.pieces.push(Piece { segment, docs: start..docs.end, offset });
             }
         }
-        offset
     }
 }

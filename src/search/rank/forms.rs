@@ -18,7 +18,7 @@ use crate::{
 
 /// What an occurrence counts for, where one of the word itself counts 1.
 const RELATED: f32 = 0.5;
-const NEARLY: f32 = 0.8;
+pub const NEARLY: f32 = 0.8;
 /// People tell of a day during the week after it.
 const DAYS_TOLD_LATER: i64 = 7;
 /// Stems that share fewer letters are not related.
@@ -50,12 +50,18 @@ pub fn of_spelling(word: &str, stem: &str, segment: &Segment) -> Vec<Form> {
     forms
 }
 
-/// Those, with the headings that hold it and the words that are related to it.
-pub fn of_word(word: &Word, segment: &Segment, scope: Scope) -> Result<Vec<Form>> {
+/// Those, with the headings that hold it.
+pub fn of_word(word: &Word, segment: &Segment, scope: Scope) -> Vec<Form> {
     let mut forms = of_spelling(&word.text, &word.stem, segment);
     if scope == Scope::Notes {
         forms.push(Form { matches: false, ..Form::text(&inherited(&word.stem), NEARLY) });
     }
+    forms
+}
+
+/// The other words of its family.
+pub fn related(word: &Word, segment: &Segment) -> Result<Vec<Form>> {
+    let mut forms = Vec::new();
     let letters: Vec<_> = word.stem.chars().collect();
     if letters.len() >= LEAST_SHARED_LETTERS && letters.iter().all(|letter| letter.is_alphabetic()) {
         let start: String = letters[..LEAST_SHARED_LETTERS.max(letters.len() - 4)].iter().collect();
@@ -78,12 +84,12 @@ fn is_related(stem: &[char], term: &str) -> bool {
     (1..=longest).contains(&ending) && term.chars().all(char::is_alphabetic)
 }
 
-/// The parts of a word such as `python3.12`, all of which a text must hold to match, and what that counts for.
-pub fn parts(word: &Word) -> (Vec<String>, f32) {
+/// The parts of a word such as `python3.12`, all of which a text must hold to match.
+pub fn parts(word: &Word) -> Vec<String> {
     let parts = words::parts(&word.text);
     // The 18 of `v18` is the word. The 3 of `s3` is not.
     let stand_for_it = parts.len() > 1 || word.text.starts_with('v');
-    (if stand_for_it { parts } else { Vec::new() }, NEARLY)
+    if stand_for_it { parts } else { Vec::new() }
 }
 
 /// The mentions of a day, and the events on it. Those match only if the query `is_all_dates`.
@@ -103,12 +109,13 @@ pub fn of_day(readings: &[Day], is_all_dates: bool) -> Vec<Form> {
     forms
 }
 
-/// The stems of the words that one slip of the fingers turns into `word`.
+/// The stems of the words that one slip of the fingers turns into `word`. People seldom miss the
+/// first letter, and many words differ only in that.
 pub fn corrections(word: &str) -> BTreeSet<String> {
     let letters: Vec<_> = word.chars().collect();
     let alphabet = if words::is_latin(word) { 'a'..='z' } else { 'а'..='я' };
     let mut stems = BTreeSet::new();
-    for at in 0..=letters.len() {
+    for at in 1..=letters.len() {
         let (before, rest) = letters.split_at(at);
         let mut add = |middle: &[char], skipped| {
             let after = rest.get(skipped..).into_iter();

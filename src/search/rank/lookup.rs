@@ -2,11 +2,12 @@
 
 use std::{ops::Range, sync::Arc};
 
-use tantivy::{DocId, fieldnorm::FieldNormReader};
+use tantivy::DocId;
 
 use super::{
     Query,
     forms::{self, Form},
+    postings::{self, Discounts, Postings},
     query::{Part, Word},
 };
 use crate::{
@@ -18,8 +19,6 @@ use crate::{
     words,
 };
 
-/// BM25's parameter for how much a passage's length discounts its words.
-const B: f32 = 0.45;
 const FRAMING_WEIGHT: f32 = 0.15;
 const DATE_WEIGHT: f32 = 2.0;
 /// A word that matches nothing is taken for a typo if it has this many letters, or the fewer if no
@@ -28,19 +27,12 @@ const LEAST_TYPO_LETTERS: usize = 7;
 const LEAST_LONE_TYPO_LETTERS: usize = 4;
 const MOST_TYPOS: usize = 3;
 const CORRECTED: f32 = 0.5;
+/// What a short word's correction is worth as a sign of relevance: it may well be another word.
+const DOUBTFUL: f32 = 0.4;
+/// A word that this many passages hold needs no help from its family.
+const LEAST_TO_STAND_ALONE: usize = 64;
 /// Whoever has said this much is a person in the conversation, and no label such as "Note:".
 const LEAST_SPOKEN_PASSAGES: usize = 10;
-
-/// One passage that holds a term.
-#[derive(Clone, Copy)]
-pub struct Posting {
-    pub doc: DocId,
-    /// How often it does, discounted for the passage's length.
-    pub strength: f32,
-    /// What its best form counts for.
-    pub share: f32,
-    pub matches: bool,
-}
 
 /// Something for each segment of each view.
 type BySegment<T> = Vec<Vec<T>>;
@@ -50,7 +42,7 @@ pub struct Term {
     pub weight: f32,
     /// Its weight by rarity alone.
     pub rarity: f32,
-    pub postings: BySegment<Vec<Posting>>,
+    pub postings: BySegment<Vec<Postings>>,
 }
 
 pub struct Lookup {
@@ -64,9 +56,9 @@ pub struct Lookup {
     pub spoken: BySegment<Vec<DocId>>,
     /// Where the query names such a person.
     speakers: Vec<Range<usize>>,
-    /// By view: the mean length of a passage, and what one occurrence counts for by the code of a length.
+    /// By view: the mean length of a passage, and the discounts that follow from it.
     pub mean_lengths: Vec<f32>,
-    discounts: Vec<[f32; 256]>,
+    pub discounts: Vec<Discounts>,
     passages: usize,
 }
 
@@ -77,9 +69,6 @@ impl Lookup {
         let mean = |view: &Arc<View>| {
             sum(view, |of| of.total_length() as usize).max(1) as f32 / sum(view, Segment::size).max(1) as f32
         };
-        let discounts = |mean: &f32| {
-            std::array::from_fn(|code| 1.0 / (1.0 - B + B * FieldNormReader::id_to_fieldnorm(code as u8) as f32 / mean))
-        };
         let mean_lengths: Vec<_> = views.iter().map(mean).collect();
         let passages = views.iter().map(|view| sum(view, Segment::size)).sum();
         let mut lookup = Self {
@@ -88,7 +77,7 @@ impl Lookup {
             whole_rarity: 0.0,
             spoken: views.iter().map(|view| vec![Vec::new(); view.segments.len()]).collect(),
             speakers: Vec::new(),
-            discounts: mean_lengths.iter().map(discounts).collect(),
+            discounts: mean_lengths.iter().copied().map(Discounts::new).collect(),
             mean_lengths,
             passages,
             views,
@@ -97,7 +86,8 @@ impl Lookup {
         let is_all_dates = query.words.iter().all(|word| word.part == Part::Framing);
         for readings in &query.days {
             let forms = forms::of_day(readings, is_all_dates);
-            if !lookup.add_term(DATE_WEIGHT, |reader| reader.any_of(&forms))? && readings[0].day.is_some() {
+            let postings = lookup.read(|segment, _| postings::of_forms(segment, &forms))?;
+            if !lookup.add_term(postings, DATE_WEIGHT) && readings[0].day.is_some() {
                 lookup.whole_rarity += lookup.rarest;
             }
         }
@@ -121,23 +111,39 @@ impl Lookup {
     fn add_words(&mut self, words: &[Word]) -> Result<()> {
         let mut absent = Vec::new();
         for word in words {
-            let weight = if word.part == Part::Framing { FRAMING_WEIGHT } else { 1.0 };
-            if self.add_term(weight, |reader| reader.word(word))? {
+            let mut postings = self.read(|segment, scope| postings::of_word(segment, scope, word))?;
+            if holding(&postings) < LEAST_TO_STAND_ALONE {
+                let related = self.read(|segment, _| postings::of_forms(segment, &forms::related(word, segment)?))?;
+                postings
+                    .iter_mut()
+                    .flatten()
+                    .zip(related.into_iter().flatten())
+                    .for_each(|(own, more)| own.extend(more));
+            }
+            if self.add_term(postings, if word.part == Part::Framing { FRAMING_WEIGHT } else { 1.0 }) {
                 self.add_speaker(word)?;
             } else if word.part == Part::Subject {
                 absent.push(word);
             }
         }
-        let least = if self.terms.is_empty() { LEAST_LONE_TYPO_LETTERS } else { LEAST_TYPO_LETTERS };
-        let may_be_typo =
-            |word: &&&Word| word.text.chars().count() >= least && word.text.chars().all(char::is_lowercase);
-        let mut missed = absent.len();
-        for word in absent.iter().filter(may_be_typo).take(MOST_TYPOS) {
-            if let Some(form) = self.likeliest(forms::corrections(&word.text))? {
-                missed -= usize::from(self.add_term(1.0, |reader| reader.any_of(std::slice::from_ref(&form)))?);
-            }
+        self.whole_rarity += absent.len() as f32 * self.rarest;
+        let subjects = words.iter().filter(|word| word.part == Part::Subject).count();
+        let is_lone = self.terms.is_empty() && subjects <= MOST_TYPOS;
+        let least = if is_lone { LEAST_LONE_TYPO_LETTERS } else { LEAST_TYPO_LETTERS };
+        absent.retain(|word| word.text.chars().count() >= least && word.text.chars().all(char::is_lowercase));
+        absent.into_iter().take(MOST_TYPOS).try_for_each(|word| self.add_correction(word))
+    }
+
+    fn add_correction(&mut self, word: &Word) -> Result<()> {
+        let forms = Vec::from_iter(self.likeliest(forms::corrections(&word.text))?);
+        let postings = self.read(|segment, _| postings::of_forms(segment, &forms))?;
+        if self.add_term(postings, 1.0)
+            && let Some(term) = self.terms.last_mut()
+        {
+            // The term takes the word's place in the whole.
+            self.whole_rarity -= self.rarest;
+            term.rarity *= if word.text.chars().count() < LEAST_TYPO_LETTERS { DOUBTFUL } else { 1.0 };
         }
-        self.whole_rarity += missed as f32 * self.rarest;
         Ok(())
     }
 
@@ -158,25 +164,24 @@ impl Lookup {
         Ok(likeliest)
     }
 
-    /// Adds the term whose postings `read` gives, and says whether it has any.
-    fn add_term(&mut self, weight: f32, read: impl Fn(&mut Reader) -> Result<Vec<Posting>>) -> Result<bool> {
-        let (mut postings, mut tally) = (Vec::new(), Tally::default());
-        for (view, discounts) in self.views.iter().zip(&self.discounts) {
-            let read =
-                |segment: &Arc<Segment>| read(&mut Reader { segment, scope: view.scope, discounts, tally: &mut tally });
-            postings.push(view.segments.iter().map(read).collect::<Result<Vec<_>>>()?);
-        }
-        let all = postings.iter().flatten();
-        let exact = all.clone().flatten().filter(|posting| posting.share >= 1.0).count();
-        let holding = if exact > 0 { exact } else { all.map(Vec::len).sum() };
-        if holding > 0 {
-            let rarity = rarity(holding, self.passages) * weight.min(1.0);
+    fn read(&self, read: impl Fn(&Segment, Scope) -> Result<Vec<Postings>>) -> Result<BySegment<Vec<Postings>>> {
+        self.views.iter().map(|view| view.segments.iter().map(|segment| read(segment, view.scope)).collect()).collect()
+    }
+
+    /// Adds a term unless no passage holds it, and says whether it did.
+    fn add_term(&mut self, postings: BySegment<Vec<Postings>>, weight: f32) -> bool {
+        let all = || postings.iter().flatten().flatten();
+        let passages: usize = all().map(|postings| postings.docs.len()).sum();
+        if passages > 0 {
+            let rarity = rarity(Some(holding(&postings)).filter(|&exact| exact > 0).unwrap_or(passages), self.passages)
+                * weight.min(1.0);
             // A word that a passage repeats once it has used it is a subject, and no turn of phrase.
-            let repetition = (tally.occurrences as f32 / tally.passages as f32).sqrt();
+            let occurrences: u64 = all().flat_map(|postings| &postings.times).map(|&times| u64::from(times)).sum();
+            let repetition = (occurrences as f32 / passages as f32).sqrt();
             self.terms.push(Term { weight: rarity * weight.max(1.0) * repetition, rarity, postings });
             self.whole_rarity += rarity;
         }
-        Ok(holding > 0)
+        passages > 0
     }
 
     fn add_speaker(&mut self, word: &Word) -> Result<()> {
@@ -185,7 +190,7 @@ impl Lookup {
             self.views.iter().zip(&mut self.spoken).filter(|(view, _)| view.scope == Scope::Transcripts)
         {
             for (segment, spoken) in view.segments.iter().zip(spoken) {
-                let more = segment.tagged(&tag)?;
+                let more = segment.postings(&tag)?.0;
                 passages += more.len();
                 spoken.extend(more);
                 spoken.sort();
@@ -197,71 +202,13 @@ impl Lookup {
     }
 }
 
+/// About how many passages hold a term itself. One that has it in two languages counts once.
+fn holding(postings: &BySegment<Vec<Postings>>) -> usize {
+    let exact = |forms: &Vec<Postings>| forms.iter().filter(|of| of.share >= 1.0).map(|of| of.docs.len()).max();
+    postings.iter().flatten().filter_map(exact).sum()
+}
+
 /// BM25's inverse document frequency.
 fn rarity(holding: usize, all: usize) -> f32 {
     ((all.saturating_sub(holding) as f32 + 0.5) / (holding as f32 + 0.5)).ln_1p()
-}
-
-#[derive(Default)]
-struct Tally {
-    passages: usize,
-    occurrences: usize,
-}
-
-/// Reads one segment's postings.
-struct Reader<'r> {
-    segment: &'r Segment,
-    scope: Scope,
-    discounts: &'r [f32; 256],
-    tally: &'r mut Tally,
-}
-
-impl Reader<'_> {
-    fn word(&mut self, word: &Word) -> Result<Vec<Posting>> {
-        let whole = self.any_of(&forms::of_word(word, self.segment, self.scope)?)?;
-        let ((parts, share), mut apart) = (forms::parts(word), None::<Vec<Posting>>);
-        for part in parts {
-            let mut holding = self.any_of(&forms::of_spelling(&part, &words::stem(&part), self.segment))?;
-            let holds_rest =
-                |doc| apart.as_ref().is_none_or(|rest| rest.binary_search_by_key(&doc, |of| of.doc).is_ok());
-            holding.retain(|posting| holds_rest(posting.doc));
-            apart = Some(holding);
-        }
-        let weaken = |of: Posting| Posting { strength: of.strength * share, share: of.share * share, ..of };
-        Ok(union(whole, apart.into_iter().flatten().map(weaken).collect()))
-    }
-
-    fn any_of(&mut self, forms: &[Form]) -> Result<Vec<Posting>> {
-        let mut all = Vec::new();
-        for &Form { ref term, share, matches } in forms {
-            let (mut postings, mut occurrences) = (Vec::new(), 0);
-            self.segment.postings(term, |doc, times| {
-                let discount = self.discounts[usize::from(self.segment.lengths.fieldnorm_id(doc))];
-                postings.push(Posting { doc, strength: times as f32 * share * discount, share, matches });
-                occurrences += times as usize;
-            })?;
-            self.tally.passages += postings.len();
-            self.tally.occurrences += occurrences;
-            all = union(all, postings);
-        }
-        Ok(all)
-    }
-}
-
-/// The postings of either list, in order. A passage in both counts for the stronger.
-fn union(mut left: Vec<Posting>, right: Vec<Posting>) -> Vec<Posting> {
-    if left.is_empty() || right.is_empty() {
-        return if left.is_empty() { right } else { left };
-    }
-    left.extend(right);
-    left.sort_by_key(|posting| posting.doc);
-    left.dedup_by(|next, kept| {
-        if next.doc == kept.doc {
-            kept.strength = kept.strength.max(next.strength);
-            kept.share = kept.share.max(next.share);
-            kept.matches |= next.matches;
-        }
-        next.doc == kept.doc
-    });
-    left
 }

@@ -1,6 +1,6 @@
 //! Ranking passages.
 //!
-//! 1. [`lookup`] finds where each word and date of the [`query`] occurs, in any of its [`forms`].
+//! 1. [`lookup`] finds where each word and date of the [`query`] occurs, in any of its [`forms`], as [`postings`].
 //! 2. [`scorer`] takes the passages that match best alone, by BM25, and [`meaning`] the nearest ones.
 //! 3. [`context`] scores those with their surroundings. Meaning is added, and the [`prior`] multiplies.
 //! 4. [`pick`] drops copies, shares the places out, and puts replaced statements lower.
@@ -10,20 +10,21 @@ mod forms;
 mod lookup;
 mod meaning;
 mod pick;
+mod postings;
 mod prior;
 mod query;
 mod scorer;
 
+use self::scorer::{At, Scorer};
 pub use self::{lookup::Lookup, meaning::Nearness, pick::Pick, query::Query};
-use self::{
-    lookup::{Posting, Term},
-    scorer::{At, Scorer},
-};
 use super::{Relevance, Request, Scope, index::Segment};
 use crate::Result;
 
-/// How many passages are scored in full, beyond the limit: by their words, and by their meaning.
-const SEEDS: usize = 100;
+/// How many passages are scored in full, beyond the limit. The answer to a question may owe most of
+/// its score to its surroundings, so more are needed for one.
+const SEEDS: usize = 20;
+const QUESTION_SEEDS: usize = 100;
+/// How many more are scored for their meaning.
 const NEAR_SEEDS: usize = 50;
 /// If too many of them repeat each other, this many times more are tried, up to the most.
 const DEEPENING: usize = 8;
@@ -31,6 +32,9 @@ const MOST_SEEDS: usize = 10_000;
 /// Words count 1 at best, and meaning this many times its nearness above the floor.
 const MEANING_WEIGHT: f32 = 1.7;
 const MEANING_FLOOR: f32 = 0.09;
+/// About what a passage scores, for each unit of rarity, if it has every word once.
+const FULL_MATCH: f32 = 1.3;
+const LEAST_TRUST: f32 = 0.05;
 /// A passage with none of the words has to be this near.
 const LEAST_NEARNESS: f32 = 0.15;
 
@@ -54,10 +58,9 @@ impl Candidate {
         Self { view: scorer.number, at, score: 0.0, terms: 0, rarity: 0.0, matches: false, nearness: None }
     }
 
-    fn hold(&mut self, number: usize, term: &Term, posting: &Posting) {
-        self.terms |= 1_u64.checked_shl(number as u32).unwrap_or(0);
-        self.rarity += term.rarity * posting.share.sqrt();
-        self.matches |= posting.matches;
+    fn hold(&mut self, term: usize, rarity: f32) {
+        self.terms |= 1_u64.checked_shl(term as u32).unwrap_or(0);
+        self.rarity += rarity;
     }
 
     pub fn relevance(&self, lookup: &Lookup) -> Relevance {
@@ -81,16 +84,15 @@ impl Lookup {
 pub fn best(lookup: &Lookup, query: &Query, request: &Request, nearness: &[Option<Nearness>]) -> Result<Vec<Pick>> {
     let scorers = (0..lookup.views.len()).map(|view| Scorer::new(lookup, view, query, &request.selection));
     let (scorers, limit) = (scorers.collect::<Result<Vec<_>>>()?, request.limit);
-    let mut depth = limit.saturating_add(SEEDS);
+    let mut depth = limit.saturating_add(if query.is_question { QUESTION_SEEDS } else { SEEDS });
     loop {
         let mut found: Vec<_> =
-            scorers.iter().zip(nearness).map(|(scorer, near)| by_words(scorer, near, depth)).collect();
+            scorers.iter().zip(nearness).map(|(scorer, near)| by_words(scorer, near, depth, limit)).collect();
         let top =
             found.iter().flat_map(|(all, _)| all).map(|candidate| candidate.score).fold(f32::MIN_POSITIVE, f32::max);
-        // Words count for less when even the best match lacks much of the query.
-        let unit = top.max((top * lookup.whole_rarity).sqrt());
         let (mut sides, mut is_short) = (Vec::new(), false);
         for ((scorer, near), (candidates, has_more)) in scorers.iter().zip(nearness).zip(&mut found) {
+            let unit = top / near.as_ref().map_or(1.0, |_| trust_in_words(lookup, top, scorer.view.scope));
             candidates.retain_mut(|candidate| finish(candidate, scorer, near, unit));
             let (picks, fresh) = pick::distinct(lookup, std::mem::take(candidates), limit, request.passages);
             is_short |= fresh < limit && *has_more;
@@ -106,11 +108,23 @@ pub fn best(lookup: &Lookup, query: &Query, request: &Request, nearness: &[Optio
 }
 
 /// The passages that are best alone, scored by their words, and whether more than those match.
-fn by_words(scorer: &Scorer, near: &Option<Nearness>, depth: usize) -> (Vec<Candidate>, bool) {
+fn by_words(scorer: &Scorer, near: &Option<Nearness>, depth: usize, limit: usize) -> (Vec<Candidate>, bool) {
     let mut seeds = scorer.best_alone(depth);
     let has_more = seeds.len() == depth;
-    seeds.extend(near.iter().flat_map(|near| near.best_alone(scorer, (depth - (SEEDS - NEAR_SEEDS)).min(MOST_SEEDS))));
+    seeds.extend(near.iter().flat_map(|near| near.best_alone(scorer, limit.min(MOST_SEEDS) + NEAR_SEEDS)));
     (context::score(scorer, &seeds), has_more)
+}
+
+/// What words count for beside meaning, given the `top` score by words. If even that passage lacks much
+/// of the query, the query is a paraphrase and its matches are strays.
+fn trust_in_words(lookup: &Lookup, top: f32, scope: Scope) -> f32 {
+    let whole = lookup.whole_rarity.max(f32::MIN_POSITIVE);
+    let trust = match scope {
+        Scope::Notes => (top / whole / FULL_MATCH).powf(1.5),
+        // A turn of a conversation seldom holds all of a question, so there it tells more that the store lacks a word.
+        Scope::Transcripts => (top / whole).min(1.0).sqrt() * lookup.rarity_of(u64::MAX).min(whole) / whole,
+    };
+    trust.clamp(LEAST_TRUST, 1.0)
 }
 
 /// Gives a candidate its final score, and says whether it may be a hit.

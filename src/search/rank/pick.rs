@@ -53,7 +53,7 @@ impl Pick {
         Self {
             version: segment.version(doc),
             number: segment.get(Column::Number, doc),
-            traits: segment.traits()[doc as usize],
+            traits: segment.traits_of(doc),
             sketch: segment.sketch(doc),
             digest: segment.optional(Column::Digest, doc),
             moment: segment.time(doc).map(|time| (time, segment.get(Column::Number, doc))),

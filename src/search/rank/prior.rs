@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::Query;
 use crate::{
-    search::{index::Traits, text::Cue},
+    search::{Scope, index::Traits, text::Cue},
     transcript::Role,
 };
 
@@ -27,15 +27,26 @@ const NAMED_SPEAKER: f32 = 1.6;
 /// Short remarks hold fewer facts.
 const LENGTH_POWER: f32 = 0.07;
 
-/// Nothing has a higher [`of`].
-pub const HIGHEST: f32 = OPENING * OWN_AFFAIRS * TELLS_TIME * NAMED_SPEAKER;
+fn when(holds: bool, factor: f32) -> f32 {
+    if holds { factor } else { 1.0 }
+}
+
+/// A prior that no passage exceeds.
+pub fn highest(scope: Scope, query: &Query, names_speaker: bool) -> f32 {
+    let opening = OPENING * 2_f32.powf(ANSWER_POWER).max(OWN_AFFAIRS * 2_f32.powf(OTHER_POWER));
+    match scope {
+        Scope::Notes => NOTE,
+        Scope::Transcripts => {
+            opening.max(OWN_AFFAIRS) * when(query.asks_for_time, TELLS_TIME) * when(names_speaker, NAMED_SPEAKER)
+        }
+    }
+}
 
 pub fn of(traits: Traits, query: &Query, is_by_named_speaker: bool) -> f32 {
     static POWERS: LazyLock<[[f32; 256]; 2]> = LazyLock::new(|| {
         [ANSWER_POWER, OTHER_POWER].map(|power| std::array::from_fn(|passages| (passages.max(1) as f32).powf(power)))
     });
     let Some(role) = traits.role() else { return NOTE };
-    let when = |holds: bool, factor| if holds { factor } else { 1.0 };
     let kind = match role {
         Role::User => when(traits.has(Cue::Oneself) || traits.has(Cue::Group), OWN_AFFAIRS),
         Role::Assistant => 1.0,

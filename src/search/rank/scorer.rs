@@ -2,7 +2,7 @@
 
 use tantivy::DocId;
 
-use super::{Lookup, Query, lookup::Posting, prior};
+use super::{Lookup, Query, prior};
 use crate::{
     Result,
     search::{
@@ -15,7 +15,7 @@ use crate::{
 /// BM25's parameter for how soon repeats stop counting.
 pub const K1: f32 = 1.2;
 /// Scores are added up for this many documents at a time, which fit the processor's cache.
-const WINDOW: usize = 4096;
+const WINDOW: usize = 8192;
 
 /// What `times` occurrences are worth, where one is worth 1.
 pub fn saturate(times: f32) -> f32 {
@@ -77,7 +77,8 @@ pub struct Scorer<'s> {
 impl<'s> Scorer<'s> {
     pub fn new(lookup: &'s Lookup, number: usize, query: &'s Query, selection: &'s Selection) -> Result<Self> {
         let (view, filter) = (&*lookup.views[number], &selection.filter);
-        let tagged = |tag| view.segments.iter().map(|segment| segment.tagged(&tag)).collect::<Result<Vec<_>>>();
+        let tagged =
+            |tag| view.segments.iter().map(|segment| Ok(segment.postings(&tag)?.0)).collect::<Result<Vec<_>>>();
         let session = |id: &Option<String>| id.as_ref().map(|id| Tag::Session.term(id));
         let folder =
             Some(&filter.prefix).filter(|prefix| prefix.as_str() != "/").map(|prefix| Tag::Folder.term(prefix));
@@ -88,15 +89,21 @@ impl<'s> Scorer<'s> {
 
     pub fn allows(&self, at: At) -> bool {
         let (segment, filter) = (&self.view.segments[at.segment], &self.selection.filter);
-        let traits = segment.traits()[at.doc as usize];
+        let allows_event = || {
+            let traits = segment.traits()[at.doc as usize];
+            traits.role().is_some_and(|role| self.selection.allows_event(role, traits.of_dream()))
+        };
         self.within.as_ref().is_none_or(|within| holds(within, at))
             && !self.without.as_ref().is_some_and(|without| holds(without, at))
-            && traits.role().is_none_or(|role| self.selection.allows_event(role, traits.of_dream()))
+            && (self.view.scope == Scope::Notes || allows_event())
             && self.view.is_current(at.segment, at.doc)
             && (filter.allows_time(None) || filter.allows_time(segment.time(at.doc)))
     }
 
     pub fn prior(&self, at: At) -> f32 {
+        if self.view.scope == Scope::Notes {
+            return prior::NOTE;
+        }
         let traits = self.view.segments[at.segment].traits()[at.doc as usize];
         prior::of(traits, self.query, holds(&self.lookup.spoken[self.number], at))
     }
@@ -110,44 +117,76 @@ impl<'s> Scorer<'s> {
         }
     }
 
-    /// Each term's weight, and its postings in `segment`.
-    fn terms_in(&self, segment: usize) -> Vec<(f32, &[Posting])> {
-        self.lookup.terms.iter().map(|term| (term.weight, &term.postings[self.number][segment][..])).collect()
-    }
-
     /// The `most` passages that score best by their own words.
     pub fn best_alone(&self, most: usize) -> Vec<At> {
-        let (mut best, mut scores, mut matched) = (Best::new(most), vec![0.0; WINDOW], vec![0; WINDOW + 1]);
-        let highest = if self.view.scope == Scope::Notes { prior::NOTE } else { prior::HIGHEST };
-        for segment in 0..self.view.segments.len() {
-            let mut terms = self.terms_in(segment);
-            while let Some(first) = terms.iter().filter_map(|(_, postings)| postings.first()).map(|of| of.doc).min() {
-                let mut count = 0;
-                for (weight, postings) in &mut terms {
-                    let inside;
-                    (inside, *postings) =
-                        postings.split_at(postings.partition_point(|of| of.doc - first < WINDOW as DocId));
-                    for posting in inside {
-                        let score = &mut scores[(posting.doc - first) as usize];
-                        // Written without a branch, which would be mispredicted half of the time.
-                        matched[count] = posting.doc;
-                        count += usize::from(*score == 0.0);
-                        *score += *weight * saturate(posting.strength);
-                    }
+        let (mut best, mut window) = (Best::new(most), Window::new());
+        let has_speaker = self.lookup.spoken[self.number].iter().any(|docs| !docs.is_empty());
+        let (highest, discounts) =
+            (prior::highest(self.view.scope, self.query, has_speaker), &self.lookup.discounts[self.number]);
+        for (segment, reader) in self.view.segments.iter().enumerate() {
+            let terms = self.lookup.terms.iter();
+            let mut lists: Vec<_> = terms
+                .flat_map(|term| term.postings[self.number][segment].iter().map(|list| (term.weight, list, 0)))
+                .collect();
+            while let Some(&first) = lists.iter().filter_map(|(_, list, done)| list.docs.get(*done)).min() {
+                for (weight, list, done) in &mut lists {
+                    let inside = *done..*done + list.docs[*done..].partition_point(|doc| doc - first < WINDOW as DocId);
+                    let (docs, times) = (&list.docs[inside.clone()], &list.times[inside]);
+                    window.gains.clear();
+                    window
+                        .gains
+                        .extend(docs.iter().zip(times).map(|(&doc, &times)| times as f32 * discounts.of(reader, doc)));
+                    // Apart from the lookups, the divisions are done several at a time.
+                    window.gains.iter_mut().for_each(|gain| *gain = *weight * saturate(*gain * list.share));
+                    window.add(docs);
+                    *done += docs.len();
                 }
-                for &doc in &matched[..count] {
-                    let (at, score) = (At { segment, doc }, std::mem::take(&mut scores[(doc - first) as usize]));
+                window.drain(|doc, score| {
                     if score * highest > best.floor
-                        && let score = score * self.prior(at)
+                        && let (at, score) = (At { segment, doc }, score * self.prior(At { segment, doc }))
                         && score > best.floor
                         && self.allows(at)
                     {
                         best.offer(score, at);
                     }
-                }
+                });
             }
         }
         best.into_passages()
+    }
+}
+
+/// The scores of documents that lie less than [`WINDOW`] apart.
+struct Window {
+    scores: Box<[f32; WINDOW]>,
+    /// The first `count` are those that have a score.
+    scored: Vec<DocId>,
+    count: usize,
+    gains: Vec<f32>,
+}
+
+impl Window {
+    fn new() -> Self {
+        Self { scores: Box::new([0.0; WINDOW]), scored: vec![0; WINDOW + 1], count: 0, gains: Vec::new() }
+    }
+
+    /// Adds each of the gains to its document's score.
+    fn add(&mut self, docs: &[DocId]) {
+        let mut count = self.count;
+        for (&doc, gain) in docs.iter().zip(&self.gains) {
+            let score = &mut self.scores[doc as usize % WINDOW];
+            // Written without a branch, which would be mispredicted half of the time.
+            self.scored[count] = doc;
+            count += usize::from(*score == 0.0);
+            *score += gain;
+        }
+        self.count = count;
+    }
+
+    fn drain(&mut self, mut visit: impl FnMut(DocId, f32)) {
+        for &doc in &self.scored[..std::mem::take(&mut self.count)] {
+            visit(doc, std::mem::take(&mut self.scores[doc as usize % WINDOW]));
+        }
     }
 }
 
