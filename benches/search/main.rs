@@ -15,7 +15,7 @@ use common::{compare, median, note, scratch, time};
 use dreamstore::{
     Actor, Change, Commit, Store, StoreExt, Workspace,
     embed::{Embedder, LocalModel},
-    search::{Filter, Pattern},
+    search::{Filter, Pattern, Search},
     transcript::Event,
 };
 use fts5::{Fts5, query};
@@ -59,6 +59,7 @@ async fn notes() {
 
     let theirs = their_median(fts5.unwrap());
     let find = async |run| assert_eq!(search.find(&query(run), &all, 10).await.unwrap().len(), 10);
+    warm(&search).await;
     let settled = median(QUERIES, find).await;
     compare("top 10 of those, with snippets", settled, "FTS5", theirs);
     let mut times = Vec::new();
@@ -85,8 +86,16 @@ async fn events() {
     let (search, all) = (store.search().await.unwrap(), Filter::default());
     search.refresh().await.unwrap();
     let theirs = their_median(Fts5::build(dir.path().join("fts5.db"), texts.into_iter()));
+    warm(&search).await;
     let ours = median(QUERIES, async |run| assert_eq!(search.find(&query(run), &all, 10).await.unwrap().len(), 10));
     compare("top 10 of 100,000 events of 300 bytes", ours.await, "FTS5", theirs);
+}
+
+/// Brings the index into RAM, as FTS5's is, with other queries than those that are timed.
+async fn warm(search: &Search) {
+    for run in QUERIES..QUERIES * 30 {
+        search.find(&query(run), &Filter::default(), 10).await.unwrap();
+    }
 }
 
 fn their_median(fts5: Fts5) -> std::time::Duration {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::ToSpan;
 use tantivy::Term;
 
-use super::query::Word;
+use super::query::{Part, Word};
 use crate::{
     Result,
     search::{
@@ -53,7 +53,7 @@ pub fn of_spelling(word: &str, stem: &str, segment: &Segment) -> Vec<Form> {
 /// Those, with the headings that hold it.
 pub fn of_word(word: &Word, segment: &Segment, scope: Scope) -> Vec<Form> {
     let mut forms = of_spelling(&word.text, &word.stem, segment);
-    if scope == Scope::Notes {
+    if scope == Scope::Notes && word.part == Part::Subject {
         forms.push(Form { matches: false, ..Form::text(&inherited(&word.stem), NEARLY) });
     }
     forms

@@ -112,7 +112,7 @@ impl Lookup {
         let mut absent = Vec::new();
         for word in words {
             let mut postings = self.read(|segment, scope| postings::of_word(segment, scope, word))?;
-            if holding(&postings) < LEAST_TO_STAND_ALONE {
+            if word.part == Part::Subject && holding(&postings) < LEAST_TO_STAND_ALONE {
                 let related = self.read(|segment, _| postings::of_forms(segment, &forms::related(word, segment)?))?;
                 postings
                     .iter_mut()

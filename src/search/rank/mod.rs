@@ -122,7 +122,9 @@ fn trust_in_words(lookup: &Lookup, top: f32, scope: Scope) -> f32 {
     let trust = match scope {
         Scope::Notes => (top / whole / FULL_MATCH).powf(1.5),
         // A turn of a conversation seldom holds all of a question, so there it tells more that the store lacks a word.
-        Scope::Transcripts => (top / whole).min(1.0).sqrt() * lookup.rarity_of(u64::MAX).min(whole) / whole,
+        Scope::Transcripts => {
+            (top / whole).min(1.0).sqrt() * lookup.terms.iter().map(|term| term.rarity).sum::<f32>() / whole
+        }
     };
     trust.clamp(LEAST_TRUST, 1.0)
 }

@@ -95,7 +95,7 @@ impl Analyzer {
         }
         analysis.cues |= Cues::of_ending(text);
         add_days(text, signs, &mut analysis.terms);
-        analysis.language = Some(Language::of(common.into_iter())).filter(|&language| language != Language::ENGLISH);
+        analysis.language = foreign_language(&common);
         if let Some(language) = analysis.language {
             words::each(text, Purpose::Text, |word, _| {
                 if words::is_latin(word) && !CommonIn::of(word).text_in(language) {
@@ -146,6 +146,15 @@ impl Word {
             self.term.match_indices('.').for_each(|(at, _)| terms.extend([&version_start(&self.term[..at]), " "]));
         }
     }
+}
+
+/// The language of a passage, unless it is English. One stray "la" does not make a long passage French,
+/// and each language in a segment costs every query a lookup.
+fn foreign_language(words: &[CommonIn]) -> Option<Language> {
+    const MOST_WORDS_TO_A_COMMON_ONE: usize = 12;
+    let language = Some(Language::of(words.iter().copied())).filter(|&language| language != Language::ENGLISH)?;
+    let common = words.iter().filter(|word| word.text_in(language)).count();
+    (common * MOST_WORDS_TO_A_COMMON_ONE >= words.len()).then_some(language)
 }
 
 fn add_days(text: &str, signs: Signs, terms: &mut String) {
