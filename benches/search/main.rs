@@ -59,6 +59,7 @@ async fn notes() {
 
     let theirs = their_median(fts5.unwrap());
     let find = async |run| assert_eq!(search.find(&query(run), &all, 10).await.unwrap().len(), 10);
+    let reading = time(store.memories(Default::default()).count()).await;
     warm(&search).await;
     let settled = median(QUERIES, find).await;
     compare("top 10 of those, with snippets", settled, "FTS5", theirs);
@@ -70,7 +71,6 @@ async fn notes() {
     compare("the same after a write, mean", times.iter().sum::<std::time::Duration>() / QUERIES as u32, "FTS5", theirs);
     compare("the same after a write, median", common::middle(times), "FTS5", theirs);
 
-    let reading = time(store.memories(Default::default()).count()).await;
     let pattern = Pattern::regex(r"needle\d+").unwrap();
     compare("grep them", time(search.grep(&pattern, &all, 10)).await, "reading them", reading);
 }
