@@ -61,6 +61,9 @@ async fn small_talk_and_unrelated_questions_get_nothing() {
     {
         assert_eq!(recall(&session, message).await, "", "{message}");
     }
+    for question in ["What works great?", "what looks good"] {
+        assert!(recall(&open(&store), question).await.contains("reviewers"), "{question}");
+    }
     assert_eq!(recall(&session, "How do bees make honey?").await, "");
     assert!(recall(&open(&store), "Any allergies?").await.contains("shellfish"));
     assert!(recall(&open(&store), "How should I deploy the billing service?").await.contains("make ship"));

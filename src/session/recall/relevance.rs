@@ -12,6 +12,7 @@ use crate::{
 
 /// A longer message is never small talk.
 const MOST_SMALL_TALK_BYTES: usize = 500;
+const QUESTION_WORDS: [&str; 7] = ["what", "when", "where", "which", "who", "why", "how"];
 /// One of this many best hits has to reach the bar.
 const LEADING_HITS: usize = 10;
 /// Memory then knows the subject, and other hits need only this share of the bar.
@@ -25,7 +26,13 @@ pub(super) fn is_small_talk(message: &str) -> bool {
     static WORDS: LazyLock<HashSet<String>> =
         LazyLock::new(|| words::all(include_str!("../text/small-talk.txt")).into_iter().collect());
     let message = message.trim();
-    message.len() <= MOST_SMALL_TALK_BYTES && words::content(message).1.iter().all(|word| WORDS.contains(word))
+    if message.len() > MOST_SMALL_TALK_BYTES {
+        return false;
+    }
+    // "Good job" is small talk, and "What is my job?" is not.
+    let first = words::all(message).into_iter().next().unwrap_or_default();
+    let asks = message.contains(['?', '？']) || QUESTION_WORDS.contains(&first.as_str());
+    words::content(message).1.iter().all(|word| !asks && WORDS.contains(word))
 }
 
 /// Those of `hits` that bear on `message`, in a store of `store_words` words.
