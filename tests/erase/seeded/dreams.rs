@@ -42,12 +42,12 @@ pub fn consolidate() -> Consolidate {
         let text = if MARKER.lines().all(|line| shown.contains(line)) { MARKER } else { "nothing" };
         let quotes = [
             json!({"event": 0, "text": format!("word is {text}")}),
-            json!({"event": 0, "text": "no ".repeat(3) + text}),
+            json!({"event": 0, "text": "no ".repeat(37) + text}),
         ];
         let findings = quotes.map(
             |quote| json!({"kind": "fact", "topic": text, "fact": format!("The word is {text}"), "quotes": [quote]}),
         );
-        let edit = json!({"path": "/word.md", "text": format!("- The word is {text}"), "cite": ["f1"], "why": "because ".repeat(2) + text});
+        let edit = json!({"path": "/word.md", "text": format!("- The word is {text}"), "cite": ["f1"], "why": "because ".repeat(36) + text});
         Ok(if shown.contains("RECORDS") { json!({"findings": findings}) } else { json!({"edits": [edit]}) }.to_string())
     })))
 }
