@@ -117,7 +117,9 @@ impl Command {
                     writeln!(out, "{GOOD}{verb}{GOOD:#} {versions}, {} bytes", pruned.bytes)?;
                     match pruned.kept_for_dreams {
                         0 => Ok(()),
-                        kept => writeln!(out, "Kept {kept} more for dreams that are running or wait for review; see `dreamstore dream list`"),
+                        kept => {
+                            writeln!(out, "Kept {kept} more that a dream may still need; see `dreamstore dream list`")
+                        }
                     }
                 })
             }

@@ -36,7 +36,7 @@ pub struct Pruned {
     pub bytes: u64,
     /// The oldest position that can still be read. A follower from before it has to start again.
     pub horizon: Position,
-    /// Versions that stayed only because a running dream or an open proposal may need them.
+    /// Versions that stayed only because a dream may still need them.
     pub kept_for_dreams: u64,
 }
 
@@ -49,7 +49,7 @@ enum Fate {
 }
 
 /// Drops the history that `retention` does not keep, and frees its space. Whatever was current
-/// when a running dream or an open proposal began, or later, stays.
+/// when a running dream began, or later, stays.
 ///
 /// ```
 /// # use dreamstore::{Actor, StoreExt, backend::MemoryStore, erase::{Retention, prune}};

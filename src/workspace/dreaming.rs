@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{NamedStore, StoreDetails};
-use crate::{Result, backend::Open, dream::Dreams};
+use crate::{Result, Store, backend::Open, dream::Dreams};
 
 /// The name of the store that holds the signs of life of the dreams of store `id`. The first to run
 /// for more than a moment makes it.
@@ -34,12 +34,13 @@ impl NamedStore {
         }))
     }
 
-    /// Saves a dream's result as a new store: a fork from where the dream began, with the proposal
-    /// applied. This store stays as it is.
+    /// Saves a dream's result as a new store: a fork from where the dream began, or from as far back as
+    /// pruning has left, with the proposal applied. This store stays as it is.
     pub async fn save_dream_as(&self, dream: &str, details: impl Into<StoreDetails>) -> Result<NamedStore> {
         let dreams = self.dreams().await?;
         dreams.proposal(dream).await?;
-        let position = dreams.job(dream).await?.base.map(|base| base.position);
+        let horizon = self.status().await?.horizon;
+        let position = dreams.job(dream).await?.base.map(|base| base.position.max(horizon));
         let workspace = &self.parts.workspace;
         let fork = workspace.fork(self.id(), position, details).await?;
         if let Err(error) = dreams.apply_to(dream, Arc::new(fork.clone())).await {

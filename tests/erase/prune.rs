@@ -68,10 +68,11 @@ async fn a_running_dream_and_an_open_proposal_outlast_a_prune() -> dreamstore::R
     let job = dreams.run(&Interrupted(store.clone()), Default::default()).await?;
     assert_eq!(job.error, None);
 
-    prune(&store, newest, Actor::Host).await?;
-    store.save_dream_as(&job.id, "trial").await?;
-    dreams.discard(&job.id).await?;
     assert_eq!(prune(&store, newest, Actor::Host).await?.kept_for_dreams, 0);
-    assert_eq!(store.history("a.md", 10).await?.len(), 1);
+    let trial = store.save_dream_as(&job.id, "trial").await?;
+    dreams.apply(&job.id, &dreamstore::dream::Selection::all()).await?;
+    for store in [store, trial] {
+        assert_eq!(store.read("a.md").await?.text, "# A!\none\ntwo\nthree\nfour\n");
+    }
     Ok(())
 }
