@@ -1,5 +1,7 @@
 //! Where one version holds a needle, and what takes its place.
 
+use percent_encoding::percent_decode_str;
+
 use super::{Erased, Needle, json, needle::Pieces, places::kind_of};
 use crate::{
     Change, Evidence, MemoryPath, Record, Source, Space,
@@ -38,8 +40,9 @@ impl Finding {
                 texts.retain(|text| !(needle.is_loose() && text.is_name));
                 let pieces = if kind.splits_lines { Pieces::Lines } else { Pieces::Cut };
                 let json::Rewritten { text, lines, in_fixed } = json::erase(text, texts, &needle.with_pieces(pieces));
-                let name = transcript.as_deref().or(is_hosts.then(|| path.file_name().trim_end_matches(".json")));
-                let in_path = name.is_some_and(is_in) && !needle.is_loose();
+                let own_name = || percent_decode_str(path.file_name().trim_end_matches(".json")).decode_utf8_lossy();
+                let is_named = transcript.as_deref().map_or_else(|| is_hosts && is_in(&own_name()), is_in);
+                let in_path = is_named && !needle.is_loose();
                 (text, transcript.map(|_| lines), None, kind.fixed.as_ref().filter(|_| in_fixed), in_path)
             }
             (path, _) => {

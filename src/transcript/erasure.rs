@@ -23,6 +23,10 @@ pub(crate) const CHUNKS: RecordKind = RecordKind {
     ..RecordKind::PLAIN
 };
 
+/// These are empty, and named after transcripts. An import makes a missing one again.
+pub(crate) const ROOTS: RecordKind =
+    RecordKind { folder: "system:/transcript-roots/", is_hosts: |_| true, ..RecordKind::PLAIN };
+
 /// Shows `read` the text of each event that can still be read, and counts the events. Fails with
 /// [`Error::NotFound`] unless the transcript is there or was forgotten.
 pub(crate) async fn read_texts(store: &dyn Store, id: &str, mut read: impl FnMut(&str)) -> Result<u64> {

@@ -81,3 +81,18 @@ async fn a_transcripts_details_go_with_it() {
     store.forget_transcript("s1", Actor::Host).await.unwrap();
     assert_gone(dir.path(), MARKER);
 }
+
+#[tokio::test]
+async fn an_id_that_holds_the_text_can_be_erased_once_its_transcript_is_forgotten() {
+    let (dir, _, store) = on_disk().await;
+    let (log, id) = (tempfile::NamedTempFile::new().unwrap(), format!("chat {MARKER}"));
+    let message = serde_json::json!({"role": "user", "content": "Hi."});
+    let line = serde_json::json!({"type": "user", "sessionId": id, "uuid": "u1", "parentUuid": null, "cwd": "/work", "message": message});
+    std::fs::write(&log, line.to_string()).unwrap();
+    store.transcripts().await.unwrap().import([&log]).await.unwrap();
+
+    assert!(!store.erase(&crate::erasure(&id)).await.unwrap().is_complete());
+    store.forget_transcript(&id, Actor::Host).await.unwrap();
+    crate::erase(&store, &id).await;
+    assert_gone(dir.path(), MARKER);
+}
