@@ -41,6 +41,8 @@ async fn pruning_frees_the_space_of_old_and_deleted_notes() {
     store.verify().await.unwrap();
 }
 
+const SAID: &str = "Deploys use make ship.";
+
 /// Prunes the store in the middle of its own run, then reads and edits a note.
 struct Interrupted(dreamstore::NamedStore);
 
@@ -55,7 +57,8 @@ impl dreamstore::dream::Dream for Interrupted {
         let pruned = prune(&self.0, Retention { newest: Some(1), ..Retention::default() }, Actor::Host).await?;
         assert!(pruned.versions == 1 && pruned.kept_for_dreams > 0, "{pruned:?}");
         let text = context.draft().read("a.md").await?.text;
-        context.draft().write("a.md", text + "four\n").await.map(drop)
+        let edit = Change::write("a.md".parse()?, format!("{text}{SAID}\n"));
+        context.draft().change(edit.citing([crate::quote(SAID, SAID, "s1")])).await.map(drop)
     }
 }
 
@@ -64,15 +67,16 @@ async fn a_running_dream_and_an_open_proposal_outlast_a_prune() -> dreamstore::R
     let ((_, store), newest) = (crate::in_memory().await, Retention { newest: Some(1), ..Retention::default() });
     store.write("a.md", "Older.").await?;
     store.write("a.md", "# A\none\ntwo\nthree\n").await?;
+    store.transcripts().await?.append("s1", [dreamstore::transcript::Event::user(SAID)]).await?;
     let dreams = store.dreams().await?;
     let job = dreams.run(&Interrupted(store.clone()), Default::default()).await?;
-    assert_eq!(job.error, None);
+    assert_eq!((job.error, job.summary.map(|summary| summary.held)), (None, Some(0)));
 
     assert_eq!(prune(&store, newest, Actor::Host).await?.kept_for_dreams, 0);
     let trial = store.save_dream_as(&job.id, "trial").await?;
     dreams.apply(&job.id, &dreamstore::dream::Selection::all()).await?;
     for store in [store, trial] {
-        assert_eq!(store.read("a.md").await?.text, "# A!\none\ntwo\nthree\nfour\n");
+        assert_eq!(store.read("a.md").await?.text, format!("# A!\none\ntwo\nthree\n{SAID}\n"));
     }
     Ok(())
 }
