@@ -1,12 +1,13 @@
 use std::sync::Arc;
 
 use dreamstore::{
-    NamedStore, Prefix, Source, StoreExt,
+    Actor, NamedStore, Prefix, Source, StoreExt,
     dream::{Check, JobStatus, Limits, Options, RequiredFacts, Review, Wiki},
     history,
     links::Graph,
     model::Request,
     testing::ScriptedModel,
+    transcript::Event,
 };
 use serde_json::{Value, json};
 
@@ -231,4 +232,55 @@ async fn blame_gives_the_brief_and_a_quote_for_each_part_of_a_line() {
     let blamed = history::blame(&bed.store, "acme.md").await.unwrap().remove(0);
     assert_eq!(blamed.reason.as_deref(), Some("Terms"));
     assert_eq!(Vec::from_iter(blamed.evidence.iter().map(|each| each.quote.as_str())), passages);
+}
+
+#[tokio::test]
+async fn a_reverted_wiki_is_built_again_and_its_index_says_what_it_covers() {
+    let bed = Bed::with(&[]).await;
+    let wiki = Wiki::new(model(|request| copy(request, &["Term"])), Arc::new(contracts(&bed).await));
+    let options = Options { instructions: "Notice periods".into(), auto_apply: true, ..Options::default() };
+    let job = bed.dreams.run(&wiki, options.clone()).await.unwrap();
+    let built = bed.notes().await;
+    assert_eq!(built["/MEMORY.md"], "- [Index](index.md) — Notice periods. Pages: acme.md; birch.md; cobalt.md\n");
+    bed.dreams.revert(&job.id, Actor::user("ada")).await.unwrap();
+    assert!(bed.notes().await.is_empty());
+    bed.dreams.run(&wiki, options).await.unwrap();
+    assert_eq!(bed.notes().await, built);
+}
+
+#[tokio::test]
+async fn the_end_of_a_long_transcript_is_read() {
+    let bed = Bed::with(&[]).await;
+    let source = bed.workspace.create("talks").await.unwrap();
+    let events = (0..2100).map(|_| Event::user("Hm.")).chain([Event::user("Term: notice is 45 days.")]);
+    source.transcripts().await.unwrap().append("long", events).await.unwrap();
+    let model = ScriptedModel::new(|request| {
+        let answer = match material(request).contains("- session:long#2000:") {
+            true => json!({ "tasks": [{ "page": "notice.md", "read": ["session:long#2000"] }] }),
+            false if plan(request).is_some() => json!({ "tasks": [] }),
+            false => copy(request, &["Term"]),
+        };
+        Ok(answer.to_string())
+    });
+    let transcripts = source.transcripts().await.unwrap();
+    bed.apply(&Wiki::new(Arc::new(model), Arc::new(source)).with_transcripts(transcripts)).await;
+    assert!(bed.text("notice.md").await.contains("45 days"));
+}
+
+#[tokio::test]
+async fn the_planner_weighs_pages_and_each_writer_knows_of_the_others() {
+    let bed = Bed::with(&[("acme.md", "Our own page on Acme.\n")]).await;
+    let model = Arc::new(ScriptedModel::new(|request| {
+        let task = |name: &str, weight| json!({ "page": format!("on-{name}"), "read": [format!("/{name}"), "wiki:/acme.md"], "weight": weight });
+        let tasks = json!({ "tasks": [task("acme.md", 10), task("birch.md", 1), task("cobalt.md", 1)] });
+        Ok(plan(request).map_or(json!({ "edits": [] }), |_| tasks).to_string())
+    }));
+    bed.apply(&Wiki::new(model.clone(), Arc::new(contracts(&bed).await)).share(0.4).rounds(1)).await;
+    let requests = model.requests();
+    assert!(material(&requests[0]).contains("/acme.md: 22 bytes"), "{}", material(&requests[0]));
+    let shown = |name| material(requests[1..].iter().find(|request| page(request) == name).unwrap());
+    let room = |name| shown(name).split("grow by ").nth(1).unwrap().split(' ').next().unwrap().parse::<u32>().unwrap();
+    assert!(room("/on-acme.md") > 5 * room("/on-birch.md"));
+    let for_birch = shown("/on-birch.md");
+    assert!(for_birch.contains("/on-cobalt.md") && for_birch.contains("Our own page on Acme."), "{for_birch}");
 }

@@ -42,7 +42,7 @@ impl Context {
     /// The first thousand of those, from the index.
     #[cfg(feature = "search")]
     pub(in crate::dream) async fn indexed_notes_that_expire(&self) -> Result<BTreeSet<MemoryPath>> {
-        let mut hits = self.search.find("expires", &Filter::notes(Prefix::root()), MOST_EXPIRING).await?;
+        let mut hits = self.best_notes("expires", MOST_EXPIRING).await?;
         hits.retain(|hit| hit.snippet.to_lowercase().contains(expiry::OPENING));
         Ok(paths(hits).collect())
     }
@@ -50,7 +50,14 @@ impl Context {
     /// The paths of the stored notes that best match `query`.
     #[cfg(feature = "search")]
     pub(in crate::dream) async fn related_notes(&self, query: &str, most: usize) -> Result<Vec<MemoryPath>> {
-        Ok(paths(self.search.find(query, &Filter::notes(Prefix::root()), most).await?).collect())
+        Ok(paths(self.best_notes(query, most).await?).collect())
+    }
+
+    #[cfg(feature = "search")]
+    async fn best_notes(&self, query: &str, most: usize) -> Result<Vec<Hit>> {
+        let request =
+            crate::search::Request::new(query).filter(Filter::notes(Prefix::root())).limit(most).each_note_once();
+        Ok(self.search.find_with(&request).await?.hits)
     }
 
     /// The links as the draft has them now.

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use futures_util::{FutureExt, TryStreamExt};
 
 use super::{
-    LEAST_GROWTH, MOST_GROWTH, OFFERED,
+    LEAST_GROWTH, OFFERED,
+    budget::{self, USUAL_WEIGHT},
     log::{self, Log},
     planner::{MOST_TASKS, Task},
     sources::{self, Sources},
@@ -44,6 +45,7 @@ pub(super) struct Build<'d> {
     pub sources: &'d Sources,
     pub log: Log,
     pub budget: u64,
+    pub source_bytes: u64,
     /// The budget has kept a source from being read.
     pub cramped: bool,
 }
@@ -75,19 +77,28 @@ impl Build<'_> {
             let chosen = tasks.iter().flat_map(|task| &task.read).any(|name| unseen.contains(name));
             tasks.truncate(affordable);
             (self.log.settled, self.log.leads) = (tasks.is_empty(), Vec::new());
-            // A planner that is short of room may leave out sources that it would want.
+            // Sources that the planner chose none of count as seen, unless it lacked the room to choose them.
             passed_over = !unseen.is_empty() && !chosen && !cramped;
             if passed_over {
                 self.log.seen.extend(unseen.iter().cloned());
             }
         }
-        // Later rounds need room too, the more so while sources are unread.
-        let claimants = tasks.len().max(unseen.len()).max(1) as u64;
-        let per_source = (left / 4 * 3 / claimants).saturating_sub(PAGE_OVERHEAD).clamp(LEAST_GROWTH, MOST_GROWTH);
-        let most = (left / tasks.len().max(1) as u64).saturating_sub(PAGE_OVERHEAD).min(MOST_GROWTH);
-        let work = tasks.iter().enumerate().map(|(number, task)| {
-            let unread = task.read.iter().filter(|name| unseen.contains(name)).count().max(1) as u64;
-            self.work(format!("{round}/{number}"), &graph, task, (per_source * unread).min(most) as usize).boxed()
+        let mut pages = Vec::new();
+        for task in &tasks {
+            let mut bytes = 0;
+            for name in task.read.iter().filter(|name| !self.log.seen.contains(*name)) {
+                bytes += self.sources.size_of(name).await?;
+            }
+            pages.push((task.weight, bytes));
+        }
+        self.log.read_bytes += pages.iter().map(|(_, bytes)| bytes).sum::<u64>();
+        let has_more =
+            unseen.len() == OFFERED || unseen.iter().any(|name| tasks.iter().all(|task| !task.read.contains(name)));
+        let other_bytes = if has_more { self.source_bytes.saturating_sub(self.log.read_bytes) } else { 0 };
+        let allowances =
+            budget::allowances(&pages, left.saturating_sub(PAGE_OVERHEAD * tasks.len() as u64), other_bytes);
+        let work = tasks.iter().zip(allowances).enumerate().map(|(number, (task, allowance))| {
+            self.work(format!("{round}/{number}"), &graph, task, &tasks, allowance as usize).boxed()
         });
         let reports = context.in_parallel(&format!("Round {}", round + 1), work.collect()).await?;
         let advanced = reports.iter().any(|report| report.finished || !report.crowded_out);
@@ -114,7 +125,7 @@ impl Build<'_> {
             {
                 let read = sources.into_iter().flatten().map(|path| path.to_string()).collect();
                 let brief = "Sources of this page have changed or are gone. Make it agree with them.".into();
-                tasks.push(Task { page, brief, read, search: Vec::new(), absorbs: Vec::new() });
+                tasks.push(Task { page, brief, read, search: Vec::new(), absorbs: Vec::new(), weight: USUAL_WEIGHT });
             }
         }
         Ok(tasks)
@@ -177,6 +188,52 @@ impl Build<'_> {
             self.context.establish(&Established { written, ..Established::default() });
             draft.change(Change::write(index, format!("# Index\n\n{text}")).because("List every page")).await?;
         }
+        self.say_what_it_covers(&text).await?;
         Tidy.dream(self.context).await
+    }
+
+    /// Gives `MEMORY.md` a line that leads to the index page, and names the pages whose `entries` that lists.
+    async fn say_what_it_covers(&self, entries: &str) -> Result<()> {
+        const START: &str = "- [Index](index.md)";
+        const MOST_TITLE_BYTES: usize = 600;
+        let Some(old) =
+            self.context.text_to_edit(&index_path()).await?.filter(|old| !entries.is_empty() && !is_pinned(old))
+        else {
+            return Ok(());
+        };
+        let (titles, mut room) = (
+            Vec::from_iter(entries.lines().filter_map(|entry| Some(entry.strip_prefix("- [")?.split_once("](")?.0))),
+            MOST_TITLE_BYTES,
+        );
+        let named: Vec<_> = titles
+            .iter()
+            .copied()
+            .take_while(|title| crate::dream::context::spend(&mut room, title.len() + 2))
+            .collect();
+        let more = if named.len() < titles.len() {
+            format!(" and {} more", titles.len() - named.len())
+        } else {
+            String::new()
+        };
+        let purpose = Some(one_line(self.context.instructions().trim()).replace(['[', ']'], ""))
+            .filter(|purpose| (1..=300).contains(&purpose.len()));
+        let line = format!(
+            "{START} — {}Pages: {}{more}",
+            purpose.map_or(String::new(), |purpose| format!("{}. ", purpose.trim_end_matches('.'))),
+            named.join("; ")
+        );
+        let (ours, others): (Vec<_>, Vec<_>) = old.split_inclusive('\n').partition(|line| line.starts_with(START));
+        let written = ours.into_iter().chain([line.as_str()]).map(String::from).collect();
+        self.context.establish(&Established { written, ..Established::default() });
+        let text = if old.lines().any(|had| had == line) {
+            old.clone()
+        } else {
+            with_lines_added(&others.concat(), [line.as_str()])
+        };
+        self.context
+            .draft()
+            .change(Change::write(index_path(), text).because("Say what the wiki covers"))
+            .await
+            .map(drop)
     }
 }

@@ -13,6 +13,12 @@ const MOST_ENTRIES: usize = 30;
 pub(super) struct Log {
     /// The sources that were read or passed over.
     pub seen: BTreeSet<String>,
+    /// Each build's job, with the sources that it was the first to see.
+    #[serde(default)]
+    pub builds: Vec<(String, BTreeSet<String>)>,
+    /// The size of the sources that were read.
+    #[serde(default)]
+    pub read_bytes: u64,
     pub pages: Vec<Citations>,
     /// What recent tasks did, oldest first.
     pub entries: Vec<String>,
@@ -36,6 +42,18 @@ pub(super) struct Stale {
 }
 
 impl Log {
+    /// What a reverted build read is unread again, even if later builds stand.
+    pub async fn forget_reverted_builds(&mut self, context: &crate::dream::Context) -> Result<()> {
+        for (job, sources) in std::mem::take(&mut self.builds) {
+            if context.was_reverted(&job).await? {
+                (self.seen, self.settled) = (&self.seen - &sources, false);
+            } else {
+                self.builds.push((job, sources));
+            }
+        }
+        Ok(())
+    }
+
     pub fn record(&mut self, entry: String) {
         self.entries.push(entry);
         self.entries.drain(..self.entries.len().saturating_sub(MOST_ENTRIES));

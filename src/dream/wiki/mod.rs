@@ -3,6 +3,7 @@
 //! In each round a planner gives pages to workers, one owner to a page, and the workers read,
 //! search and write side by side.
 
+mod budget;
 mod build;
 mod log;
 mod planner;
@@ -93,7 +94,10 @@ impl Dream for Wiki {
         let source_bytes = context.once("size", self.sources.bytes(enough)).await?;
         let (log, budget) =
             (context.recall(LOG).await?.unwrap_or_default(), least.max((source_bytes as f64 * share) as u64));
-        let mut build = Build { context, model: &*self.model, sources: &self.sources, log, budget, cramped: false };
+        let mut build =
+            Build { context, model: &*self.model, sources: &self.sources, log, budget, source_bytes, cramped: false };
+        build.log.forget_reverted_builds(context).await?;
+        let seen_before = build.log.seen.clone();
         let reads = context.read_counts().await?;
         let mut rechecked = false;
         for round in 0..self.rounds {
@@ -121,6 +125,8 @@ impl Dream for Wiki {
         if build.cramped && !self.sources.unseen(&build.log.seen, 1).await?.is_empty() {
             context.remark("Some sources stay unread for lack of room; build again with a larger share");
         }
+        let seen_now = &build.log.seen - &seen_before;
+        build.log.builds.extend((!seen_now.is_empty()).then(|| (context.id().to_owned(), seen_now)));
         context.keep(LOG, &build.log)
     }
 
@@ -129,7 +135,7 @@ impl Dream for Wiki {
         let unseen = self.sources.unseen(&log.seen, OFFERED * self.rounds).await?;
         let mut bytes = 0;
         for name in &unseen {
-            bytes += self.sources.read(name).await?.iter().map(|passage| passage.text.len() as u64).sum::<u64>();
+            bytes += self.sources.size_of(name).await?;
         }
         let calls = (unseen.len() + log.stale(&self.sources, &BTreeMap::new()).await?.len() + self.rounds) as u64;
         Ok(Estimate { calls, tokens: calls * 2000 + bytes / 2 })

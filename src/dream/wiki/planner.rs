@@ -4,10 +4,18 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::build::{Build, index_page};
+use super::{
+    budget::{MOST_WEIGHT, USUAL_WEIGHT},
+    build::{Build, index_page},
+};
 use crate::{
-    Listing, MemoryPath, Result, StoreExt,
-    dream::{answer::list, context::spend, index_path, is_pinned, lines::one_line},
+    Listing, MemoryPath, Result, Store, StoreExt,
+    dream::{
+        answer::{Index, list},
+        context::spend,
+        index_path, is_pinned,
+        lines::one_line,
+    },
     links::{FrontMatter, Graph},
     text::{clip, tokens},
 };
@@ -23,6 +31,13 @@ pub(super) struct Task {
     pub read: Vec<String>,
     pub search: Vec<String>,
     pub absorbs: Vec<MemoryPath>,
+    /// How much of its sources it should keep, beside other pages.
+    #[serde(default = "usual_weight")]
+    pub weight: u64,
+}
+
+fn usual_weight() -> u64 {
+    USUAL_WEIGHT
 }
 
 #[derive(Deserialize)]
@@ -41,6 +56,7 @@ struct Asked {
     search: Vec<String>,
     #[serde(deserialize_with = "list")]
     absorbs: Vec<String>,
+    weight: Option<Index>,
 }
 
 impl Build<'_> {
@@ -56,15 +72,18 @@ impl Build<'_> {
         let room = prompt.room;
         let mut previews = Vec::new();
         for name in unseen {
-            let text: String =
-                self.sources.read(name).await?.iter().take(2).map(|passage| clip(&passage.text, 2000)).collect();
-            previews.push(format!("{name}: {}", clip(FrontMatter::of(&text).body.trim(), 160)));
+            let passages = self.sources.read(name).await?;
+            let text = context.mask(&passages.iter().take(2).map(|passage| passage.text.as_str()).collect::<String>());
+            let bytes: usize = passages.iter().map(|passage| passage.text.len()).sum();
+            previews.push(format!("{name}: {bytes} bytes. {}", clip(FrontMatter::of(&text).body.trim(), 160)));
         }
+        let pages = context.draft().list(&Listing::default()).await?.into_iter();
+        let pages = pages.filter_map(|head| Some(format!("{}: {} bytes", head.path?, head.content_size_bytes?)));
         let folders = self.sources.notes.browse(&Listing { limit: 200, ..Listing::default() }, 1).await?.items;
         let folders = folders.iter().map(|item| item.path().to_owned()).filter(|path| path.ends_with('/'));
         let missing = graph.dead_links().into_iter().map(|dead| format!("{} (from {})", dead.target, dead.from));
         let sections: [(&str, usize, Vec<String>); 6] = [
-            ("PAGES OF THE WIKI", 3, graph.pages().map(ToString::to_string).collect()),
+            ("PAGES OF THE WIKI", 3, pages.collect()),
             ("MISSING PAGES", 16, missing.collect()),
             ("LEADS", 16, self.log.leads.clone()),
             ("RECENT WORK", 8, self.log.entries.iter().rev().cloned().collect()),
@@ -99,7 +118,7 @@ impl Build<'_> {
 /// Keeps the tasks whose pages nobody else has.
 fn assign(answer: Answer) -> (Vec<Task>, Vec<String>) {
     let (mut tasks, mut faults, mut owned) = (Vec::new(), Vec::new(), HashSet::from([index_path(), index_page()]));
-    for Asked { page, brief, mut read, mut search, absorbs } in answer.tasks.into_iter().take(MOST_TASKS) {
+    for Asked { page, brief, mut read, mut search, absorbs, weight } in answer.tasks.into_iter().take(MOST_TASKS) {
         let pages = [&page].into_iter().chain(absorbs.iter().take(8)).map(|page| page.parse::<MemoryPath>());
         match pages.collect::<Result<Vec<_>>>() {
             Ok(mut pages) if pages.iter().all(|page| !owned.contains(page)) => {
@@ -112,6 +131,7 @@ fn assign(answer: Answer) -> (Vec<Task>, Vec<String>) {
                     read,
                     search,
                     absorbs: pages,
+                    weight: weight.map_or(USUAL_WEIGHT, |Index(weight)| (weight as u64).clamp(1, MOST_WEIGHT)),
                 });
             }
             Ok(_) => faults.push(format!("The task for {page} has a page that is another task's, or is kept for you")),

@@ -7,13 +7,16 @@ use futures_util::TryStreamExt;
 use crate::{
     Error, Evidence, Prefix, Result, Source, Store, StoreExt,
     dream::gate::{Weight, weigh},
-    search::{Address, Filter, Search},
-    transcript::{Event, Transcripts},
+    search::{Address, Request, Search},
+    transcript::{Event, Role, Transcripts},
 };
 
 /// What a transcript's name starts with; a note's is its path.
 const SESSION: &str = "session:";
-const MOST_EVENT_BYTES: usize = 4000;
+/// A longer transcript is several sources: `session:ID`, then `session:ID#500` from that event, and so on.
+const EVENTS_IN_A_PART: u64 = 500;
+/// How much of a tool's input or output is shown.
+const MOST_TOOL_BYTES: usize = 1500;
 
 #[derive(Clone)]
 pub(super) struct Sources {
@@ -51,7 +54,13 @@ impl Sources {
         }
         if let Some(transcripts) = self.transcripts.as_ref().filter(|_| names.len() < most) {
             let sessions = transcripts.list().await?.into_iter();
-            names.extend(sessions.map(|info| format!("{SESSION}{}", info.id)).filter(|name| !seen.contains(name)));
+            let parts = sessions.flat_map(|info| {
+                let starts = (0..info.events).step_by(EVENTS_IN_A_PART as usize);
+                starts.map(move |start| {
+                    if start == 0 { format!("{SESSION}{}", info.id) } else { format!("{SESSION}{}#{start}", info.id) }
+                })
+            });
+            names.extend(parts.filter(|name| !seen.contains(name)));
         }
         names.truncate(most);
         Ok(names)
@@ -69,20 +78,38 @@ impl Sources {
                     origin: origin(source, None, false),
                 }]);
             };
-            let events = transcripts.read(session, ..2000).await?;
-            let call = |at: usize| events[..at].iter().rev().find(|call| events[at].answers(call));
-            Ok((0..events.len()).filter_map(|at| passage(session, &events[at], call(at))).collect())
+            let part =
+                session.rsplit_once('#').and_then(|(session, start)| Some((session, start.parse::<u64>().ok()?)));
+            let (session, start) =
+                part.filter(|(_, start)| *start > 0 && start % EVENTS_IN_A_PART == 0).unwrap_or((session, 0));
+            let (events, mut passages) =
+                (transcripts.read(session, start..start.saturating_add(EVENTS_IN_A_PART)).await?, Vec::new());
+            for (at, event) in events.iter().enumerate() {
+                let call = match events[..at].iter().rfind(|call| event.answers(call)) {
+                    Some(call) => Some(call.clone()),
+                    None => transcripts.call_of(session, event).await?,
+                };
+                passages.extend(passage(session, event, call.as_ref()));
+            }
+            Ok(passages)
         };
         match passages.await {
-            Err(Error::NotFound(_) | Error::InvalidPath { .. } | Error::Invalid(_)) => Ok(Vec::new()),
+            Err(Error::NotFound(_) | Error::InvalidPath { .. } | Error::Invalid(_) | Error::Damaged { .. }) => {
+                Ok(Vec::new())
+            }
             passages => passages,
         }
+    }
+
+    /// The size of the source called `name`.
+    pub async fn size_of(&self, name: &str) -> Result<u64> {
+        Ok(self.read(name).await?.iter().map(|passage| passage.text.len() as u64).sum())
     }
 
     /// The best matches for `query`, each whole.
     pub async fn find(&self, query: &str, most: usize) -> Result<Vec<Passage>> {
         let mut passages = Vec::new();
-        for hit in self.search.find(query, &Filter::default(), most).await? {
+        for hit in self.search.find_with(&Request::new(query).limit(most).each_note_once()).await?.hits {
             match (hit.address, &self.transcripts) {
                 (Address::Note { path, .. }, _) => passages.extend(self.read(path.as_str()).await?),
                 (Address::Event { session, number, .. }, Some(transcripts)) => {
@@ -121,7 +148,12 @@ fn passage(session: &str, event: &Event, call: Option<&Event>) -> Option<Passage
     let source = Source::Event { session: session.into(), event: event.id.clone() };
     Some(Passage {
         name: format!("{SESSION}{session} ({})", event.role),
-        text: crate::text::clip(&event.text, MOST_EVENT_BYTES).into(),
+        text: if weight == Weight::Said && event.role != Role::ToolCall {
+            &event.text
+        } else {
+            crate::text::clip(&event.text, MOST_TOOL_BYTES)
+        }
+        .into(),
         origin: origin(source, event.time, weight == Weight::ToolOutput),
     })
 }

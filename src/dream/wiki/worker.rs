@@ -20,6 +20,8 @@ use crate::{
 };
 
 const WORK: &str = include_str!("work.md");
+/// Starts the name of a page of the wiki, which a source's path may also be.
+const WIKI_PAGE: &str = "wiki:";
 const MOST_TURNS: usize = 12;
 /// How often a worker may ask for more than it was given.
 const MOST_ASKS: usize = 3;
@@ -60,13 +62,25 @@ enum Material {
 }
 
 impl Build<'_> {
-    pub(super) async fn work(&self, key: String, graph: &Graph, task: &Task, mut allowance: usize) -> Result<Report> {
+    pub(super) async fn work(
+        &self,
+        key: String,
+        graph: &Graph,
+        task: &Task,
+        round: &[Task],
+        mut allowance: usize,
+    ) -> Result<Report> {
         let (context, mut report) = (self.context, Report::default());
         let prompt = context.prompt(self.model, &format!("{WORK}{EDITING}"), include_str!("work.json")).await?;
         let room = prompt.room;
         let (mut waiting, mut asks) = (self.fetch(graph, &task.read, &task.search, room).await?, 0);
         for turn in 0..MOST_TURNS {
             let mut editor = self.editor(&prompt, graph, task, allowance).await?;
+            let beside = round
+                .iter()
+                .filter(|other| other.page != task.page)
+                .map(|other| format!("{} ({})", other.page, clip(&other.brief, 80)));
+            editor.say(&format!("PLANNED BESIDE YOURS {}", clip(&beside.collect::<Vec<_>>().join("; "), room / 6)));
             let read = self.fill(&mut editor, &mut waiting).await?;
             let answer = context.once_some(&format!("{key}/{turn}"), editor.ask(&format!("Write {}", task.page))).await;
             if let Err(Error::ContextWindow(cause)) = &answer {
@@ -153,8 +167,11 @@ impl Build<'_> {
     ) -> Result<VecDeque<Material>> {
         let mut material = VecDeque::new();
         for name in read.iter().take(40) {
-            let passages = self.sources.read(name).await?;
-            let page = graph.pages().find(|page| page.as_str() == name).filter(|_| passages.is_empty());
+            let passages = if name.starts_with(WIKI_PAGE) { Vec::new() } else { self.sources.read(name).await? };
+            let page = graph
+                .pages()
+                .find(|page| page.as_str() == name.strip_prefix(WIKI_PAGE).unwrap_or(name))
+                .filter(|_| passages.is_empty());
             material.extend(page.cloned().map(Material::Page));
             // With an id on every line, a third of the room in bytes always fits beside the page.
             let parts: Vec<_> = passages.iter().flat_map(|passage| split(passage, room / 3)).collect();
