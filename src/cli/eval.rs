@@ -33,9 +33,15 @@ impl Command {
         let rows = evaluation.run(if self.only.is_empty() { &Condition::ALL } else { &self.only }).await?;
         drop(progress);
         app.show(&rows, |out| {
-            writeln!(out, "{STRONG}{:<30} {:>9} {:>10}{STRONG:#}", "Condition", "Score", "Tokens")?;
-            rows.iter().try_for_each(|Row { name, right, total, tokens, .. }| {
-                writeln!(out, "{name:<30} {:>9} {tokens:>10}", format!("{right}/{total}"))
+            writeln!(
+                out,
+                "{STRONG}{:<30} {:>9} {:>6} {:>9} {:>10}{STRONG:#}",
+                "Condition", "Score", "Stale", "Invented", "Tokens"
+            )?;
+            rows.iter().try_for_each(|Row { name, right, total, tokens, stale, invented, .. }| {
+                let [stale, invented] =
+                    [stale, invented].map(|count| count.map_or(String::new(), |count| count.to_string()));
+                writeln!(out, "{name:<30} {:>9} {stale:>6} {invented:>9} {tokens:>10}", format!("{right}/{total}"))
             })
         })
     }

@@ -21,11 +21,22 @@ pub(super) async fn run(evaluation: &Evaluation, conditions: &[Condition]) -> Re
     }
     let mut rows = Vec::new();
     if conditions.iter().any(|condition| *condition != Condition::Search) {
-        let tokens =
-            super::dream(&wiki, &Wiki::new(evaluation.model.clone(), Arc::new(source.clone())), PURPOSE).await?;
+        let tokens = super::dream(
+            &wiki,
+            &Wiki::new(evaluation.model.clone(), Arc::new(source.clone())),
+            super::for_purpose(PURPOSE),
+        )
+        .await?;
         let facts = contracts::facts(&contracts);
         let (total, missed) = (facts.0.len(), facts.score(&wiki).await?.misses.len());
-        rows.push(Row { name: "Documents: facts in the wiki", right: total - missed, total, tokens });
+        rows.push(Row {
+            name: "Documents: facts in the wiki",
+            right: total - missed,
+            total,
+            tokens,
+            stale: None,
+            invented: None,
+        });
     }
     let answer_all = |condition| {
         let (name, stores) = match condition {
@@ -35,7 +46,7 @@ pub(super) async fn run(evaluation: &Evaluation, conditions: &[Condition]) -> Re
         };
         let contracts = &contracts;
         async move {
-            let mut row = Row { name, right: 0, total: evaluation.questions, tokens: 0 };
+            let mut row = Row::new(name, evaluation.questions);
             for (question, answer) in (0..row.total).map(|number| contracts::question(contracts, number)) {
                 let session =
                     Session::new(stores.iter().map(|store| store.mount(Access::ReadOnly).without_transcripts()))?;

@@ -19,7 +19,7 @@ pub(super) async fn run(evaluation: &Evaluation, condition: Condition) -> Result
         Condition::Memory => "Learning: memory",
         _ => "Learning: memory and dreams",
     };
-    let mut row = Row { name, right: 0, total: evaluation.questions, tokens: 0 };
+    let mut row = Row::new(name, evaluation.questions);
     let (shop, store) = (Shop::generate(evaluation.seed)?, Workspace::open("memory://").await?.create("notes").await?);
     for number in 0..row.total {
         let mount = store.mount(Access::ReadWrite).instructions(PURPOSE).without_transcripts();
@@ -34,7 +34,9 @@ pub(super) async fn run(evaluation: &Evaluation, condition: Condition) -> Result
             agent.tell(&format!("{verdict} The answer is {}.", question.answer)).await?;
             store.transcripts().await?.append(session.id(), std::mem::take(&mut agent.events)).await?;
             if condition == Condition::Dreams && number % 2 == 1 {
-                row.tokens += super::dream(&store, &Consolidate::new(evaluation.model.clone()), PURPOSE).await?;
+                row.tokens +=
+                    super::dream(&store, &Consolidate::new(evaluation.model.clone()), super::for_purpose(PURPOSE))
+                        .await?;
             }
         }
         row.tokens += agent.tokens;

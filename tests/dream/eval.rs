@@ -7,7 +7,10 @@ use dreamstore::{
 };
 use serde_json::{Value, json};
 
-use crate::{common::cli::Cli, script::material};
+use crate::{
+    common::cli::Cli,
+    script::{events, is_reading, lines, material},
+};
 
 async fn right(conditions: &[Condition], turn: impl Fn(&Request) -> Value + Send + Sync + 'static) -> Vec<usize> {
     let model = Arc::new(ScriptedModel::new(move |request| Ok(turn(request).to_string())));
@@ -50,7 +53,27 @@ async fn only_an_agent_that_knows_the_quirks_scores_and_only_memory_carries_them
 #[tokio::test]
 async fn a_model_that_guesses_scores_nothing_in_any_condition() {
     let guess = |_: &Request| json!({ "answer": "Alderon, or 42" });
-    assert_eq!(right(&Condition::ALL, guess).await, [0; 7]);
+    assert_eq!(right(&Condition::ALL, guess).await, [0; 9]);
+}
+
+/// Files all that a person states, and never removes a line.
+fn hoarder(request: &Request) -> Value {
+    if is_reading(request) {
+        let said = events(request).filter(|(_, role, text)| *role == "user" && !text.ends_with('?'));
+        return json!({ "findings": Vec::from_iter(said.map(|(at, _, text)| json!({ "fact": text, "from": [at] }))) });
+    }
+    let findings: Vec<_> = lines(request).map(|(id, _)| id).filter(|id| id.starts_with('f')).collect();
+    json!({ "edits": [{ "path": "all.md", "text": findings.join("\n") }] })
+}
+
+#[tokio::test]
+async fn a_history_counts_what_a_hoarder_keeps_and_what_it_should_have_dropped() {
+    let model = Arc::new(ScriptedModel::new(|request| Ok(hoarder(request).to_string())));
+    let histories = [Condition::ChatHistory, Condition::CodingHistory];
+    for row in (Evaluation { model, questions: 0, seed: 3 }).run(&histories).await.unwrap() {
+        assert!(row.total > 50 && row.right == row.total, "{row:?}");
+        assert!(row.stale > Some(20) && row.invented > Some(0), "{row:?}");
+    }
 }
 
 #[test]
