@@ -95,8 +95,8 @@ pub enum Command {
         /// Only the changes to this file; repeatable
         #[arg(long = "file", value_name = "PATH")]
         files: Vec<MemoryPath>,
-        /// Also the Nth of the held changes; repeatable
-        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        /// Also the Nth entry of `held` in the JSON of `dream show`; repeatable
+        #[arg(long, hide = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
         accept: Vec<u32>,
         /// Save the result as a new store with this name, and leave STORE as it is
         #[arg(long = "as", value_name = "NAME", conflicts_with_all = ["changes", "files", "accept"])]
@@ -155,7 +155,8 @@ impl Command {
                 if schedule.is_none() && !job.estimate {
                     tell_of_wait(&dreams, &*dream).await?;
                 }
-                return job.start(options, schedule).run(app, &store, dreams, &*dream).await;
+                job.start(options, schedule).run(app, &store, dreams, &*dream).await?;
+                return if job.estimate { Ok(()) } else { propose_preferences(app, &store).await };
             }
             Self::Resume { which: Which { store, id }, models, spending } => {
                 let dreams = writing(&store).await?;
@@ -204,10 +205,14 @@ impl Command {
                     ([], None) if !files.is_empty() => Selection::files(files),
                     (_, None) => numbered(changes),
                 };
-                writing(&store).await?.apply(&id, &selection.accepting(accept.iter().map(|n| *n as usize - 1))).await?
+                let dreams = writing(&store).await?;
+                let job = dreams.apply(&id, &selection.accepting(accept.iter().map(|n| *n as usize - 1))).await?;
+                return proposals::tally(app, &dreams, &job).await;
             }
             Self::Reject { which: Which { store, id }, changes, reason } => {
-                writing(&store).await?.reject(&id, &numbered(changes).because(reason)).await?
+                let dreams = writing(&store).await?;
+                let job = dreams.reject(&id, &numbered(changes).because(reason)).await?;
+                return proposals::tally(app, &dreams, &job).await;
             }
             Self::Discard(Which { store, id }) => writing(&store).await?.discard(&id).await?,
             Self::Cancel(Which { store, id }) => writing(&store).await?.cancel(&id).await?,
@@ -223,6 +228,20 @@ async fn tell_of_unread(dreams: &Dreams) -> Outcome {
         output::tell(format!(
             "note: with no --model this only tidies, and will not read the {unread} unread transcripts; \
              add --model claude-code, codex, anthropic:NAME or openai:NAME"
+        ));
+    }
+    Ok(())
+}
+
+/// A project's dream may have learnt what other projects know too.
+async fn propose_preferences(app: &App, store: &str) -> Outcome {
+    if app.reader(store).await?.info().project().is_some()
+        && let Some(job) = app.workspace(dreamstore::backend::Open::Existing).await?.propose_preferences().await?
+    {
+        let (count, personal) = (job.waiting, dreamstore::PERSONAL);
+        output::tell(format!(
+            "note: several projects share {count} preferences; see `dreamstore dream show {personal} {}`",
+            job.id
         ));
     }
     Ok(())

@@ -70,11 +70,16 @@ pub async fn show(app: &App, store: &str, dreams: &Dreams, job: &Job) -> Outcome
         let waiting: Vec<_> = proposal.iter().flat_map(Proposal::waiting).collect();
         if matches!(job.status, JobStatus::Failed | JobStatus::Canceled) {
             writeln!(out, "Next: {}", command("resume", ""))?;
+        } else if let Some(stuck) = waiting.iter().find(|change| matches!(change.state, State::Conflicts { .. })) {
+            writeln!(out, "Next: {}", command("reject", &format!(" --change {}", stuck.number)))?;
         } else if waiting.iter().any(|change| change.state == State::Proposed) {
             writeln!(out, "Next: {}", command("apply", ""))?;
         }
-        match waiting.iter().find(|change| change.state == State::Held).or(waiting.first()).map(|change| change.number)
-        {
+        let is_usable = |change: &&&ProposedChange| match &change.hold {
+            Some(hold) => !matches!(hold.check, Check::Form | Check::Pinned | Check::Secrets),
+            None => change.state == State::Proposed,
+        };
+        match waiting.iter().filter(is_usable).min_by_key(|change| change.hold.is_none()).map(|change| change.number) {
             Some(number) => writeln!(
                 out,
                 "One at a time: {} or {STRONG}reject{STRONG:#}, with {STRONG}--reason{STRONG:#}",
@@ -82,6 +87,19 @@ pub async fn show(app: &App, store: &str, dreams: &Dreams, job: &Job) -> Outcome
             ),
             None => Ok(()),
         }
+    })
+}
+
+/// Where a proposal's changes stand after a decision.
+pub async fn tally(app: &App, dreams: &Dreams, job: &Job) -> Outcome {
+    let mut counts = std::collections::BTreeMap::<_, usize>::new();
+    for change in dreams.proposal(&job.id).await?.changes {
+        *counts.entry(json!(change.state)["is"].as_str().unwrap_or_default().to_owned()).or_default() += 1;
+    }
+    let counts: Vec<_> = counts.iter().map(|(state, count)| format!("{count} {state}")).collect();
+    app.show(job, |out| {
+        headline(out, job)?;
+        if counts.is_empty() { Ok(()) } else { writeln!(out, "Changes: {}", counts.join(", ")) }
     })
 }
 
@@ -116,9 +134,9 @@ fn change(out: &mut dyn Write, change: &ProposedChange) -> io::Result<()> {
         (Action::Delete, _) => write!(out, "; deletes the note")?,
         (Action::MoveFrom(from), _) => write!(out, "; moves it from {from}")?,
         (Action::Edit, []) => {}
-        (Action::Edit, leaders) => write!(out, " {FAINT}with {}{FAINT:#}", numbers(leaders))?,
+        (Action::Edit, leaders) => write!(out, " {FAINT}(goes with {}){FAINT:#}", numbers(leaders))?,
     }
-    writeln!(out, "{}", if change.reworded.is_some() { ", reworded" } else { "" })?;
+    writeln!(out, "{}", if change.reworded.is_some() { " (reworded)" } else { "" })?;
     for (lines, sign, colour) in [(&change.removes[..], '-', BAD), (change.lines(), '+', GOOD)] {
         let mut shown = lines.iter().filter(|line| !line.trim().is_empty());
         shown.try_for_each(|line| writeln!(out, "     {colour}{sign} {}{colour:#}", clean_line(line)))?;
@@ -166,6 +184,9 @@ pub fn losses(app: &App, changes: &[(String, FileChange)]) -> Outcome {
 
 pub fn exchanges(app: &App, exchanges: &[Exchange]) -> Outcome {
     app.show(exchanges, |out| {
+        if exchanges.is_empty() {
+            writeln!(out, "No model calls: it made none, or something that it read has been forgotten.")?;
+        }
         exchanges.iter().try_for_each(|Exchange { time, asked, answer, usage, .. }| {
             writeln!(out, "{FAINT}{}, {} tokens{FAINT:#}", minute(*time), usage.total())?;
             writeln!(out, "{STRONG}{}{STRONG:#}\n{}\n", clean(asked.trim_end()), clean(answer.trim_end()))

@@ -34,6 +34,7 @@ mod jobs;
 mod ledger;
 mod lines;
 mod options;
+pub(crate) mod preferences;
 mod proposal;
 mod refine;
 mod removal;

@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{NamedStore, StoreDetails};
-use crate::{Result, Store, backend::Open, dream::Dreams};
+use super::{NamedStore, StoreDetails, Workspace};
+use crate::{
+    Result, Store,
+    backend::Open,
+    dream::{Dreams, Job, Options, preferences::Preferences},
+};
 
 /// The name of the store that holds the signs of life of the dreams of store `id`. The first to run
 /// for more than a moment makes it.
@@ -48,5 +52,24 @@ impl NamedStore {
             return Err(error);
         }
         Ok(fork)
+    }
+}
+
+impl Workspace {
+    /// Proposes, for the [personal](Self::personal) store, each standing preference that the stores of
+    /// several [projects](Self::projects) have. It calls no model, and the proposal always waits for
+    /// review, since every project will see what it adds. `None` if there is nothing new to propose.
+    pub async fn propose_preferences(&self) -> Result<Option<Job>> {
+        let mut projects = Vec::<(_, Arc<dyn Store>)>::new();
+        for info in self.projects().await? {
+            projects.push((info.name, Arc::new(self.store(&info.id).await?)));
+        }
+        if projects.len() < 2 {
+            return Ok(None);
+        }
+        let personal = self.personal().await?;
+        let dreams = personal.dreams().await?;
+        let Some(found) = Preferences::among(&projects, &personal, &dreams).await? else { return Ok(None) };
+        dreams.run(&found, Options::default()).await.map(Some)
     }
 }

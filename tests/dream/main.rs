@@ -11,6 +11,7 @@ mod eval;
 mod forgetting;
 mod gate;
 mod jobs;
+mod preferences;
 mod proposals;
 mod reading;
 mod review;
