@@ -54,7 +54,9 @@ async fn a_proposal_is_shown_and_nothing_changes() {
     let (_, data) = page(&store, &Options { root: Some("it's here".into()), ..Options::default() }).await;
     let dream = &data["dreams"]["shown"][0];
     assert_eq!((&dream["id"], &dream["state"]), (&json!(job.id), &json!("open")));
-    assert!(dream["files"][0]["hunks"].as_str().unwrap().contains("+- [A](a.md)"));
+    let change = &dream["changes"][0];
+    assert_eq!((&change["number"], &change["status"]), (&json!(1), &json!("proposed")));
+    assert!(change["adds"].to_string().contains("- [A](a.md)"));
     assert_eq!(data["command"], json!([r"dreamstore --root='it'\''s here'", store.id()]));
     assert_eq!(store.status().await.unwrap(), before);
 }

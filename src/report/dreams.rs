@@ -5,14 +5,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::changes::File;
 use crate::{
-    MemoryPath, Operation, Result, Store,
-    dream::{Dreams, FileChange, Held, JobStatus, Loss, Proposal, Review, Summary},
+    Result, Store,
+    dream::{Dreams, JobStatus, Proposal, ProposedChange, Review, Summary},
 };
 
 const MOST_DREAMS: usize = 50;
-const MOST_FILES: usize = 200;
+const MOST_CHANGES: usize = 1000;
 const MOST_BYTES: usize = 3_000_000;
 
 #[derive(Serialize)]
@@ -38,17 +37,19 @@ struct Dream {
 #[derive(Default, Serialize)]
 struct Proposed {
     checks: Vec<(String, usize)>,
-    files: Vec<ProposedFile>,
-    held: Vec<Held>,
+    changes: Vec<Numbered>,
+    /// How many changes there is no room for.
+    left_out: usize,
+    forgotten: Vec<usize>,
     remarks: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct ProposedFile {
+struct Numbered {
     #[serde(flatten)]
-    file: File,
-    losses: Vec<Loss>,
-    kept_in: Vec<MemoryPath>,
+    change: ProposedChange,
+    /// Its state, in words.
+    status: String,
 }
 
 pub(super) async fn gather(store: Arc<dyn Store>) -> Result<List> {
@@ -78,20 +79,24 @@ pub(super) async fn gather(store: Arc<dyn Store>) -> Result<List> {
 
 impl Proposed {
     fn of(proposal: Proposal, allowance: &mut usize) -> Self {
-        let checks = proposal.checks().into_iter().map(|(check, held)| (check.to_string(), held)).collect();
-        let files = proposal.files.into_iter().take(MOST_FILES).map(|file| ProposedFile::of(file, allowance)).collect();
-        Self { checks, files, held: proposal.held.into_iter().take(MOST_FILES).collect(), remarks: proposal.remarks }
-    }
-}
-
-impl ProposedFile {
-    fn of(change: FileChange, allowance: &mut usize) -> Self {
-        let operation = match (&change.base, &change.text) {
-            (None, _) => Operation::Created,
-            (_, None) => Operation::Deleted,
-            _ => Operation::Modified,
+        let checks = proposal.checks().into_iter().map(|(check, faults)| (check.to_string(), faults)).collect();
+        let total = proposal.changes.len();
+        let numbered = proposal
+            .changes
+            .into_iter()
+            .take(MOST_CHANGES)
+            .map(|change| Numbered { status: change.state.to_string(), change });
+        let fits = |change: &Numbered| {
+            let bytes = serde_json::to_vec(change).map_or(usize::MAX, |json| json.len());
+            allowance.checked_sub(bytes).map(|left| *allowance = left).is_some()
         };
-        let file = File::new(operation, change.diff(), Some(change.reason.into()), change.evidence.into(), allowance);
-        Self { file, losses: change.losses, kept_in: change.kept_in }
+        let changes: Vec<_> = numbered.filter(fits).collect();
+        Self {
+            checks,
+            left_out: total - changes.len(),
+            changes,
+            forgotten: proposal.forgotten,
+            remarks: proposal.remarks,
+        }
     }
 }

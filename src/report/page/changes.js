@@ -42,36 +42,41 @@ function changesView(position) {
     more && omitted(`Commits before these ${commits.length} are left out. ${cli("log")} lists them all.`)];
 }
 
-function proposedFile(file, open) {
+function proposedChange({ number: nth, path, action, removes, adds, reworded, reason, evidence, losses, kept_in, follows, hold, state, status }, open) {
+  const written = reworded ?? adds, filled = (texts) => texts.filter((text) => text.trim());
+  const lines = (kind, sign, texts) => filled(texts).map((text) => h(`${kind}.line`, { "data-sign": sign }, text));
+  // What the note itself said is shown already.
+  const quotes = Map.groupBy(evidence.filter((each) => !removes.some((line) => line.trim() === each.quote)), (each) => JSON.stringify([each.source, each.quote]));
   const lost = ({ line, items }) => h("li", h("code", line), items.map((item) => h("span.tag.warn", item)));
-  const title = [fileTitle(file), file.losses.length && h("span.tag.warn", `${count(file.losses.length, "line")} lost`)];
+  const tone = { proposed: "open", applied: "applied", held: "warn", conflicts: "warn" }[state.is] ?? "";
+  const title = [h("span.position", `${nth}`), h("span.path", action.move_from && `${action.move_from.slice(1)} → `, path.slice(1)),
+    h(`span.tag.${tone}`, state.is), action === "delete" && h("span.tag", "deleted"),
+    losses.length && h("span.tag.warn", `${count(losses.length, "line")} lost`), tally(filled(written).length, filled(removes).length)];
   return folded(".file", title, () => [
-    file.reason && h("p.reason", file.reason), diff(file),
-    file.losses.length && h(".losses", h("h3", "Lost: no other note says this"), h("ul", file.losses.map(lost))),
-    file.kept_in.length && h("p.reason", "What it removes is kept in ", file.kept_in.map((path, at) => [at && ", ", noteLink(path)])),
+    status !== state.is && h("p.reason", status),
+    hold && h("p.reason", h("span.tag.warn", hold.check.replace("_", " ")), " ", hold.reason),
+    follows.length ? h("p.reason", `Goes with ${follows.join(", ")}`) : reason && h("p.reason", reason),
+    h(".diff", lines("del", "−", removes), lines("ins", "+", written), !follows.length && [...quotes.values()].map(([first]) => quote(first))),
+    losses.length && h(".losses", h("h3", "Lost: no other note says this"), h("ul", losses.map(lost))),
+    kept_in.length && h("p.reason", "What it removes is kept in ", kept_in.map((path, at) => [at && ", ", noteLink(path)])),
   ], open);
 }
 
-function heldItem({ check, path, reason, adds, removes, evidence }, at) {
-  const lines = (kind, sign, texts) => texts.map((text) => h(`${kind}.line`, { "data-sign": sign }, text));
-  return folded(".file", [h("span.tag.warn", `${at + 1} · ${check.replace("_", " ")}`), path && h("span.path", path.slice(1)), h("span.grow", reason)],
-    () => [h("p.reason", reason), h(".diff", lines("del", "−", removes), lines("ins", "+", adds), evidence.map(quote))]);
-}
-
 function dreamBody(dream, opened) {
-  const { summary, files, held } = dream, total = summary ? summary.created + summary.modified + summary.deleted : 0;
-  const check = ([name, failed]) => h(`li.${failed ? "warn" : "good"}`, failed ? `${name}: ${failed} held` : `✓ ${name}`);
-  const verb = { open: "apply", applied: total && "revert", failed: "resume", canceled: "resume" }[dream.state];
+  const { summary, changes, left_out, forgotten } = dream, first = (state) => changes.find((change) => change.state.is === state);
+  const check = ([name, faults]) => h(`li.${faults ? "warn" : "good"}`, faults ? `✗ ${name} (${faults})` : `✓ ${name}`);
+  const isStopped = ["failed", "canceled"].includes(dream.state);
+  const verb = isStopped ? "resume" : first("proposed") ? "apply" : first("applied") && "revert";
   return [
     dream.error && omitted(dream.error),
     summary && h("ul.checks", { "aria-label": "Checks" }, dream.checks.map(check)),
-    summary && !total && empty("It found nothing to change."),
-    paged(files, 25, (file, at) => proposedFile(file, at < opened)),
-    total > files.length && omitted(`${count(total - files.length, "more file")} left out. See ${cli("dream show", dream.id)}.`),
-    held.length && [h("h3", "Held out by a check"), paged(held, 25, heldItem)],
-    summary?.held > held.length && omitted(`${count(summary.held - held.length, "more held item")} left out.`),
+    summary && !changes.length && !left_out && !forgotten.length && empty("It found nothing to change."),
+    paged(changes, 25, (change, at) => proposedChange(change, at < opened)),
+    left_out && omitted(`${count(left_out, "more change")} left out. See ${cli("dream show", dream.id)}.`),
+    forgotten.length && omitted(`Forgotten with their source: ${forgotten.join(", ")}.`),
     dream.remarks.length && [h("h3", "Noticed and left alone"), paged(dream.remarks, 10, (remark) => h("p.reason", remark))],
     verb && command(cli(`dream ${verb}`, dream.id)),
+    first("held") && command(cli("dream apply", dream.id, "--change", first("held").number)),
   ];
 }
 
