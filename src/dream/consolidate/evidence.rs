@@ -103,7 +103,8 @@ impl Records<'_> {
         grounds.extend(self.sentences_for(&fact, &cited, &quoted));
         grounds.extend(self.sentences_with_values(&fact, &cited, &grounds));
         let text = prose(&fact);
-        let sources: Vec<_> = grounds.iter().map(Ground::statement).chain([Statement::new(self.known, None)]).collect();
+        let sources: Vec<_> =
+            grounds.iter().flat_map(Ground::statements).chain([Statement::new(self.known, None)]).collect();
         if let Some(value) = values::missing(&Statement::new(&text, None), &sources).next() {
             return refuse(
                 format!("“{value}” is not in the events that it names; spell it as they do, or name its event"),
@@ -139,7 +140,10 @@ impl Records<'_> {
 
     fn ground(&self, at: usize, quote: &str) -> Ground {
         let Entry { session, event, weight, .. } = &self.entries[at];
-        Ground::in_event(session, event, quote, *weight)
+        Ground {
+            speaker: records::speaker(&self.entries[at]).map(String::from),
+            ..Ground::in_event(session, event, quote, *weight)
+        }
     }
 
     fn place_of(&self, ground: &Ground) -> Option<usize> {
@@ -205,7 +209,7 @@ impl Records<'_> {
             (self.entries[at].weight != Weight::Said, cited.iter().map(|own| own.abs_diff(at)).min())
         });
         for value in own.values() {
-            let sources: Vec<_> = grounds.iter().chain(&found).map(Ground::statement).collect();
+            let sources: Vec<_> = grounds.iter().chain(&found).flat_map(Ground::statements).collect();
             let is_missing = values::missing(&own, &sources).any(|missing| missing == own.spelling(value));
             if !is_missing
                 || value.is_a_quantity() && sources.iter().any(|source| values::has_rival(source, &own, value))

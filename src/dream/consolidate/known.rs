@@ -19,7 +19,7 @@ const MOST_LINE_BYTES: usize = 400;
 
 /// The tokens that known lines may take beside records of this many.
 pub(super) fn allowance(records: usize) -> usize {
-    (records / 25).max(600)
+    (records / 30).max(500)
 }
 
 /// Those that share most with any one thing that was said, in their notes' own order and under their headings.

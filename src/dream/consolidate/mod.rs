@@ -23,8 +23,8 @@ use super::{Context, Dream, Estimate, index::list_new_in_index, removal::retire_
 use crate::{Error, Result, model::Model};
 
 /// Findings come to about this share of what people said, and of everything else that is shown.
-const FOUND_IN_SAID: f64 = 0.4;
-const FOUND_IN_REST: f64 = 0.02;
+const FOUND_IN_SAID: f64 = 0.2;
+const FOUND_IN_REST: f64 = 0.03;
 
 /// Corrects notes that transcripts contradict, merges duplicates, replaces stale values, turns what
 /// recurs into rules, retires what has expired, and keeps `MEMORY.md` true and within its budget.
@@ -102,7 +102,7 @@ impl Dream for Consolidate {
         let found = (said as f64 * FOUND_IN_SAID + (shown - said) as f64 * FOUND_IN_REST) as usize;
         let notes = writer.size_of_notes().await?;
         let writes = match found.div_ceil(3 * writer.capacity()) {
-            _ if reads == 0 => 0,
+            _ if reads == 0 => usize::from(!plan::changed_notes(context).await?.is_empty()),
             0 | 1 if notes.is_small => 1,
             batches => batches + 2,
         };

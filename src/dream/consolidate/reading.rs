@@ -46,7 +46,7 @@ impl<'d> Reader<'d> {
 
     /// The rest is for what memory already says.
     pub fn room_for_events(&self) -> usize {
-        self.prompt.room - self.prompt.room / 8
+        self.prompt.room - known::allowance(self.prompt.room) - 100
     }
 
     /// `None` if the model's answers could not be used.

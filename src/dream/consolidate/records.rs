@@ -42,16 +42,15 @@ pub(super) fn heading(Entry { session, details, event, .. }: &Entry) -> String {
     let time = event.local_time().map_or(String::new(), |time| time.strftime(" %a %Y-%m-%d %H:%M").to_string());
     let about = Some(details.to_string())
         .filter(|about| !about.is_empty())
-        .map_or(String::new(), |about| format!(" {}", quoted(clip(&about, 200))));
+        .map_or(String::new(), |about| format!(" {}", quoted(clip(&about, 160))));
     format!("SESSION {}{time}{about}\n", quoted(clip(session, 12)))
 }
 
 /// Empty for an event that is not shown.
-pub(super) fn line(number: usize, entry @ Entry { event, shown, weight, .. }: &Entry) -> String {
+pub(super) fn line(number: usize, Entry { event, shown, weight, .. }: &Entry) -> String {
     let Some(text) = shown.as_ref().filter(|_| *weight != Weight::None) else { return String::new() };
     let role = if event.role == Role::Assistant { "agent" } else { event.role.as_str() };
-    let name =
-        event.name.as_deref().or(speaker(entry)).map_or(String::new(), |name| format!(" {}", quoted(clip(name, 60))));
+    let name = event.name.as_deref().map_or(String::new(), |name| format!(" {}", quoted(clip(name, 60))));
     format!("{number} {role}{name}{}: {}\n", if event.is_error { " failed" } else { "" }, quoted(text))
 }
 

@@ -16,12 +16,12 @@ use crate::{
 };
 
 /// Tool traffic may take this share of the bytes of dialogue, beyond a start for each session.
-const SHARE: f32 = 0.12;
-const START_BYTES: isize = 500;
+const SHARE: f32 = 0.06;
+const START_BYTES: isize = 300;
 /// Failures, and what a person stopped, may run this far ahead of that.
-const OVERDRAFT_BYTES: isize = 2000;
+const OVERDRAFT_BYTES: isize = 1200;
 const CALL_BYTES: usize = 240;
-const FAILURE_BYTES: usize = 600;
+const FAILURE_BYTES: usize = 450;
 const RESULT_BYTES: usize = 300;
 const SUPPLIED_BYTES: usize = 1000;
 /// What a line takes beside its text.

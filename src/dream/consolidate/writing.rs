@@ -79,9 +79,9 @@ impl<'d> Writer<'d> {
         Ok(Self { context, prompt: context.prompt(model, &instructions, SCHEMA).await? })
     }
 
-    /// The tokens of findings for one call. Its answer may have to restate them.
+    /// The tokens of findings for one call. Its answer files most of them by their ids.
     pub fn capacity(&self) -> usize {
-        (self.prompt.room / 3).min(self.prompt.answer * 3 / 4)
+        (self.prompt.room / 2).min(self.prompt.answer * 2)
     }
 
     /// Returns the findings that could not be written down.
@@ -94,7 +94,9 @@ impl<'d> Writer<'d> {
         let capacity = self.capacity();
         let all: Vec<_> = (0..findings.len()).collect();
         let few = findings.iter().map(Finding::tokens).sum::<usize>() <= capacity;
-        if let (Notes { is_small: true, paths: notes, .. }, true) = (self.size_of_notes().await?, few) {
+        if let Notes { is_small: true, paths: notes, .. } = self.size_of_notes().await?
+            && few
+        {
             let batch = [Batch { findings: all.clone(), notes }];
             match self.run("all", Task::Everything, findings, &batch).await?[..] {
                 [Fate::Written] => return Ok(Vec::new()),
@@ -115,7 +117,7 @@ impl<'d> Writer<'d> {
     pub async fn size_of_notes(&self) -> Result<Notes> {
         let heads = self.context.draft().list(&Listing { limit: SMALL_STORE_NOTES + 1, ..Listing::default() }).await?;
         let bytes: usize = heads.iter().map(|head| head.content_size_bytes.unwrap_or(0) as usize * 9 / 8 + 40).sum();
-        let most = 2 * SMALL_STORE_TOKENS.min(self.prompt.room * 2 / 3);
+        let most = 2 * SMALL_STORE_TOKENS.min(self.prompt.room / 2);
         let is_small = heads.len() <= SMALL_STORE_NOTES && bytes <= most;
         Ok(Notes { bytes: bytes.min(most), is_small, paths: heads.into_iter().filter_map(|head| head.path).collect() })
     }

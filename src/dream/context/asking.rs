@@ -145,7 +145,7 @@ impl Context {
         let reply =
             given(limits.reply).unwrap_or(capacity.reply.map_or(USUAL_TOKENS, |most| most.min(MOST_REPLY_TOKENS)));
         let working = given(limits.window).unwrap_or(window.unwrap_or(USUAL_TOKENS).min(MOST_WORKING_TOKENS));
-        let answer = (working / 4).min(16_000).min(reply) as usize;
+        let answer = (working / 5).min(16_000).min(reply) as usize;
         let room = (working as usize).saturating_sub(answer + REPAIR_TOKENS + tokens(&system));
         if room < 1500 {
             return Err(Error::Invalid(
@@ -184,9 +184,14 @@ impl Prompt<'_> {
 }
 
 impl Conversation<'_> {
+    /// Marks it as the sequel to one that was answered, so that an answer which fails loses only itself.
+    pub fn continued(self) -> Self {
+        Self { is_answered: true, ..self }
+    }
+
     /// Takes an answer that cannot be read as none, without asking again.
     pub fn without_retries(self) -> Self {
-        Self { retries: 0, is_answered: true, ..self }
+        Self { retries: 0, ..self.continued() }
     }
 
     /// Adds a turn, which the log calls `about`.
