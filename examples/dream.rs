@@ -26,11 +26,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         Event::tool_result("1", "make: *** No rule to make target 'deploy'.").failed(true),
         Event::user("We replaced that with make ship. And never ship on a Friday."),
     ];
-    store
-        .transcripts()
-        .await?
-        .append("monday", conversation.map(|event| event.at("2026-05-04T09:00:00Z".parse().ok())))
-        .await?;
+    store.transcripts().await?.append("monday", conversation).await?;
 
     let bar = indicatif::ProgressBar::no_length();
     let shown = bar.clone();
