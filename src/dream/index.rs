@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use crate::{
     Change, MemoryPath, Result, StoreExt,
     dream::{
-        Context, TOOL_OUTPUT_MARK, index_path, is_pinned,
+        Context, TOOL_OUTPUT_MARK,
+        gate::Established,
+        index_path, is_pinned,
         lines::{Kind, outline, with_lines_added},
     },
     links::{FrontMatter, Graph, is_markdown, relative},
@@ -31,7 +33,7 @@ pub(super) async fn list_in_index(context: &Context, graph: &Graph, mut pages: V
     pages.retain(|page| is_markdown(page) && !page.as_str().contains("/."));
     // A page of contents comes first, since it may list the others.
     pages.sort_by_key(|page| !is_contents(page));
-    let (mut added, mut left_out) = (0, 0);
+    let (mut added, mut left_out) = (Vec::new(), 0);
     for page in pages {
         if listed.contains(page) || index.contains(&format!("`{}`", &page.as_str()[1..])) {
             continue;
@@ -40,7 +42,8 @@ pub(super) async fn list_in_index(context: &Context, graph: &Graph, mut pages: V
             let Some(note) = context.note(page).await? else { continue };
             let longer = with_entry(&index, page, &note.text);
             if context.budget().holds(&longer) {
-                (index, added) = (longer, added + 1);
+                index = longer;
+                added.push(entry(&path, page, &note.text));
                 if is_contents(page) {
                     follow(graph, page, &mut listed);
                 }
@@ -52,8 +55,11 @@ pub(super) async fn list_in_index(context: &Context, graph: &Graph, mut pages: V
     if left_out > 0 {
         context.remark(format!("{left_out} notes are not in the index, which is full or pinned"));
     }
-    if added > 0 {
-        draft.change(Change::write(path, index).because("List notes that the index did not lead to")).await?;
+    if !added.is_empty() {
+        let why = "List notes that the index did not lead to";
+        let reasons = added.into_iter().map(|line| (line, why.into())).collect();
+        context.establish(&Established { reasons, ..Established::default() });
+        draft.change(Change::write(path, index).because(why)).await?;
     }
     Ok(())
 }

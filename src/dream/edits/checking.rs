@@ -22,6 +22,9 @@ use crate::{
 
 const MOST_EDITS: usize = 400;
 const MOST_REPAIRS: usize = 2;
+/// A repair of a longer request is shown only the lines that have this share of a refused line's words.
+const MOST_BYTES_TO_REPEAT: usize = 6000;
+const WORDS_IN_COMMON: f32 = 0.3;
 
 /// The edits of one conversation so far.
 #[derive(Default)]
@@ -44,7 +47,7 @@ impl Editor<'_> {
     pub(in crate::dream) async fn ask(&self, task: &str) -> Result<Option<Outcome>> {
         let notes: Vec<_> = self.notes.iter().map(|shown| format!("{}={}", shown.id, shown.note.path)).collect();
         let material = self.prompt.context.mask(&format!("{}{}", self.material, self.refusals().await?));
-        let mut conversation = self.prompt.start(format!("{task} {}", notes.join(" ")), material);
+        let mut conversation = self.prompt.start(format!("{task} {}", notes.join(" ")), material.clone());
         let Some(Answer { mut edits, rest }) = conversation.answer("edits").await? else { return Ok(None) };
         let (mut work, mut last_faults) = (Work::default(), String::new());
         for repairs in 0.. {
@@ -54,7 +57,11 @@ impl Editor<'_> {
                 break;
             }
             let repair = self.prompt.context.mask(&include_str!("repair.md").replace("{faults}", &faults));
-            conversation.say(format!("Repair {} edits", faults.lines().count()), repair);
+            let about = format!("Repair {} edits", faults.lines().count());
+            match self.excerpt(&material, &refused) {
+                Some(excerpt) => conversation = self.prompt.start(about, format!("{excerpt}\n{repair}")).continued(),
+                None => conversation.say(about, repair),
+            }
             let Some(Answer { edits: repaired, .. }) = conversation.answer("edits").await? else { break };
             (edits, last_faults) = (repaired, faults);
         }
@@ -87,10 +94,13 @@ impl Editor<'_> {
             context.establish(&work.established);
             changes = context.judge(&work.files).await?;
         }
-        work.passed = passing(&changes).into_iter().cloned().collect();
+        let earlier = std::mem::replace(&mut work.passed, passing(&changes).into_iter().cloned().collect());
         self.keep_only_passed(work);
         refused.extend(changes.into_iter().filter(|change| change.hold.is_some()));
-        let answered: Vec<_> = work.passed.iter().chain(&refused).collect();
+        let is_new = |change: &&ProposedChange| {
+            earlier.iter().all(|old| (&old.adds, &old.removes) != (&change.adds, &change.removes))
+        };
+        let answered: Vec<_> = work.passed.iter().filter(is_new).chain(&refused).collect();
         work.held.retain(|earlier| !answered.iter().any(|later| takes_over(later, earlier)));
         work.held.extend(refused.iter().cloned());
         Ok(refused)
@@ -249,6 +259,27 @@ impl Editor<'_> {
             edit.adds = if adds.iter().all(|line| line.trim().is_empty()) { Vec::new() } else { adds };
             edit.removes = removes;
         }
+    }
+
+    /// The part of a long request that the `refused` changes are about. `None` if they need all of it.
+    fn excerpt(&self, material: &str, refused: &[ProposedChange]) -> Option<String> {
+        let needs_room =
+            refused.iter().any(|change| change.hold.as_ref().is_some_and(|hold| hold.check == Check::Budget));
+        if material.len() <= MOST_BYTES_TO_REPEAT || needs_room {
+            return None;
+        }
+        let subjects: Vec<_> = refused
+            .iter()
+            .flat_map(|change| change.adds.iter().chain(&change.removes))
+            .map(|line| Subject::of(&prose(line)))
+            .collect();
+        let is_near = |text: &str| {
+            let line = Subject::of(text);
+            subjects.iter().any(|subject| !subject.is_empty() && subject.covered_by(&line) >= WORDS_IN_COMMON)
+        };
+        let is_kept =
+            |line: &&str| line.split_once("| ").is_none_or(|(_, text)| text.starts_with('#') || is_near(text));
+        Some(material.lines().filter(is_kept).flat_map(|line| [line, "\n"]).collect())
     }
 
     /// A line for each refused change that the model may be able to put right.

@@ -11,6 +11,7 @@ use crate::{
 const MOST_SOURCES: usize = 6;
 /// A quote of so few words, such as "yes, do that", takes its meaning from the others.
 const WORDS_OF_ASSENT: f32 = 2.0;
+const CHARS_OF_ASSENT: usize = 12;
 
 /// A finding, a sentence, or a line of a note.
 #[derive(Clone, Default)]
@@ -113,16 +114,32 @@ pub(in crate::dream) fn cite(line: &str, candidates: &[&Citable]) -> Vec<Ground>
                 .collect::<Vec<_>>(),
         );
     }
-    grounds
+    let is_inside = |inner: &Ground, outer: &Ground| {
+        inner.quote() != outer.quote()
+            && inner.evidence.source == outer.evidence.source
+            && outer.quote().contains(inner.quote())
+    };
+    grounds.iter().filter(|ground| !grounds.iter().any(|other| is_inside(ground, other))).cloned().collect()
 }
 
 /// Those of a source's quotes that are about this line, since a finding may state several things.
 fn own_quotes<'c>(own: &Statement, said: &Subject, citable: &'c Citable) -> Vec<&'c Ground> {
+    let mut given = vec![false; own.values().len()];
     let is_own = |ground: &&Ground| {
         let (bearing, words) = (Bearing::of(own, std::slice::from_ref(ground)), Subject::of(ground.quote()));
         let is_dated = ground.statement().values().iter().any(|value| value.is_a_day());
-        bearing.gives.contains(&true)
-            || !bearing.has_rival && (said.shared(&words) > 0 || is_dated || words.len() <= WORDS_OF_ASSENT)
+        let is_needed = bearing
+            .gives
+            .iter()
+            .zip(&mut given)
+            .fold(false, |needed, (gives, given)| needed | (*gives && !std::mem::replace(given, true)));
+        is_needed
+            || !bearing.has_rival
+                && (bearing.gives.contains(&true)
+                    || said.shared(&words) > 0
+                    || is_dated
+                    || words.len() <= WORDS_OF_ASSENT
+                    || ground.quote().chars().count() <= CHARS_OF_ASSENT)
     };
     let own: Vec<_> = citable.grounds.iter().filter(is_own).collect();
     if own.is_empty() { citable.grounds.iter().take(2).collect() } else { own }
@@ -132,6 +149,9 @@ fn own_quotes<'c>(own: &Statement, said: &Subject, citable: &'c Citable) -> Vec<
 pub(super) fn cite_against(line: &str, cited: &[&Citable]) -> Vec<Ground> {
     let said = Subject::of(&prose(line));
     let best = cited.iter().map(|citable| (said.shared(&citable.subject()), citable)).max_by_key(|(shared, _)| *shared);
-    let best = best.filter(|(shared, _)| *shared > 0 || cited.len() == 1).map(|(_, citable)| citable);
-    best.into_iter().flat_map(|citable| &citable.grounds).map(|ground| ground.for_line(line)).collect()
+    // Words may not show which it is, and whoever settles that needs them all.
+    let about_it = best
+        .filter(|(shared, _)| *shared > 0)
+        .map_or(&cited[..cited.len().min(MOST_SOURCES)], |(_, citable)| std::slice::from_ref(citable));
+    about_it.iter().flat_map(|citable| &citable.grounds).map(|ground| ground.for_line(line)).collect()
 }

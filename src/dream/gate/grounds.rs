@@ -19,6 +19,8 @@ pub(in crate::dream) struct Ground {
     pub evidence: Evidence,
     /// The speaker's own day, from which "tomorrow" counts.
     pub day: Option<Date>,
+    /// The speaker's name, which a line may give in place of "I".
+    pub speaker: Option<String>,
 }
 
 impl Ground {
@@ -27,7 +29,7 @@ impl Ground {
         let (source, tool_output) =
             (Source::Event { session: session.into(), event: event.id.clone() }, weight == Weight::ToolOutput);
         let evidence = Evidence { line: String::new(), quote: quote.into(), source, said_at: event.time, tool_output };
-        Self { evidence, day: event.local_day() }
+        Self { evidence, day: event.local_day(), speaker: event.name.clone().filter(|_| event.role == Role::User) }
     }
 
     pub fn quote(&self) -> &str {
@@ -38,16 +40,21 @@ impl Ground {
         Statement::new(self.quote(), self.day)
     }
 
+    /// The quote, and who said it.
+    pub fn statements(&self) -> impl Iterator<Item = Statement<'_>> {
+        [self.statement()].into_iter().chain(self.speaker.as_deref().map(|name| Statement::new(name, None)))
+    }
+
     /// The same quote, for `line`.
     pub fn for_line(&self, line: &str) -> Self {
-        Self { evidence: Evidence { line: line.trim().into(), ..self.evidence.clone() }, day: self.day }
+        Self { evidence: Evidence { line: line.trim().into(), ..self.evidence.clone() }, ..self.clone() }
     }
 }
 
 impl From<Evidence> for Ground {
     /// For a quote that the store already holds, and so has passed the gate before.
     fn from(evidence: Evidence) -> Self {
-        Self { day: evidence.said_at.map(|time| Offset::UTC.to_datetime(time).date()), evidence }
+        Self { day: evidence.said_at.map(|time| Offset::UTC.to_datetime(time).date()), evidence, speaker: None }
     }
 }
 

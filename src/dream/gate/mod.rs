@@ -89,10 +89,8 @@ impl Gate {
 
     /// A quote as it was found, or as it is if it has not been looked for.
     pub fn ground(&self, evidence: &Evidence) -> Ground {
-        let known =
-            self.known.lock().quotes.get(&(evidence.source.clone(), evidence.quote.clone())).map(|ground| ground.day);
-        let ground = Ground::from(evidence.clone());
-        Ground { day: known.unwrap_or(ground.day), ..ground }
+        let known = self.known.lock().quotes.get(&(evidence.source.clone(), evidence.quote.clone())).cloned();
+        known.map_or_else(|| evidence.clone().into(), |known| Ground { evidence: evidence.clone(), ..known })
     }
 
     /// The submission as numbered changes, each passed or held.

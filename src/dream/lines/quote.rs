@@ -142,8 +142,24 @@ pub(in crate::dream) fn widen(text: &str, quote: Range<usize>) -> &str {
 
 /// The parts of a sentence that can each state something.
 pub(in crate::dream) fn clauses(text: &str) -> Vec<&str> {
-    const SEAMS: [&str; 14] =
-        [", ", "; ", " — ", " and ", " but ", " und ", " aber ", " y ", " pero ", " et ", " mais ", "，", "；", "、"];
+    const SEAMS: [&str; 16] = [
+        ", ",
+        "; ",
+        " — ",
+        " and ",
+        " but ",
+        " so ",
+        " because ",
+        " und ",
+        " aber ",
+        " y ",
+        " pero ",
+        " et ",
+        " mais ",
+        "，",
+        "；",
+        "、",
+    ];
     let mut parts: Vec<_> = sentences(text).map(|sentence| &text[sentence]).collect();
     for seam in SEAMS {
         parts = parts.into_iter().flat_map(|part| part.split(seam)).collect();

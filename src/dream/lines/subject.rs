@@ -45,11 +45,14 @@ enum Case {
 pub(in crate::dream) struct Subject {
     words: Vec<Word>,
     keys: HashSet<String>,
+    /// Its sentences may start with a verb that changes with the speaker, as Spanish ones do.
+    is_foreign: bool,
 }
 
 impl Subject {
     pub fn of(text: &str) -> Self {
         let (language, mut subject) = (words::content(text).0, Self::default());
+        subject.is_foreign = language != words::Language::ENGLISH;
         let key = |stem: String| {
             if stem.contains(|c: char| c.is_ascii_digit()) { stem } else { stem.chars().take(KEY_CHARS).collect() }
         };
@@ -119,7 +122,11 @@ impl Subject {
     /// The words that `other` lacks.
     pub fn without(&self, other: &Self) -> Self {
         let words: Vec<_> = self.words.iter().filter(|word| !other.has(word)).cloned().collect();
-        Self { keys: words.iter().flat_map(|word| word.keys.iter().cloned()).collect(), words }
+        Self {
+            keys: words.iter().flat_map(|word| word.keys.iter().cloned()).collect(),
+            words,
+            is_foreign: self.is_foreign,
+        }
     }
 
     /// How many different words the two have in common. Three characters in a row are one word.
@@ -150,7 +157,7 @@ impl Subject {
         self.swaps(other).any(|cases| match cases {
             (Case::Name, Case::Name) => true,
             (Case::Lower, _) | (_, Case::Lower) => false,
-            _ => is_alike,
+            _ => is_alike && !(self.is_foreign || other.is_foreign),
         })
     }
 
@@ -219,7 +226,22 @@ impl<T: AsRef<str>> FromIterator<T> for Subject {
 
 /// Whether `text` has a word such as "not", "never" or "without".
 pub(in crate::dream) fn is_negated(text: &str) -> bool {
-    let text = text.to_lowercase().replace('’', "'");
+    // These make an offer or join clauses, and deny nothing.
+    const IDIOMS: [&str; 12] = [
+        "要不",
+        "不过",
+        "不如",
+        "不错",
+        "差不多",
+        "是不是",
+        "特别",
+        "别的",
+        "ませんか",
+        "ないか",
+        "なくては",
+        "なければ",
+    ];
+    let text = IDIOMS.iter().fold(text.to_lowercase().replace('’', "'"), |text, idiom| text.replace(idiom, " "));
     let words: HashSet<_> = text.split(|c: char| !c.is_alphanumeric() && c != '\'').collect();
     let is_unspaced = |word: &str| word.starts_with(|first| first >= '\u{3005}');
     include_str!("negations.txt")

@@ -188,7 +188,9 @@ impl<'n> Groups<'n> {
                         .any(|quote| quotes_of(line).contains(quote) || *quote == line.text.trim());
                     let (share, is_near) = (subject.covered_by(&subjects[&other]), added.binary_search(&other).is_ok());
                     let is_only = Some(other) == in_its_place && (gone.len() == 1 || line.kind != Kind::Claim);
-                    let fits = is_quoted || is_only || share >= if is_near { 0.3 } else { 0.6 };
+                    let fits = is_quoted && share > 0.0
+                        || is_only && (is_quoted || quotes_of(line).is_empty())
+                        || share >= if is_near { 0.3 } else { 0.6 };
                     let is_same_kind = line.states_something() == self.new[other].states_something();
                     let bonus = f32::from(u8::from(is_quoted))
                         + 0.2 * f32::from(u8::from(is_near) + u8::from(Some(other) == in_its_place));

@@ -107,7 +107,6 @@ pub fn dates(text: &str) -> Vec<(Range<usize>, Date)> {
 }
 
 /// Whether `word` names a month, or marks one.
-#[allow(dead_code)]
 pub fn is_month(word: &str) -> bool {
     let tokens = Tokens::of(word);
     tokens.len() == 1 && ["month", "short-month", "month-mark"].iter().any(|kind| tokens.word(0, kind).is_some())

@@ -123,7 +123,7 @@ fn with_units<'n>(numbers: &'n [Number], units: &'n [&'static str]) -> impl Iter
 /// A hyphen after a word or number joins or gives a range, and one before a space starts a list item.
 fn sign(tokens: &Tokens, at: usize) -> (usize, bool) {
     let follows_word =
-        tokens.is_glued(at) && (tokens.is_alphanumeric(at - 1) || "-%日号点時月年".contains(tokens.text(at - 1)));
+        tokens.is_glued(at) && (tokens.is_alphanumeric(at - 1) || "-.%日号点時月年".contains(tokens.text(at - 1)));
     match tokens.word(at, "minus") {
         Some((end, _)) => (end, true),
         None if tokens.text(at) == "-" && tokens.is_glued(at + 1) && !follows_word => (at + 1, true),

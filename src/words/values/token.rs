@@ -78,7 +78,7 @@ impl<'t> Tokens<'t> {
             self.tokens.iter().zip(common()).any(|(token, word)| token.text.len() > 1 && word.text_in(language));
         self.language = if is_cyrillic { Some("ru") } else { is_told.then(|| language.label()) };
         // Words such as "once" and "due" are numbers in other languages, so those are tried only if the text may be in one.
-        let labels = if is_told { vec![language.label()] } else { vec!["any", "de", "es"] };
+        let labels = if self.language == Some("any") { vec!["any"] } else { vec![language.label(), "de", "es"] };
         for number in labels.into_iter().flat_map(|label| text2num::find_numbers(words.iter(), &speller(label), 0.0)) {
             if let Some(first) = self.tokens.get_mut(number.start).filter(|first| first.kind == Kind::Word) {
                 first.spelled.get_or_insert((number.end.max(number.start + 1), number.value));

@@ -46,7 +46,7 @@ pub fn rests_on_tool_output(line: &str, grounds: &[&Ground]) -> bool {
     }
     let (text, [doubted_words, trusted_words]) =
         (prose(line), [&doubted, &trusted].map(|some| Subject::from_iter(some.iter().map(|ground| ground.quote()))));
-    let (said, sources) = (Subject::of(&text), Vec::from_iter(trusted.iter().map(|ground| ground.statement())));
+    let (said, sources) = (Subject::of(&text), Vec::from_iter(trusted.iter().flat_map(|ground| ground.statements())));
     let unvouched = said.without(&trusted_words);
     unvouched.covered_by(&doubted_words) * unvouched.len() >= WORDS_FROM_TOOL * said.len()
         || values::missing(&Statement::new(&text, None), &sources).next().is_some()

@@ -20,7 +20,8 @@ const DAYS_FOR_NOW: i64 = 30;
 /// What is wrong with the values of `line`, given its quotes.
 pub fn check(line: &str, grounds: &[&Ground]) -> Option<Hold> {
     let text = prose(line);
-    let (own, sources) = (Statement::new(&text, None), Vec::from_iter(grounds.iter().map(|ground| ground.statement())));
+    let (own, sources) =
+        (Statement::new(&text, None), Vec::from_iter(grounds.iter().flat_map(|ground| ground.statements())));
     let holds = own.values().iter().filter_map(|value| check_one(&text, &own, value, &sources));
     let holds = holds.chain(undated(&own, grounds)).chain(check_expiry(line, grounds, &sources));
     holds.min_by_key(|hold| hold.unsure)
@@ -109,7 +110,10 @@ fn is_said_of_another(text: &str, own: &Statement, value: &Found, sources: &[Sta
         let subject = Subject::of_claim(giver.text());
         let fits_better = |rival: &&Statement| {
             let theirs = Subject::of_claim(rival.text());
-            near.without(&subject).shared(&theirs) > 0
+            // What was said on an earlier day has simply been replaced, unless the new words name someone else.
+            let is_replaced = rival.day() < giver.day() && !subject.without(&line).has_a_capital();
+            !is_replaced
+                && near.without(&subject).shared(&theirs) > 0
                 && near.without(&theirs).shared(&subject) == 0
                 && has_rival(rival, own, value)
         };
