@@ -129,3 +129,18 @@ async fn a_first_dream_can_start_small() {
     bed.dreams.run(&Consolidate::new(faithful()), options).await.unwrap();
     assert_eq!(Vec::from_iter(bed.dreams.unread().await.unwrap().into_iter().map(|span| span.session)), ["s1"]);
 }
+
+#[tokio::test]
+async fn the_dot_of_a_day_does_not_cut_a_quote() {
+    let bed = Bed::with(&[]).await;
+    let said = "Dafür fahren wir 11.–13. September nach Triest.";
+    bed.record("s", 21, [Event::user(format!("Danke. {said}"))]).await;
+    let model = ScriptedModel::new(|request| {
+        let finding = json!({ "fact": "Fahren vom 2026-09-11 bis 2026-09-13 nach Triest.", "from": [0] });
+        let edit = json!({ "path": "reisen.md", "text": "f1" });
+        Ok(json!({ "findings": if is_reading(request) { vec![finding] } else { vec![] }, "edits": [edit] }).to_string())
+    });
+    let (_, proposal) = bed.propose(&Consolidate::new(Arc::new(model))).await;
+    assert!(proposal.passed(), "{:?}", proposal.held);
+    assert!(proposal.changes.iter().flat_map(|change| &change.evidence).any(|each| each.quote.contains(said)));
+}

@@ -5,7 +5,11 @@
 use serde_json::json;
 
 use super::chunks::Entry;
-use crate::{dream::gate::Weight, text::clip, transcript::Role};
+use crate::{
+    dream::gate::Weight,
+    text::clip,
+    transcript::{Details, Role},
+};
 
 /// The `wanted` entries that are shown, each under its place in the list. A result follows its call,
 /// in whatever order they were logged.
@@ -40,7 +44,9 @@ pub(super) fn render(entries: &[Entry], wanted: impl Fn(usize) -> bool) -> Strin
 /// With the time on the speaker's own clock.
 pub(super) fn heading(Entry { session, details, event, .. }: &Entry) -> String {
     let time = event.local_time().map_or(String::new(), |time| time.strftime(" %a %Y-%m-%d %H:%M").to_string());
-    let about = Some(details.to_string())
+    // A whole path would put its owner's home folder in the notes.
+    let directory = details.directory.as_ref().and_then(|path| path.rsplit(['/', '\\']).next()).map(String::from);
+    let about = Some(Details { directory, ..Details::clone(details) }.to_string())
         .filter(|about| !about.is_empty())
         .map_or(String::new(), |about| format!(" {}", quoted(clip(&about, 160))));
     format!("SESSION {}{time}{about}\n", quoted(clip(session, 12)))

@@ -119,7 +119,13 @@ fn ends_sentence(before: &str, after: &str) -> bool {
     let is_day = last.split('.').all(|part| part.parse::<u8>().is_ok())
         && (earlier.is_empty() || earlier.ends_with(',') || BEFORE_DAYS.contains(&earlier.as_str()));
     let goes_on = after.trim_start().starts_with(|next: char| next.is_ascii_digit()) && last.len() <= 4;
-    !(before.ends_with('.') && (is_day || goes_on || ABBREVIATIONS.contains(&last.as_str())))
+    let is_before_month =
+        last.rsplit(|c: char| !c.is_ascii_digit()).next().is_some_and(|day| day.parse::<u8>().is_ok())
+            && after
+                .split_whitespace()
+                .next()
+                .is_some_and(|next| crate::words::values::is_month(next.trim_end_matches(['.', ','])));
+    !(before.ends_with('.') && (is_day || is_before_month || goes_on || ABBREVIATIONS.contains(&last.as_str())))
 }
 
 /// The words of `text` at `quote`, with as many around them as are needed to read them alone.

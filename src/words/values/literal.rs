@@ -122,6 +122,8 @@ pub(super) fn places<'t>(
             close.is_none().then(|| (wanted.text(at).to_owned(), is_flag.then(|| wanted.raw(at..at + 1).to_owned()))),
         );
     }
+    // A method is the same whatever it is called on.
+    let is_call = !is_strict && wanted.text(wanted.len().saturating_sub(1)) == ")";
     while pattern.len() > 1
         && pattern.last().is_some_and(|last| last.as_ref().is_some_and(|(text, _)| "/()".contains(text)))
     {
@@ -156,7 +158,7 @@ pub(super) fn places<'t>(
         }
         let is_longer_before = text.is_glued(start)
             && text.is_alphanumeric(start)
-            && (text.is_alphanumeric(start - 1) || start > 1 && joins(start - 1, start - 2));
+            && (text.is_alphanumeric(start - 1) || start > 1 && !is_call && joins(start - 1, start - 2));
         let is_longer_after =
             text.is_glued(end) && text.is_alphanumeric(end) && text.is_alphanumeric(end - 1) || joins(end, end + 1);
         (end > start && !is_longer_before && !is_longer_after).then_some(start..end)
