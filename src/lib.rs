@@ -72,6 +72,7 @@ mod manual {
         Embeddings: "docs/embeddings.md",
         Erasure: "docs/erasure.md",
         Folders: "docs/folders.md",
+        Gate: "docs/gate.md",
         History: "docs/history.md",
         Mcp: "docs/mcp.md",
         Models: "docs/models.md",
