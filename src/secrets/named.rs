@@ -85,7 +85,8 @@ impl<'t> Named<'t> {
     }
 
     fn is_flag(&self) -> bool {
-        self.name.starts_with('-')
+        // Not so `-ppassword123`, which is a flag with its value.
+        self.name.starts_with('-') && !self.name.ends_with(char::is_numeric)
     }
 
     fn is_in_url(&self) -> bool {

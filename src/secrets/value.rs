@@ -11,11 +11,17 @@ use super::{
 
 /// What stands for a credential, or says where it is.
 const STAND_IN: &str = r"(?x)^(?:
-      \$[A-Z_][A-Z0-9_]*(?:[^a-z].*)? | \$[a-z_]+(?:[A-Z][a-z]+)*(?:[-:.\[].*)? | \$\d | \$?[$\#%@]?[{(].*  # variables
-    | %\w+% | %[-\d.]*[a-z] | [:@][a-z_]+ | __\w+__ | \\.* | \#[[:xdigit:]]{3,8} | \d+(?:\.\d+){2,} | \d+[uif]\d+ | 0x[[:xdigit:]]{1,8}                                    # templates and code
-    | <.* | \[.* | .*(?:\*\*\*|\.\.\.|(?i:xxxx|redacted)|(?u:…|•)).* | (?i:x+) | .*(?:\$\{|\{\{|\$\().*  # blanks
-    | \$(?:2[abxy]|argon2\w*|[156y]|scrypt|pbkdf2[\w-]*|apr1)\$.* | (?:sha\d+|md5|pbkdf2\w*)[:$-].* | ENC[\[(].*  # hashes
-    | [a-z][a-z0-9+]*://.* | (?:arn|env|file|vault|ssm|secretsmanager):.* | (?:process\.env|os\.environ).*  # places
+    # Variables and templates
+      \$[A-Z_][A-Z0-9_]*(?:[^a-z].*)? | \$[a-z_]+(?:[A-Z][a-z]+)*(?:[-:.\[].*)? | \$\d | \$?[$\#%@]?[{(].*
+    | .*(?:\$\{|\{\{|\$\().* | %\w+% | %[-\d.]*[a-z] | [:@][a-z_]+ | __\w+__ | \\.*
+    # Colours, versions and numbers in code
+    | \#[[:xdigit:]]{3,8} | \d+(?:\.\d+){2,} | \d+[uif]\d+ | 0x[[:xdigit:]]{1,8}
+    # Blanks, and the prefix of a key by itself
+    | <.* | \[.* | .*(?:\*\*\*|\.\.\.|(?i:xxxx|redacted)|(?u:…|•)).* | (?i:x+) | (?:[a-z]{2,4}[_-])+x*
+    # Hashes
+    | \$(?:2[abxy]|argon2\w*|[156y]|scrypt|pbkdf2[\w-]*|apr1)\$.* | (?:sha\d+|md5|pbkdf2\w*)[:$-].* | ENC[\[(].*
+    # Places
+    | [a-z][a-z0-9+]*://.* | (?:arn|env|file|vault|ssm|secretsmanager):.* | (?:process\.env|os\.environ).*
     | (?:~|\.\.?|[A-Z]:)[/\\].* | /[a-z.][\w.-]{0,20}(?:/[\w.@-]*)* | /(?:Users|Volumes)/.*
     | [\w./-]+\.(?:pem|key|json|txt|ya?ml|env|md|p12|crt|go|rs|py|[jt]sx?)(?::\d+)*
 )$";

@@ -6,6 +6,7 @@ use super::{picture::Picture, refuse, seen::Span};
 use crate::{
     Result, VersionId,
     merge::{self, origins},
+    secrets::Secrets,
     text::{abridge, line_ending, lines, without_bom},
 };
 
@@ -94,7 +95,9 @@ impl Edit {
 }
 
 pub(super) fn not_verbatim(old: &str, path: &str) -> String {
-    format!("No replacement was performed, old_str `{}` did not appear verbatim in {path}.", abridge(old, 4000))
+    // Masked first, since half a secret is not recognised.
+    let old = Secrets::default().mask(old);
+    format!("No replacement was performed, old_str `{}` did not appear verbatim in {path}.", abridge(&old, 4000))
 }
 
 /// The one place where a text holds an `old_str`.
