@@ -11,6 +11,8 @@ use crate::{
     transcript::Transcripts,
 };
 
+type Watcher = dyn Fn(&super::Progress) + Send + Sync;
+
 #[derive(Clone, Default)]
 pub(super) struct Setup {
     pub transcripts: Option<Transcripts>,
@@ -21,7 +23,7 @@ pub(super) struct Setup {
     pub budget: Budget,
     /// The reads that sessions have counted since the last dream.
     pub reads: Reads,
-    pub watcher: Option<Arc<dyn Fn(&super::Progress) + Send + Sync>>,
+    pub watcher: Option<Arc<Watcher>>,
 }
 
 impl Setup {

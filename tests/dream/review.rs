@@ -147,7 +147,7 @@ async fn taking_half_of_a_move_by_number_takes_the_other_half() {
 fn the_command_takes_rewords_and_refuses_single_changes() {
     let cli = Cli::new();
     for name in ["a", "b", "c"] {
-        cli.feed(&["write", "team", &format!("{name}.md")], &format!("# Note {name}")).ok();
+        cli.feed(&["write", "team", &format!("{name}.md")], format!("# Note {name}")).ok();
     }
     let job = cli.json(&["dream", "run", "team"]);
     let id = job["id"].as_str().unwrap();

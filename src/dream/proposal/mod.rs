@@ -90,10 +90,10 @@ impl Proposal {
 }
 
 /// `leading`, with the changes that passed the gate and follow any of them.
-pub(super) fn with_followers<'c>(
-    all: &'c [ProposedChange],
+pub(super) fn with_followers(
+    all: &[ProposedChange],
     leading: impl Fn(&ProposedChange) -> bool,
-) -> Vec<&'c ProposedChange> {
+) -> Vec<&ProposedChange> {
     let leaders: HashSet<_> = all.iter().filter(|change| leading(change)).map(|change| change.number).collect();
     let goes_along = |change: &ProposedChange| {
         let is_free = change.hold.is_none() && !matches!(change.state, State::Rejected { .. });

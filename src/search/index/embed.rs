@@ -53,7 +53,11 @@ impl Index {
     pub async fn unembedded(self: &Arc<Self>, view: &View, model: &Model) -> Result<Vec<(usize, DocId)>> {
         if !self.vectors.read().is_current() {
             let index = self.clone();
-            blocking(move || Ok(index.vectors.write().read())).await?;
+            let read = move || {
+                index.vectors.write().read();
+                Ok(())
+            };
+            blocking(read).await?;
         }
         guard(|| {
             let coverage = self.vectors.read().coverage(view, &model.fingerprint);

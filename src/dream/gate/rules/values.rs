@@ -161,6 +161,6 @@ fn check_expiry(line: &str, grounds: &[&Ground], sources: &[Statement]) -> Optio
         Some(ends.contains(&Some(last_day)))
     };
     let value =
-        missing(&own, sources).next().filter(|_| !grounds.iter().any(|ground| is_for_now(&ground) == Some(true)))?;
+        missing(&own, sources).next().filter(|_| !grounds.iter().any(|ground| is_for_now(ground) == Some(true)))?;
     Some(Hold::fault(Check::Evidence, format!("nothing that it cites ends on {value}")))
 }
