@@ -14,6 +14,8 @@ mod skipped;
 mod sync;
 mod tombstones;
 
+#[cfg(feature = "agents")]
+pub(crate) use self::tombstones::Tombstones;
 pub use self::{
     export::export,
     import::import,

@@ -90,7 +90,7 @@ fn new_name() -> String {
 
 /// All of a store's tombstones.
 #[derive(Default)]
-pub(super) struct Tombstones {
+pub(crate) struct Tombstones {
     memories: HashSet<MemoryId>,
     paths: HashSet<u64>,
     /// With each name that had the shape, and when it was last removed.

@@ -58,19 +58,21 @@ fn a_repeat_adds_new_notes_and_undoes_no_edit() {
     home.repository("shop");
     let put = |file: &str, text: &str| home.put(&format!("{}/memory/{file}", folder(&home, "shop")), text);
     put("MEMORY.md", "- [A](a.md)\n- [B](b.md)\n");
-    ["a.md", "b.md"].iter().for_each(|file| drop(put(file, "Old.")));
+    ["a.md", "b.md", "people/ada.md"].iter().for_each(|file| drop(put(file, "Old.")));
     home.run("", &INIT).ok();
     home.feed("shop", &["write", "a.md"], "Corrected.").ok();
     home.run("shop", &["rm", "b.md"]).ok();
+    home.run("shop", &["forget", ".", "people/"]).ok();
     home.feed("shop", &["write", "MEMORY.md"], "- [A, corrected](a.md)").ok();
 
     put("MEMORY.md", "- [A](a.md)\n- [B](b.md)\n- [C](c.md)\n");
-    put("c.md", "New.");
+    put("c.md", "A new one.");
     for _ in 0..2 {
         home.run("", &INIT).ok();
         assert_eq!(home.run("shop", &["cat", "MEMORY.md"]).ok(), "- [A, corrected](a.md)\n- [C](c.md)\n");
         assert_eq!(home.run("shop", &["cat", "a.md"]).ok(), "Corrected.");
         home.run("shop", &["cat", "b.md"]).fails(1, "does not exist");
+        home.run("shop", &["cat", "people/ada.md"]).fails(1, "does not exist");
     }
 }
 

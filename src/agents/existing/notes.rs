@@ -9,7 +9,7 @@ use crate::{
     Actor, Change, Commit, Memory, MemoryPath, NamedStore, Prefix, Result, Store, StoreExt,
     backend::MemoryStore,
     error::if_found,
-    folder::{self, Overwrite},
+    folder::{self, Overwrite, Tombstones},
     links::links_to,
     session::INDEX,
     text::{line_ending, lines},
@@ -22,9 +22,14 @@ pub(super) async fn bring(store: &NamedStore, folder: &Path, actor: &Actor, brou
     let lost = read.skipped.iter().filter(|file| !file.reason.is_routine());
     brought.skipped.extend(lost.map(|file| format!("{}/{file}", folder.display())));
     let (index_path, mut new, mut index) = (Prefix::root().join(INDEX)?, Vec::new(), None);
+    let removed = Tombstones::read(store).await?;
     for note in staged.memories(Prefix::root()).try_collect::<Vec<_>>().await? {
         if if_found(store.memory_at(note.path.clone()).await)?.is_none() {
-            new.push(note);
+            // A forgotten note has no path in the history any more.
+            let file = || folder.join(&note.path.as_str()[1..]).metadata().ok();
+            if !removed.has_path(&note.path) && !removed.has_file(&note.path, note.text.as_bytes(), file) {
+                new.push(note);
+            }
         } else if note.path == index_path {
             index = Some(note);
         }
