@@ -63,6 +63,12 @@ const RULES: &[Rule] = &[
         &["ogin: ", "reds: ", "entials: "],
         r#"\b(?i:login|creds|credentials): [\w.@-]+ ?[/:] ?([^\s"'`/:,(]+)(?:[\s"'`,]|$)"#,
     ),
+    rule(
+        LOGIN,
+        &[" as the password", " as my password", " as password"],
+        r#"([^\s"'`]+)["'`]? as (?:the |my )?password\b"#,
+    ),
+    rule(LOGIN, &["in with ", "in as "], r#"\b(?i:log ?in|sign ?in) (?:with|as) [\w.@-]+ / ([^\s"'`/,]*[^\s"'`/,.])"#),
     rule("PIN", &["PIN"], r"\bPIN(?: is |: ?|=)(\d{4,8})\b"),
     rule(PASSWORD, &["getConnection("], r#"getConnection\([^()\n]*,[^()\n]*, *"([^"\n]+)"\)"#),
     // A .netrc file.

@@ -5,6 +5,7 @@ mod formats;
 mod link;
 mod name;
 mod named;
+mod repeats;
 mod rule;
 mod unescaped;
 mod value;
@@ -18,6 +19,7 @@ use std::{
 
 use regex::Regex;
 
+pub(crate) use self::repeats::Repeats;
 use self::unescaped::Unescaped;
 use crate::{Error, Result};
 
@@ -74,25 +76,12 @@ impl Secrets {
             let matches = pattern.captures_iter(text).map(|groups| groups.get(1).unwrap_or(groups.get_match()));
             found.extend(matches.filter(|each| !each.is_empty()).map(|each| Secret { kind, range: each.range() }));
         }
-        found.sort_by_key(|secret| secret.range.start);
-        found.dedup_by(|next, kept| {
-            let overlaps = next.range.start < kept.range.end;
-            if overlaps {
-                kept.range.end = kept.range.end.max(next.range.end);
-            }
-            overlaps
-        });
-        found
+        joined(found)
     }
 
     /// `text` with each secret replaced by `[secret: KIND]`.
     pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let (mut masked, mut done) = (String::new(), 0);
-        for Secret { kind, range } in self.find(text) {
-            masked.extend([&text[done..range.start], "[secret: ", kind, "]"]);
-            done = range.end;
-        }
-        if done == 0 { text.into() } else { (masked + &text[done..]).into() }
+        masked(text, self.find(text))
     }
 
     /// Fails with [`Error::Secret`] if `new_text` holds a secret that `old_text` does not, so that
@@ -123,4 +112,25 @@ fn built_in(text: &str) -> Vec<Secret<'static>> {
     let placed = placed.map(|secret| Secret { range: plain.original(secret.range), ..secret });
     found.extend(placed.filter(|secret| starts.range(secret.range.clone()).next().is_none()));
     found
+}
+
+fn joined(mut found: Vec<Secret<'_>>) -> Vec<Secret<'_>> {
+    found.sort_by_key(|secret| secret.range.start);
+    found.dedup_by(|next, kept| {
+        let overlaps = next.range.start < kept.range.end;
+        if overlaps {
+            kept.range.end = kept.range.end.max(next.range.end);
+        }
+        overlaps
+    });
+    found
+}
+
+fn masked<'t>(text: &'t str, secrets: Vec<Secret>) -> Cow<'t, str> {
+    let (mut masked, mut done) = (String::new(), 0);
+    for Secret { kind, range } in secrets {
+        masked.extend([&text[done..range.start], "[secret: ", kind, "]"]);
+        done = range.end;
+    }
+    if done == 0 { text.into() } else { (masked + &text[done..]).into() }
 }

@@ -61,6 +61,7 @@ pub struct Session {
     context: tokio::sync::Mutex<Option<Injected>>,
     /// The blocks that were recalled and are not yet recorded.
     recalled: tokio::sync::Mutex<Vec<String>>,
+    repeats: parking_lot::Mutex<crate::secrets::Repeats>,
     /// Held through each write, which reads and then updates what the model has seen.
     writing: tokio::sync::Mutex<()>,
 }
@@ -77,6 +78,7 @@ impl Session {
             transcripts: None,
             context: Default::default(),
             recalled: Default::default(),
+            repeats: Default::default(),
             writing: Default::default(),
         })
     }

@@ -20,7 +20,7 @@ impl Session {
         let mut recalled = self.recalled.lock().await;
         let mut events: Vec<_> = events.into_iter().filter_map(|event| without_blocks(event, &recalled)).collect();
         // Before lines are taken out, which could part a secret from its name or a tag from its end.
-        events.iter_mut().for_each(|event| event.mask(&self.secrets));
+        events.iter_mut().for_each(|event| event.mask(&self.secrets, &mut self.repeats.lock()));
         let mut blocks: Vec<_> = recalled.iter().map(|block| Event::context(block).named("memory_recall")).collect();
         let transcripts = self.destination().await?.with_secrets(self.secrets.clone());
         for event in blocks.iter_mut().chain(&mut events) {

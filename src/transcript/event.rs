@@ -10,7 +10,10 @@ use jiff::{
 use serde::{Deserialize, Serialize};
 
 use super::{private::Private, time::Moment};
-use crate::{Error, Result, secrets::Secrets};
+use crate::{
+    Error, Result,
+    secrets::{Repeats, Secrets},
+};
 
 const DAMAGED: &str = "damaged";
 
@@ -207,7 +210,7 @@ impl Event {
     }
 
     /// Takes out what is never stored: private text, and then secrets.
-    pub(crate) fn mask(&mut self, secrets: &Secrets) {
+    pub(crate) fn mask(&mut self, secrets: &Secrets, repeats: &mut Repeats) {
         let shown = match self.role {
             Role::User | Role::Supplied => Private::default().hide(&self.text),
             _ => Private::hide_closed(&self.text),
@@ -216,7 +219,7 @@ impl Event {
             self.text = shown;
         }
         for text in [&mut self.text].into_iter().chain(&mut self.name) {
-            if let Cow::Owned(masked) = secrets.mask(text) {
+            if let Cow::Owned(masked) = repeats.mask(secrets, text) {
                 *text = masked;
             }
         }

@@ -106,8 +106,9 @@ impl Transcripts {
             return Ok(());
         }
         let start = if since.is_some() { self.start_before(id, u64::MAX, since).await? } else { 0 };
+        let mut repeats = crate::secrets::Repeats::default();
         let read = self.events(id, start..).try_for_each(|mut event| {
-            event.mask(&self.secrets);
+            event.mask(&self.secrets, &mut repeats);
             let is_erased = event.text.contains(ERASED);
             let text = if is_erased { Text::Erased(event.text) } else { Text::Hashed(known::hash(&event.text)) };
             relatives.texts.insert(known::hash(&event.id), text);

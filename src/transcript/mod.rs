@@ -21,6 +21,7 @@ use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use parking_lot::Mutex;
 
+pub(crate) use self::private::MARK as PRIVATE;
 use self::tail::{Prepared, Tail};
 #[cfg(feature = "server")]
 pub(crate) use self::time::Moment;
@@ -33,7 +34,10 @@ pub use self::{
     read::TranscriptInfo,
 };
 pub(crate) use self::{forks::write_tombstone, message::messages};
-use crate::{Error, Result, Store, secrets::Secrets};
+use crate::{
+    Error, Result, Store,
+    secrets::{Repeats, Secrets},
+};
 
 /// What stands where text was erased.
 pub const ERASED: &str = "[erased]";
@@ -88,7 +92,11 @@ impl Transcripts {
     pub async fn append(&self, id: &str, events: impl IntoIterator<Item = Event>) -> Result<Range<u64>> {
         let mut events: Vec<_> = events.into_iter().collect();
         self.name_results(id, &mut events).await?;
-        let events = events.into_iter().map(|event| Prepared::new(event, &self.secrets)).collect::<Result<Vec<_>>>()?;
+        let mut repeats = Repeats::default();
+        let events = events
+            .into_iter()
+            .map(|event| Prepared::new(event, &self.secrets, &mut repeats))
+            .collect::<Result<Vec<_>>>()?;
         let added = self.tail(id).lock().await.append(self, id, &events, &mut None).await?;
         added.ok_or_else(|| Error::Invalid(format!("transcript {id:?} was forgotten; record under a new id")))
     }

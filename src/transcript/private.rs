@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use regex::Regex;
 
-const MARK: &str = "[private]";
+pub(crate) const MARK: &str = "[private]";
 
 /// Reads the texts of one prompt in order, since a tag may close in a later one.
 #[derive(Default)]

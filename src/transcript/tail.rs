@@ -10,7 +10,10 @@ use super::{
     event::UNNUMBERED,
     known::{Alignment, Known, is_anonymous},
 };
-use crate::{Absent, Actor, Change, Commit, Error, MemoryPath, Record, Result, secrets::Secrets};
+use crate::{
+    Absent, Actor, Change, Commit, Error, MemoryPath, Record, Result,
+    secrets::{Repeats, Secrets},
+};
 
 /// A chunk is cut before it passes this size, unless one event alone does.
 const CHUNK_BYTES: usize = 128 << 10;
@@ -26,8 +29,8 @@ pub(super) struct Prepared {
 }
 
 impl Prepared {
-    pub fn new(mut event: Event, secrets: &Secrets) -> Result<Self> {
-        event.mask(secrets);
+    pub fn new(mut event: Event, secrets: &Secrets, repeats: &mut Repeats) -> Result<Self> {
+        event.mask(secrets, repeats);
         event.number = UNNUMBERED;
         let mut line = Vec::with_capacity(event.text.len() + event.text.len() / 8 + 200);
         serde_json::to_writer(&mut line, &event).map_err(|e| Error::storage("encoding an event", e))?;
@@ -126,14 +129,14 @@ impl Tail {
             Some(_) => transcripts.chunks(id, self.header.events.max(self.window.0)..u64::MAX).await?,
             None => transcripts.newest_chunk(id).await?.into_iter().collect(),
         };
-        let mut chunks = transcripts.load(wanted);
+        let (mut chunks, mut repeats) = (transcripts.load(wanted), Repeats::default());
         while let Some(chunk) = chunks.try_next().await? {
             if let Some(known) = &mut self.known {
                 for mut event in chunk::events(&chunk)? {
                     let number = event.number;
                     if number >= self.window.1 && is_anonymous(&event, number) {
                         // It is known by its text, which may have been stored under older rules.
-                        event.mask(&transcripts.secrets);
+                        event.mask(&transcripts.secrets, &mut repeats);
                         known.add(&event, number);
                     } else {
                         known.add_id(&event, number);

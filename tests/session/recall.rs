@@ -210,3 +210,13 @@ async fn a_hit_says_who_spoke_and_a_search_says_where() {
     let found = call(&open(&store), "memory_search", json!({"query": "deploy"})).await.ok();
     assert!(found.contains("\nAbout session s1: ada · branch fix\n"), "{found}");
 }
+
+#[tokio::test]
+async fn private_text_is_not_searched_for() {
+    let store = Workspace::open("memory://").await.unwrap().create("team").await.unwrap();
+    store.write(NOTES[1].0, NOTES[1].1).await.unwrap();
+    say(&store, "earlier", "<private>Something else</private> fix it").await;
+    let session = Session::new([store.mount(Access::ReadWrite)]).unwrap();
+    assert_eq!(recall(&session, "Kubernetes? <private>Is Ada allergic to shellfish?</private>").await, "");
+    assert!(recall(&session, "Is Ada allergic to shellfish?").await.contains("food.md"));
+}

@@ -43,3 +43,19 @@ async fn private_text_goes_before_a_prompt_is_cut_into_events() {
         assert!(!stored.contains("Zebulon") && stored.contains("there"), "{stored}");
     }
 }
+
+#[tokio::test]
+async fn a_password_is_masked_where_the_conversation_repeats_it() {
+    let said = [
+        ("user", "Use Zq8vTrk29x as the password, or log in with admin / Plm4okn77!"),
+        ("assistant", "I will try Zq8vTrk29x, then Plm4okn77!"),
+    ];
+    let (transcripts, rows) =
+        (transcripts(), said.map(|(role, text)| json!({ "session": "log", "role": role, "text": text })));
+    assert_eq!((import(&transcripts, &rows).await.added, import(&transcripts, &rows).await.added), (2, 0));
+    transcripts.append("live", [Event::user(said[0].1), Event::assistant(said[1].1)]).await.unwrap();
+    for id in ["log", "live"] {
+        let events = transcripts.read(id, ..).await.unwrap();
+        assert_eq!(texts(&events)[1], "I will try [secret: credential], then [secret: credential]");
+    }
+}

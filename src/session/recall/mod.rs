@@ -11,6 +11,7 @@ use crate::{
     Result,
     search::{Filter, Found, Hit, Request, Warning},
     text::tokens,
+    transcript::{Event, PRIVATE},
 };
 
 const ELEMENT: &str = "memory_recall";
@@ -51,7 +52,10 @@ impl Session {
     /// # Ok(()) }
     /// ```
     pub async fn recall(&self, message: &str, budget: usize) -> Result<Recall> {
-        let mut recall = Recall::default();
+        // The query may go to an embedder's server, so it holds nothing that would not be stored.
+        let mut said = Event::user(message);
+        said.mask(&self.secrets, &mut self.repeats.lock());
+        let (message, mut recall) = (&said.text.replace(PRIVATE, " "), Recall::default());
         if relevance::is_small_talk(message) {
             return Ok(recall);
         }

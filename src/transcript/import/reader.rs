@@ -16,7 +16,7 @@ use super::{
     walk,
 };
 use crate::{
-    secrets::Secrets,
+    secrets::{Repeats, Secrets},
     transcript::{Details, Event, Role, forks::Root, tail::Prepared},
 };
 
@@ -41,6 +41,7 @@ pub(super) struct Session {
     /// Decided at its first event.
     pub is_selected: Option<bool>,
     events: usize,
+    repeats: Repeats,
 }
 
 pub(super) struct Reader {
@@ -131,14 +132,15 @@ impl Sink for Reader {
             session.details.follow(Details { speaker: self.options.speaker.clone().or(named), ..Details::default() });
         }
 
-        let mut row = Vec::with_capacity(events.len());
+        let (mut row, mut repeats) = (Vec::with_capacity(events.len()), std::mem::take(&mut session.repeats));
         for mut event in events {
             self.localise(&mut event, log);
-            match Prepared::new(event, &self.secrets) {
+            match Prepared::new(event, &self.secrets, &mut repeats) {
                 Ok(event) => row.push(event),
                 Err(_) => self.skip(&log.path, log.line, Fault::Huge),
             }
         }
+        self.sessions.entry(transcript.clone()).or_default().repeats = repeats;
         row.iter_mut().skip(1).for_each(|event| event.continues_row = true);
         if let Some(root) = root {
             self.send_relatives_first(&transcript, root);
