@@ -19,7 +19,8 @@ use futures_util::TryStreamExt;
 use object_store::local::LocalFileSystem;
 use serde_json::{Value, json};
 
-const FORMATS: [&str; 2] = ["local-1", "object-1"];
+/// The third has the records of dreams as numbered changes, where the first two have whole files.
+const FORMATS: [&str; 3] = ["local-1", "object-1", "local-1-changes"];
 
 fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats").join(name)
