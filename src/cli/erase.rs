@@ -195,7 +195,7 @@ fn show_receipt(out: &mut dyn Write, receipt: &Erased) -> io::Result<()> {
     {
         writeln!(
             out,
-            "Found nothing to erase. The whole input is one text, and case matters; --regex takes a|b and (?i)."
+            "Found nothing to erase. A text is looked for whole, and case matters; --regex takes a|b and (?i)."
         )?;
     }
     receipt.note_paths.iter().try_for_each(|path| writeln!(out, "{FAINT}{}{FAINT:#}", clean_line(path)))?;

@@ -60,7 +60,7 @@ async fn a_copy_keeps_its_dreams_and_what_they_read_and_a_fork_starts_afresh() -
     let copy = here.copy_to("team", &there).await?;
     let dreams = copy.dreams().await?;
     assert_eq!(dreams.unread().await?.into_iter().map(|span| span.events.start).collect::<Vec<_>>(), [1]);
-    dreams.apply(&job.id, &Selection::all()).await?;
+    dreams.apply(&job.id, &Selection::changes([1])).await?;
     assert_eq!((copy.read("learned.md").await?.text, team.get("learned.md").await?), ("A fact.".into(), None));
 
     let fork = here.fork("team", None, "trial").await?;
