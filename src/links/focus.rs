@@ -74,6 +74,7 @@ pub(crate) fn names(path: &MemoryPath, text: &str) -> BTreeSet<String> {
 }
 
 /// What the links in the page at `path` call other pages.
+#[cfg(feature = "search")]
 pub(crate) fn linked_names(path: &MemoryPath, text: &str) -> BTreeSet<String> {
     Page::parse(path, text).linked_names().collect()
 }

@@ -27,10 +27,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
 
+#[cfg(feature = "search")]
+pub(crate) use self::focus::linked_names;
 pub use self::lookup::{Backlink, Links};
 pub(crate) use self::{
     broken::links_to,
-    focus::{Focus, linked_names, names},
+    focus::{Focus, names},
     front_matter::FrontMatter,
     lookup::Directory,
     parse::Link,

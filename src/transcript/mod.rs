@@ -21,6 +21,7 @@ use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use parking_lot::Mutex;
 
+#[cfg(feature = "search")]
 pub(crate) use self::private::MARK as PRIVATE;
 use self::tail::{Prepared, Tail};
 #[cfg(feature = "server")]

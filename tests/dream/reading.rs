@@ -144,3 +144,20 @@ async fn the_dot_of_a_day_does_not_cut_a_quote() {
     assert!(proposal.passed(), "{:?}", proposal.held);
     assert!(proposal.changes.iter().flat_map(|change| &change.evidence).any(|each| each.quote.contains(said)));
 }
+
+#[tokio::test]
+async fn a_denial_is_quoted_by_the_sentence_that_denies() {
+    let bed = Bed::with(&[]).await;
+    let denial = "That library doesn't use credential helpers.";
+    let said = format!("Fetch with the git CLI and skip the library, then git will use credential helpers. {denial}");
+    bed.record("s", 21, [Event::user(said)]).await;
+    let model = ScriptedModel::new(|request| {
+        let finding =
+            json!({ "fact": "Fetch with the git CLI; the library doesn't use credential helpers.", "from": [0] });
+        let edit = json!({ "path": "git.md", "text": "f1" });
+        Ok(json!({ "findings": if is_reading(request) { vec![finding] } else { vec![] }, "edits": [edit] }).to_string())
+    });
+    let (_, proposal) = bed.propose(&Consolidate::new(Arc::new(model))).await;
+    assert!(proposal.passed(), "{:?}", proposal.held);
+    assert!(proposal.changes.iter().flat_map(|change| &change.evidence).any(|each| each.quote.contains(denial)));
+}

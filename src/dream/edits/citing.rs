@@ -3,7 +3,7 @@
 use crate::{
     dream::{
         gate::{Ground, rules::values::has_rival},
-        lines::{Subject, prose},
+        lines::{Subject, is_negated, prose, quote::clauses},
     },
     words::values::{Statement, Verdict},
 };
@@ -12,6 +12,8 @@ const MOST_SOURCES: usize = 6;
 /// A quote of so few words, such as "yes, do that", takes its meaning from the others.
 const WORDS_OF_ASSENT: f32 = 2.0;
 const CHARS_OF_ASSENT: usize = 12;
+/// A quote denies what a line does if one of its clauses says "not" and has this share of the words.
+const WORDS_DENIED: f32 = 0.7;
 
 /// A finding, a sentence, or a line of a note.
 #[derive(Clone, Default)]
@@ -93,6 +95,16 @@ pub(in crate::dream) fn cite(line: &str, candidates: &[&Citable]) -> Vec<Ground>
         given.iter_mut().zip(bearing.gives).for_each(|(given, gives)| *given |= gives);
         unsaid = unsaid.without(&subject);
         chosen.push(citable);
+    }
+    // "Does not use" has the words of "uses", so the sentence that says "not" may have been passed over.
+    for denial in clauses(&text).into_iter().filter(|clause| is_negated(clause)).map(Subject::of_claim) {
+        let denies = |citable: &Citable| {
+            let mut theirs = citable.grounds.iter().flat_map(|ground| clauses(ground.quote()));
+            theirs.any(|clause| is_negated(clause) && denial.covered_by(&Subject::of(clause)) >= WORDS_DENIED)
+        };
+        if !chosen.iter().any(|citable| denies(citable)) {
+            chosen.extend(rest.iter().map(|(citable, ..)| *citable).find(|citable| denies(citable)));
+        }
     }
     // Whoever said the same again gives the line a later date.
     let best = chosen.first().map_or(1.0, |first| said.covered_by(&first.subject())).max(0.5);
