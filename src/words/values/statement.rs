@@ -74,7 +74,10 @@ impl<'t> Statement<'t> {
         let is_given = match wanted {
             Value::Url => self.has_url(spelling),
             Value::Command => return self.has_command(spelling),
-            Value::Name => self.has_name(spelling),
+            Value::Name => {
+                self.has_name(spelling)
+                    || self.values.iter().any(|own| self.spelling(own).trim_matches('`') == spelling)
+            }
             _ => self
                 .values
                 .iter()
@@ -215,7 +218,9 @@ impl<'t> Statement<'t> {
             let is_quoted_longer = |own: &Found| {
                 own.readings == [Value::Command] && own.range.start + 1 == bytes.start && own.range.end > bytes.end + 2
             };
-            let goes_on = self.tokens.text(place.end) == "-" && self.tokens.is_glued(place.end + 1);
+            let goes_on = self.tokens.text(place.end) == "-"
+                && self.tokens.is_glued(place.end + 1)
+                && self.tokens.text(place.end + 1) != ">";
             goes_on || self.values.iter().any(is_quoted_longer) && !"&|;".contains(self.tokens.text(place.end))
         };
         let wanted = Tokens::of(command);

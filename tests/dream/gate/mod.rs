@@ -4,7 +4,7 @@
 //! several of one.
 
 use dreamstore::{
-    Evidence, Source, StoreExt,
+    Evidence, Source,
     dream::{Hold, Options},
     transcript::Event,
 };
@@ -31,17 +31,12 @@ async fn judge(table: &str) -> (usize, Vec<(&str, Option<Hold>)>) {
             .zip(times.iter().cycle())
             .map(|(text, day)| Event::user(*text).at(format!("{day}T12:00:00Z").parse().ok()));
         bed.store.transcripts().await.unwrap().append("s", events).await.unwrap();
-        let old = bed.store.read(place[0]).await.unwrap().record.id;
         let mut evidence = Vec::new();
         for line in adds.iter().chain(removes) {
             let events = said
                 .iter()
                 .enumerate()
                 .map(|(at, quote)| (*quote, Source::Event { session: "s".into(), event: format!("@{at}") }));
-            let replaced = removes
-                .iter()
-                .filter(|_| adds.contains(line))
-                .map(|quote| (*quote, Source::Memory { path: place[0].into(), version: old }));
             let cite = |(quote, source): (&str, _)| Evidence {
                 line: (*line).into(),
                 quote: quote.into(),
@@ -49,7 +44,7 @@ async fn judge(table: &str) -> (usize, Vec<(&str, Option<Hold>)>) {
                 said_at: None,
                 tool_output: false,
             };
-            evidence.extend(events.chain(replaced).map(cite));
+            evidence.extend(events.map(cite));
         }
         // Before anything has expired, which would let it go with no evidence.
         let options = Options { as_of: "2026-01-02".parse().ok(), ..Options::default() };

@@ -2,9 +2,10 @@
 
 use super::values;
 use crate::{
+    Evidence, Source,
     dream::{
-        Check, Hold,
-        gate::{Batch, Ground},
+        Check, Hold, TOOL_OUTPUT_MARK,
+        gate::{Batch, Ground, batch::Entry},
         lines::{Kind, Line, Subject, is_negated, prose, quote::clauses, reversed_in},
     },
     words::values::Statement,
@@ -20,10 +21,15 @@ const WORDS_REPEATED: f32 = 0.45;
 pub fn check(batch: &mut Batch) {
     for entry in &mut batch.entries {
         let note = &batch.notes[entry.note];
+        let replaced = replaced_lines(entry);
         for (_, line) in entry.added.clone() {
             let own = entry.grounds_for(line.text);
             // A reason or a block of code may rest on the quotes for its rule.
-            let grounds = if line.part_of.is_some() && own.is_empty() { entry.grounds.iter().collect() } else { own };
+            let mut grounds =
+                if line.part_of.is_some() && own.is_empty() { entry.grounds.iter().collect() } else { own };
+            if !grounds.is_empty() {
+                grounds.extend(&replaced);
+            }
             let setting = setting(note.file.path.as_str(), &note.new, &line);
             let hold = match line.kind {
                 Kind::Code if !grounds.is_empty() => {
@@ -34,6 +40,17 @@ pub fn check(batch: &mut Batch) {
             entry.hold(batch.gate, line.text, hold);
         }
     }
+}
+
+/// A line may keep what the one that it replaces said, without citing that.
+fn replaced_lines(entry: &Entry) -> Vec<Ground> {
+    let is_cited = |text: &str| entry.grounds.iter().any(|ground| ground.quote() == text);
+    let lines = entry.removed.iter().map(|(_, line)| line.text.trim());
+    let ground = |quote: &str| {
+        let source = Source::Memory { path: entry.change.path.to_string(), version: entry.change.place.base? };
+        Some(Evidence { line: String::new(), quote: quote.into(), source, said_at: None, tool_output: false }.into())
+    };
+    lines.filter(|text| !is_cited(text) && !text.contains(TOOL_OUTPUT_MARK)).filter_map(ground).collect()
 }
 
 /// The words that a line may take from where it stands: its note's name, and the headings above it.
