@@ -111,7 +111,13 @@ fn is_said_of_another(text: &str, own: &Statement, value: &Found, sources: &[Sta
         let fits_better = |rival: &&Statement| {
             let theirs = Subject::of_claim(rival.text());
             // What was said on an earlier day has simply been replaced, unless the new words name someone else.
-            let is_replaced = rival.day() < giver.day() && !subject.without(&line).has_a_capital();
+            // Naming the old command or path as well shows that they are about the same thing.
+            let is_named = |old: &Found| {
+                let mut newer = parts.iter().filter(|part| part.day() == giver.day());
+                !old.is_a_quantity() && !own.is_given(rival, old) && newer.any(|part| part.is_given(rival, old))
+            };
+            let is_replaced = rival.day() < giver.day()
+                && (!subject.without(&line).has_a_capital() || rival.values().iter().any(is_named));
             !is_replaced
                 && near.without(&subject).shared(&theirs) > 0
                 && near.without(&theirs).shared(&subject) == 0
