@@ -20,6 +20,18 @@ pub(crate) fn line_ending(text: &str) -> &'static str {
     if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
 }
 
+/// `text` with `lines` after it, in its own line endings.
+pub(crate) fn with_lines_added<'l>(text: &str, lines: impl IntoIterator<Item = &'l str>) -> String {
+    let (mut longer, ending) = (text.to_owned(), line_ending(text));
+    for line in lines {
+        if !longer.is_empty() && !longer.ends_with('\n') {
+            longer.push_str(ending);
+        }
+        longer.extend([line, ending]);
+    }
+    longer
+}
+
 /// A count of tokens that errs high for any common tokenizer.
 pub(crate) fn tokens(text: &str) -> usize {
     // In twelfths of a token: prose packs several letters into one, hashes and code do not.

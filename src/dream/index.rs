@@ -8,10 +8,10 @@ use crate::{
         Context, TOOL_OUTPUT_MARK,
         gate::Established,
         index_path, is_pinned,
-        lines::{Kind, outline, with_lines_added},
+        lines::{Kind, outline},
     },
     links::{FrontMatter, Graph, is_markdown, relative},
-    text::line_ending,
+    text::{line_ending, with_lines_added},
 };
 
 const MOST_TITLE_BYTES: usize = 120;

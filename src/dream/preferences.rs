@@ -9,10 +9,11 @@ use super::{
     Context, Dream, Dreams, State, TOOL_OUTPUT_MARK,
     gate::Established,
     index_path,
-    lines::{Kind, Pool, Subject, outline, prose, reversed_in, with_lines_added, wording},
+    lines::{Kind, Pool, Subject, outline, prose, reversed_in, wording},
 };
 use crate::{
     Change, Evidence, Prefix, Result, Source, Store, StoreExt,
+    text::with_lines_added,
     words::{expiry, values::Statement},
 };
 

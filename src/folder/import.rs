@@ -84,7 +84,7 @@ fn read_all(root: &Path, limit: u32, removed: &Tombstones, batches: &mpsc::Sende
             if !path.as_str().is_ascii() && !accented.insert(path.clone()) {
                 return Err(Reason::SameName);
             }
-            let suspect = removed.has_path(&path) || removed.has_file(&path, &content.bytes, || entry.metadata().ok());
+            let suspect = removed.may_be_in(&path, &content.bytes, || entry.metadata().ok());
             Ok(File { path, content, suspect })
         });
         match file {

@@ -145,6 +145,11 @@ impl Tombstones {
         !self.paths.is_empty() && self.paths.contains(&hash(path.as_str()))
     }
 
+    /// Whether a file that is about to be copied in may hold removed text, by its path or its look.
+    pub fn may_be_in(&self, path: &MemoryPath, text: &[u8], file: impl FnOnce() -> Option<Metadata>) -> bool {
+        self.has_path(path) || self.has_file(path, text, file)
+    }
+
     /// Whether this looks like the file of a removed version. A copy keeps its name, and a file that
     /// was renamed or touched is still older than the removal.
     pub fn has_file(&self, path: &MemoryPath, text: &[u8], file: impl FnOnce() -> Option<Metadata>) -> bool {
@@ -173,5 +178,5 @@ fn name(path: &MemoryPath) -> u16 {
 }
 
 fn hash(bytes: impl AsRef<[u8]>) -> u64 {
-    Sha256::of(bytes).0[..8].iter().fold(0, |hash, &byte| hash << 8 | u64::from(byte))
+    Sha256::of(bytes).short()
 }

@@ -13,6 +13,11 @@ use crate::{Error, Result};
 pub struct Sha256(pub [u8; 32]);
 
 impl Sha256 {
+    /// Its first eight bytes. Stores hold these, so the byte order must stay.
+    pub(crate) fn short(self) -> u64 {
+        u64::from_be_bytes(std::array::from_fn(|at| self.0[at]))
+    }
+
     /// The hash of exactly these bytes.
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(sha2::Sha256::digest(bytes).into())

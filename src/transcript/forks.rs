@@ -139,5 +139,5 @@ pub(crate) async fn write_tombstone(store: &dyn Store, id: &str, actor: &Actor) 
 
 /// A hash that is the same in every process.
 pub(super) fn digest(bytes: impl AsRef<[u8]>) -> u64 {
-    Sha256::of(bytes).0.first_chunk().map_or(0, |start| u64::from_be_bytes(*start))
+    Sha256::of(bytes).short()
 }

@@ -12,7 +12,7 @@ use crate::{
     folder::{self, Overwrite, Tombstones},
     links::links_to,
     session::INDEX,
-    text::{line_ending, lines},
+    text::{lines, with_lines_added},
 };
 
 /// Adds the notes that the store never had, so that no correction, deletion or erasure is undone.
@@ -27,7 +27,7 @@ pub(super) async fn bring(store: &NamedStore, folder: &Path, actor: &Actor, brou
         if if_found(store.memory_at(note.path.clone()).await)?.is_none() {
             // A forgotten note has no path in the history any more.
             let file = || folder.join(&note.path.as_str()[1..]).metadata().ok();
-            if !removed.has_path(&note.path) && !removed.has_file(&note.path, note.text.as_bytes(), file) {
+            if !removed.may_be_in(&note.path, note.text.as_bytes(), file) {
                 new.push(note);
             }
         } else if note.path == index_path {
@@ -49,10 +49,6 @@ pub(super) async fn bring(store: &NamedStore, folder: &Path, actor: &Actor, brou
 /// The store's index with the lines of the folder's that point to `new` notes.
 fn with_pointers(ours: &str, theirs: &Memory, new: &[Memory]) -> String {
     let points_to = |line, path: &MemoryPath, text| links_to(Prefix::root(), (&theirs.path, line), (path, text));
-    let mut text = ours.to_owned();
-    for line in lines(&theirs.text).filter(|line| new.iter().any(|note| points_to(line, &note.path, &note.text))) {
-        let gap = if text.is_empty() || text.ends_with('\n') { "" } else { line_ending(ours) };
-        text.extend([gap, line, line_ending(ours)]);
-    }
-    text
+    let pointers = lines(&theirs.text).filter(|line| new.iter().any(|note| points_to(line, &note.path, &note.text)));
+    with_lines_added(ours, pointers)
 }

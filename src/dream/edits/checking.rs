@@ -14,10 +14,10 @@ use crate::{
         Check, FileChange, Hold, Loss, ProposedChange, TOOL_OUTPUT_MARK,
         context::{REPAIR_TOKENS, spend},
         gate::Established,
-        lines::{Kind, Subject, one_line, outline, prose, with_lines_added, wording},
+        lines::{Kind, Subject, one_line, outline, prose, wording},
         proposal::{Place, by_note, join_reasons, passing},
     },
-    text::{line_ending, tokens},
+    text::{line_ending, tokens, with_lines_added},
 };
 
 const MOST_EDITS: usize = 400;

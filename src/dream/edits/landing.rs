@@ -7,10 +7,11 @@ use crate::{
     dream::{
         Check, Context, Hold, ProposedChange,
         gate::Established,
-        lines::{Kind, outline, with_lines_added, wording},
+        lines::{Kind, outline, wording},
         removal::{delete_notes, is_emptied},
     },
     merge,
+    text::with_lines_added,
 };
 
 /// What one request for edits came to. A pass can save it, and land it later.

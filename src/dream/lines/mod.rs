@@ -13,10 +13,7 @@ pub(super) use self::{
     subject::{Pool, Subject, is_negated, keywords, reversed_in},
 };
 use super::TOOL_OUTPUT_MARK;
-use crate::{
-    text::{BOM, line_ending},
-    words::expiry,
-};
+use crate::{text::BOM, words::expiry};
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
@@ -50,16 +47,4 @@ pub(super) fn wording_but_links(line: &str) -> String {
 /// Only the library starts a line of a prompt, so no stored text can pass for an id or a heading.
 pub(super) fn one_line(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\t' || matches!(c, '\u{2028}' | '\u{2029}'), " ")
-}
-
-/// `text` with `lines` after it, in its own line endings.
-pub(super) fn with_lines_added<'l>(text: &str, lines: impl IntoIterator<Item = &'l str>) -> String {
-    let (mut longer, ending) = (text.to_owned(), line_ending(text));
-    for line in lines {
-        if !longer.is_empty() && !longer.ends_with('\n') {
-            longer.push_str(ending);
-        }
-        longer.extend([line, ending]);
-    }
-    longer
 }

@@ -13,16 +13,11 @@ use super::{
 };
 use crate::{
     Change, Error, Memory, MemoryPath, Prefix, Result, Source, Store, StoreExt,
-    dream::{
-        Context, Dream, Tidy,
-        edits::Outcome,
-        gate::Established,
-        index, index_path, is_pinned,
-        lines::{one_line, with_lines_added},
-    },
+    dream::{Context, Dream, Tidy, edits::Outcome, gate::Established, index, index_path, is_pinned, lines::one_line},
     error::if_found,
     history,
     model::Model,
+    text::with_lines_added,
 };
 
 const FOOTER: &str = "Sources: ";

@@ -130,8 +130,7 @@ impl Passage {
 
 /// A hash that is the same in every process.
 pub fn hash(text: &str) -> u64 {
-    let Sha256(hash) = Sha256::of(text);
-    u64::from_be_bytes(std::array::from_fn(|at| hash[at]))
+    Sha256::of(text).short()
 }
 
 fn is_said(event: &Event) -> bool {
