@@ -1,6 +1,6 @@
 //! Every command on a small store and on a large one, to show what grows.
 //!
-//! The large store has 14,000 files. `cargo bench --bench scale -- full` gives it
+//! The large store has 14,000 files. `cargo bench --all-features --bench scale -- full` gives it
 //! 350,000 files and a million versions, which takes about 25 GB of disk while it runs.
 
 mod common;

@@ -4,7 +4,7 @@
 //! reads. This one keeps every version in RAM, scans them for each read, and rewrites its file for
 //! each commit, which suits a few thousand small versions in one process.
 //!
-//! `cargo run --example custom_backend`
+//! `cargo run --features testing --example custom_backend`
 
 use std::{collections::BTreeMap, io::Write, path::PathBuf};
 
@@ -161,5 +161,5 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }
 
-// The whole suite, as tests: `cargo test --example custom_backend`.
+// The whole suite, as tests: `cargo test --all-features --example custom_backend`.
 dreamstore::conformance!(|dir| async move { JsonStore::open(dir.join("memory.json")) });

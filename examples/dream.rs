@@ -1,6 +1,6 @@
 //! A model corrects a wrong note from a transcript, as a proposal.
 //!
-//! `cargo run --example dream -- anthropic:claude-sonnet-5`, or `openai:NAME` with a
+//! `cargo run --features cli --example dream -- anthropic:claude-sonnet-5`, or `openai:NAME` with a
 //! base URL after it. The key comes from the provider's usual variable.
 
 use anstyle::{AnsiColor, Style};

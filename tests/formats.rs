@@ -1,7 +1,7 @@
 //! Workspaces that a release wrote keep opening whole.
 //!
 //! `tests/formats` holds one of each stored format, with what it must read as. They are never
-//! rewritten: a new format gets a new folder, from `cargo test --test formats -- --ignored`.
+//! rewritten: a new format gets a new folder, from `cargo test --all-features --test formats -- --ignored`.
 
 use std::{
     fs,

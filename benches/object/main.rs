@@ -1,6 +1,6 @@
 //! The object backend: requests per operation, and throughput over a slow network.
 //!
-//! `cargo bench --bench object -- scale` instead builds a store of 350,000 files and a
+//! `cargo bench --all-features --bench object -- scale` instead builds a store of 350,000 files and a
 //! million versions (5 GB, some minutes) in the MinIO that `.ci/minio` starts.
 
 #[path = "../common/mod.rs"]

@@ -1,4 +1,6 @@
-//! Recall and the local embedding model: `cargo bench --bench recall -- [embedding|turn|facts|conversations]`.
+//! Recall and the local embedding model.
+//!
+//! `cargo bench --all-features --bench recall -- [embedding|turn|facts|conversations]`
 //!
 //! The model is the default one, or that in the folder `DREAMSTORE_MODEL`. See docs/recall.md.
 

@@ -1,6 +1,6 @@
 //! Search beside SQLite's FTS5: speed on generated text and, given `DREAMSTORE_DATA`, recall.
 //!
-//! `cargo bench --bench search -- recall` or `-- speed` runs one half. Recall with embeddings takes some
+//! `cargo bench --all-features --bench search -- recall` or `-- speed` runs one half. Recall with embeddings takes some
 //! minutes, and needs the default model, or the folder of another in `DREAMSTORE_MODEL`.
 
 #[path = "../common/mod.rs"]

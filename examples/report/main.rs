@@ -1,6 +1,6 @@
 //! Makes up a small team's memory, with a dream waiting for review, and writes its report.
 //!
-//! `cargo run --example report -- report.html`
+//! `cargo run --features report --example report -- report.html`
 
 use async_trait::async_trait;
 use dreamstore::{

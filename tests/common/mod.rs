@@ -3,8 +3,10 @@
 
 use std::path::{Path, PathBuf};
 
+#[cfg(feature = "cli")]
 pub mod cli;
 pub mod counting;
+#[cfg(feature = "s3")]
 pub mod minio;
 
 /// A folder of outside data under `DREAMSTORE_DATA`, for tests that are ignored by default.

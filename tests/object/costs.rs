@@ -1,4 +1,4 @@
-//! Requests and round trips, in simulated time. `cargo bench --bench object` repeats them at full size.
+//! Requests and round trips, in simulated time. `cargo bench --all-features --bench object` repeats them at full size.
 
 use std::{sync::Arc, time::Duration};
 

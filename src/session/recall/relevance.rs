@@ -1,6 +1,6 @@
 //! When to say nothing. A search always has a best hit, so recall holds each to a bar.
 //!
-//! The bars were set on half of the questions of `cargo bench --bench recall`.
+//! The bars were set on half of the questions of `cargo bench --all-features --bench recall`.
 
 use std::{collections::HashSet, sync::LazyLock};
 
