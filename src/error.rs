@@ -1,8 +1,8 @@
 //! The crate's one error type.
 
-use std::{io, path::Path, sync::Arc};
+use std::{io, path::Path, sync::Arc, time::Duration};
 
-use crate::{CommitId, MemoryId, MemoryPath, Position, Record, VersionId};
+use crate::{CommitId, Measure, MemoryId, MemoryPath, Position, Record, VersionId};
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -35,6 +35,18 @@ pub enum Error {
     #[error("{0} does not exist")]
     NotFound(String),
 
+    /// The store was deleted while this handle was open. Drop the handle.
+    #[error("the store was deleted")]
+    StoreDeleted,
+
+    /// The store is a fork or a copy that is still being made, or whose process was killed.
+    #[error("store {0} is unfinished; wait for its fork or copy or, if that was killed, repeat it or delete the store")]
+    StoreUnfinished(String),
+
+    /// A name does not say which store is meant.
+    #[error("several stores are named {name:?}; give one of the ids {}", ids.join(", "))]
+    AmbiguousName { name: String, ids: Vec<String> },
+
     /// Someone else wrote first. Sending the same change again fails again.
     #[error("precondition failed: {path} {}; read it again and reapply your change", describe(current.as_deref()))]
     PreconditionFailed { path: String, current: Option<Box<Record>> },
@@ -46,6 +58,21 @@ pub enum Error {
     /// Two pieces of work cannot both stand, such as edits that do not merge.
     #[error("conflict: {0}")]
     Conflict(String),
+
+    /// A copy cannot be brought up to date, because it has commits that its source does not have.
+    #[error("the copy has a history of its own, so it cannot be updated; delete it, or copy to another place")]
+    Diverged,
+
+    /// The host's [policy](crate::Workspace::with_policy) refused the commit. Sending it again fails again.
+    #[error("the change was refused, and nothing was saved: {reason}")]
+    Refused { reason: String },
+
+    /// The commit would take the store past its [`Quota`](crate::Quota).
+    #[error(
+        "the change was refused: it needs {needed} {}, and the store's quota is {limit}; {}",
+        measure.unit(), measure.remedy()
+    )]
+    QuotaExceeded { measure: Measure, needed: u64, limit: u64 },
 
     /// The store is archived.
     #[error("the store is archived: it can be read, deleted from and redacted; fork it to write")]
@@ -75,7 +102,7 @@ pub enum Error {
     #[error("the outcome of commit {commit} is unknown ({source}); send it again with the same id")]
     OutcomeUnknown { commit: CommitId, source: Cause },
 
-    /// The disk or quota is full.
+    /// The disk is full.
     #[error("no space left for {what}; free some disk space and try again")]
     StorageFull { what: String },
 
@@ -98,6 +125,14 @@ pub enum Error {
     /// A model call failed for good, after any retries.
     #[error("the model call failed: {0}")]
     Model(String),
+
+    /// The model's provider takes no more requests for now, even after retries. Try again later.
+    #[error("the model's rate limit was reached: {message}")]
+    RateLimited { message: String, retry_after: Option<Duration> },
+
+    /// The model's provider did not accept the key or the login. Every call fails until that is mended.
+    #[error("the model call was not authorised: {0}")]
+    ModelDenied(String),
 
     /// A dream reached one of its limits. What it had finished is saved.
     #[error("the dream reached its limit of {0}; resume it to continue")]
@@ -136,9 +171,57 @@ impl Error {
         matches!(self, Self::PreconditionFailed { .. } | Self::PathTaken { .. } | Self::Conflict(_))
     }
 
+    /// Whether a policy or a quota refused the commit.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Refused { .. } | Self::QuotaExceeded { .. })
+    }
+
+    /// Whether a model call failed, for any of the reasons that have a variant.
+    pub fn is_from_model(&self) -> bool {
+        matches!(self, Self::Model(_) | Self::RateLimited { .. } | Self::ModelDenied(_) | Self::ContextWindow(_))
+    }
+
+    /// The variant's name in snake case, such as `not_found`. Unlike the message, it never quotes a
+    /// path or a text, so it is safe to log.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::InvalidPath { .. } => "invalid_path",
+            Self::Invalid(_) => "invalid",
+            Self::TooLarge { .. } => "too_large",
+            Self::NotUtf8 { .. } => "not_utf8",
+            Self::NotFound(_) => "not_found",
+            Self::StoreDeleted => "store_deleted",
+            Self::StoreUnfinished(_) => "store_unfinished",
+            Self::AmbiguousName { .. } => "ambiguous_name",
+            Self::PreconditionFailed { .. } => "precondition_failed",
+            Self::PathTaken { .. } => "path_taken",
+            Self::Conflict(_) => "conflict",
+            Self::Diverged => "diverged",
+            Self::Refused { .. } => "refused",
+            Self::QuotaExceeded { .. } => "quota_exceeded",
+            Self::Archived => "archived",
+            Self::ReadOnly(_) => "read_only",
+            Self::Redacted(_) => "redacted",
+            Self::CurrentVersion(_) => "current_version",
+            Self::PositionLost { .. } => "position_lost",
+            Self::Secret { .. } => "secret",
+            Self::OutcomeUnknown { .. } => "outcome_unknown",
+            Self::StorageFull { .. } => "storage_full",
+            Self::Denied { .. } => "denied",
+            Self::Damaged { .. } => "damaged",
+            Self::NewerFormat { .. } => "newer_format",
+            Self::Storage { .. } => "storage",
+            Self::Model(_) => "model",
+            Self::RateLimited { .. } => "rate_limited",
+            Self::ModelDenied(_) => "model_denied",
+            Self::Capped(_) => "capped",
+            Self::ContextWindow(_) => "context_window",
+        }
+    }
+
     /// What a handle says once its store is gone.
     pub(crate) fn deleted() -> Self {
-        Self::NotFound("the store, which was deleted,".into())
+        Self::StoreDeleted
     }
 
     /// Refuses a `size` above `limit`.

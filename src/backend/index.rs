@@ -6,7 +6,8 @@ use std::{
 };
 
 use crate::{
-    CommitId, Listing, MemoryId, MemoryPath, Position, Prefix, Query, Receipt, Record, Result, Status, VersionId,
+    CommitId, Listing, MemoryId, MemoryPath, Position, Prefix, Query, Receipt, Record, Result, Status, StoreUsage,
+    VersionId,
     rules::{State, Step},
 };
 
@@ -57,6 +58,17 @@ impl Index {
             }
             Step::Prune { memory, through } => self.prune(*memory, *through),
         }
+    }
+
+    /// Takes `status` as that of the steps applied so far, counting what they hold if it does not say.
+    pub fn set_status(&mut self, status: Status) {
+        self.status = status.with_usage(status.usage().unwrap_or_else(|| {
+            let mut usage = StoreUsage::default();
+            self.versions.values().for_each(|record| usage.add_past(record));
+            let heads = self.paths.values().filter_map(|stays| self.tenant(stays, STILL_THERE - 1));
+            heads.for_each(|head| usage.make_current(head));
+            usage
+        }));
     }
 
     /// Notes a commit that was applied, although its versions have been pruned.

@@ -38,7 +38,7 @@ struct Layers {
 impl Draft {
     /// An unedited draft of `base`.
     pub async fn over(base: Snapshot<Arc<dyn Store>>) -> Result<Self> {
-        let edits = MemoryStore::starting_at(base.status().await?);
+        let edits = MemoryStore::starting_at(base.status().await?.without_quota());
         let (replaced, touched, layering, turn) = Default::default();
         Ok(Self(Arc::new(Layers { base, edits, replaced, touched, layering, turn })))
     }

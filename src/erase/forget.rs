@@ -121,7 +121,7 @@ pub(crate) async fn remove_memories(store: &dyn Store, memories: &BTreeSet<Memor
             deletions.extend(head.map(|head| Change::delete(memory).when(head.id)));
         }
         if !deletions.is_empty() {
-            store.commit(Commit::by(actor.clone()).with_all(deletions)).await?;
+            store.commit(Commit::for_erasure(actor.clone()).with_all(deletions)).await?;
         }
         for &memory in memories {
             let versions = store.pages(Query::of(memory)).try_concat().await?;

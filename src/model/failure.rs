@@ -38,6 +38,8 @@ pub(crate) struct Failure {
 pub(crate) enum Kind {
     /// It may pass, perhaps after a wait that the server named.
     Passing(Option<Duration>),
+    /// Like `Passing`, because of too many requests.
+    RateLimited(Option<Duration>),
     Overlong,
     Filtered,
     Unauthorized,
@@ -74,16 +76,17 @@ impl Failure {
         let clues = whole.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| clues.contains(phrase));
         let passing = matches!(status, 408 | 409 | 429 | 500..) && !says(&UNPAID);
+        let later = if status == 429 { Kind::RateLimited } else { Kind::Passing };
         let kind = match (status, header(headers, "x-should-retry")) {
             (413, _) => Kind::Overlong,
             (400 | 422 | 429 | 500, _) if says(&OVERLONG) => Kind::Overlong,
             (400, _) if says(&FILTERED) => Kind::Filtered,
-            (_, Some("true")) => Kind::Passing(named_wait(headers)),
+            (_, Some("true")) => later(named_wait(headers)),
             (401, _) => Kind::Unauthorized,
             (400 | 422, _) => Kind::Rejected,
             (500 | 501, _) if says(&UNSTRUCTURED) => Kind::Rejected,
             (_, Some("false")) => Kind::Permanent,
-            _ if passing => Kind::Passing(named_wait(headers)),
+            _ if passing => later(named_wait(headers)),
             _ => Kind::Permanent,
         };
         let said = error["message"].as_str().or(error.as_str()).unwrap_or(&whole);

@@ -147,16 +147,17 @@ impl Http {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
-            let give_up = |why: String| Err(Failure::permanent(format!("{}{why}", self.quote(&failure, why.len()))));
-            let wait = match failure.kind {
-                Kind::Passing(Some(wait)) if wait > LONGEST_WAIT => {
-                    return give_up(format!("; try again in {} seconds", wait.as_secs()));
-                }
-                Kind::Passing(wait) if failed < self.retries => wait.unwrap_or_else(|| backoff(failed)),
-                Kind::Passing(_) => return give_up(format!(" (attempt {})", failed + 1)),
-                _ => return Err(failure),
-            };
-            tracing::warn!(?wait, "retrying a model call: {}: {}", server(&self.url), self.quote(&failure, 0));
+            let (Kind::Passing(named) | Kind::RateLimited(named)) = failure.kind else { return Err(failure) };
+            let wait = named.unwrap_or_else(|| backoff(failed));
+            if wait > LONGEST_WAIT || failed >= self.retries {
+                let why = match wait > LONGEST_WAIT {
+                    true => format!("; try again in {} seconds", wait.as_secs()),
+                    false => format!(" (attempt {})", failed + 1),
+                };
+                return Err(Failure { message: self.quote(&failure, why.len()) + &why, ..failure });
+            }
+            // The server's own words are left out, since they may quote the request.
+            tracing::warn!(?wait, server.address = server(&self.url), "retrying a model call");
             tokio::time::sleep(wait).await;
             failed += 1;
         }
@@ -166,7 +167,8 @@ impl Http {
         let said = format!("{}: {}", server(&self.url), self.quote(&failure, 0));
         match failure.kind {
             Kind::Overlong => Error::ContextWindow(said),
-            Kind::Unauthorized => Error::Model(format!("{said}; check {}", self.key_variable)),
+            Kind::RateLimited(retry_after) => Error::RateLimited { message: said, retry_after },
+            Kind::Unauthorized => Error::ModelDenied(format!("{said}; check {}", self.key_variable)),
             _ => Error::Model(said),
         }
     }

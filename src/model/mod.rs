@@ -40,7 +40,9 @@ use crate::Result;
 #[async_trait]
 pub trait Model: Send + Sync {
     /// The next assistant turn. An implementation does its own retries, and fails with
-    /// [`Error::ContextWindow`](crate::Error::ContextWindow) when the request is too long, or else
+    /// [`Error::ContextWindow`](crate::Error::ContextWindow) when the request is too long,
+    /// [`Error::RateLimited`](crate::Error::RateLimited) when a later call may succeed,
+    /// [`Error::ModelDenied`](crate::Error::ModelDenied) for a bad key, or else
     /// [`Error::Model`](crate::Error::Model).
     async fn complete(&self, request: &Request) -> Result<Reply>;
 

@@ -70,7 +70,7 @@ impl<'s> Copier<'s> {
                 if resumed <= from.status().await?.horizon {
                     return Err(Error::PositionLost { position: resumed, reason: "it was pruned" });
                 }
-                return Err(Error::Conflict("the destination has a history of its own; copy to an empty store".into()));
+                return Err(Error::Diverged);
             }
             copier.check_prunes().await?;
         }

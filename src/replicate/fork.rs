@@ -102,7 +102,7 @@ async fn redact(from: &dyn Store, marker: Record, to: &dyn Store) -> Result<()> 
         (Some(_), Some(_)) => Redact::Content,
         (Some(_), None) => Redact::Everything,
     };
-    let commit = || Commit::by(marker.created_by.clone()).dated(marker.created_at);
+    let commit = || Commit::for_erasure(marker.created_by.clone()).dated(marker.created_at);
     let mut redacted = vec![id];
     if depth > Redact::Annotations && own.is_live() && to.latest(own.memory_id).await?.is_some_and(|last| last.id == id)
     {

@@ -37,7 +37,7 @@ pub fn watch(store: &dyn Store, since: Cursor, interval: Duration) -> BoxStream<
                     return Ok(Some((changes, next)));
                 }
             } else if status.settings.deleted {
-                return Err(Error::deleted());
+                return Err(Error::StoreDeleted);
             }
             tokio::time::sleep(interval).await;
         }

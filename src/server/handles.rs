@@ -80,7 +80,9 @@ impl Server {
     fn by_id<T>(&self, id: &str, found: crate::Result<T>, id_of: fn(&T) -> &str) -> Answer<T> {
         match found {
             Ok(found) if id_of(&found) == id => Ok(found),
-            Ok(_) | Err(Error::NotFound(_) | Error::Invalid(_)) => {
+            Ok(_)
+            | Err(Error::NotFound(_) | Error::StoreDeleted | Error::StoreUnfinished(_) | Error::AmbiguousName { .. }) =>
+            {
                 self.handles.release(id);
                 Err(Refusal::missing("a store with the id", id))
             }

@@ -72,10 +72,13 @@ impl From<Error> for Refusal {
             | Error::TooLarge { .. }
             | Error::NotUtf8 { .. }
             | Error::Archived
+            | Error::AmbiguousName { .. }
             | Error::CurrentVersion(_)
             | Error::Secret { .. } => with(StatusCode::BAD_REQUEST),
-            Error::ReadOnly(_) => with(StatusCode::FORBIDDEN),
-            Error::NotFound(_) => with(StatusCode::NOT_FOUND),
+            Error::ReadOnly(_) | Error::Refused { .. } => with(StatusCode::FORBIDDEN),
+            // Not 429 or 507, which clients would send again.
+            Error::QuotaExceeded { .. } => Self { kind: "quota_exceeded_error", ..with(StatusCode::FORBIDDEN) },
+            Error::NotFound(_) | Error::StoreDeleted => with(StatusCode::NOT_FOUND),
             Error::PreconditionFailed { .. } => {
                 Self { kind: "memory_precondition_failed_error", ..with(StatusCode::CONFLICT) }
             }
@@ -84,7 +87,7 @@ impl From<Error> for Refusal {
                 in_the_way: Some((*memory, taken_by.clone())),
                 ..with(StatusCode::CONFLICT)
             },
-            Error::Conflict(_) => with(StatusCode::CONFLICT),
+            Error::Conflict(_) | Error::StoreUnfinished(_) => with(StatusCode::CONFLICT),
             // What was being read went away meanwhile.
             Error::Redacted(_) | Error::PositionLost { .. } => Self { retry: true, ..with(StatusCode::CONFLICT) },
             Error::Storage { .. } | Error::OutcomeUnknown { .. } => {

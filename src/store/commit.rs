@@ -1,10 +1,11 @@
 //! What a writer asks for, and what it gets back.
 
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::{Actor, CommitId, Content, Evidence, MemoryId, MemoryPath, Position, Precondition, Record, VersionId};
+use super::{Action, policy::Policies};
+use crate::{Actor, Change, CommitId, PlannedCommit, Position, Record};
 
 /// Changes that land together, in order, or not at all.
 ///
@@ -29,12 +30,21 @@ pub struct Commit {
     pub(crate) time: Option<Timestamp>,
     pub(crate) only_at: Option<Position>,
     pub(crate) changes: Vec<Change>,
+    pub(crate) policies: Policies,
+    /// Set on a step of an erasure that redacts nothing itself.
+    pub(crate) is_for_erasure: bool,
 }
 
 impl Commit {
     /// An empty commit with a unique id.
     pub fn by(actor: Actor) -> Self {
-        Self { id: CommitId::unique(), actor, message: None, time: None, only_at: None, changes: Vec::new() }
+        let (message, time, only_at, changes, policies) = Default::default();
+        Self { id: CommitId::unique(), actor, message, time, only_at, changes, policies, is_for_erasure: false }
+    }
+
+    /// An empty commit that prepares a redaction, so that no policy or quota may stop it.
+    pub(crate) fn for_erasure(actor: Actor) -> Self {
+        Self { is_for_erasure: true, ..Self::by(actor) }
     }
 
     /// Adds a change. It sees the effect of those before it.
@@ -74,9 +84,50 @@ impl Commit {
         self
     }
 
+    /// Lands only if `policy` accepts what it is about to do, and otherwise fails with
+    /// [`Error::Refused`](crate::Error::Refused). [`Workspace::with_policy`](crate::Workspace::with_policy)
+    /// does this to every commit, and says what a policy is shown.
+    pub fn checked_by(mut self, policy: impl Fn(&PlannedCommit) -> Result<(), String> + Send + Sync + 'static) -> Self {
+        self.policies.0.push(Arc::new(policy));
+        self
+    }
+}
+
+/// Reading a commit, as a wrapper around a store does.
+impl Commit {
     /// The id that makes this commit safe to send again.
     pub fn id(&self) -> CommitId {
         self.id
+    }
+
+    /// Who makes it.
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    /// Its changes, in order.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// The text that [`message`](Self::message) gave it.
+    pub fn reason(&self) -> Option<&str> {
+        self.message.as_deref()
+    }
+
+    /// The time that [`dated`](Self::dated) gave it.
+    pub fn time(&self) -> Option<Timestamp> {
+        self.time
+    }
+
+    /// The position that [`only_at`](Self::only_at) gave it.
+    pub fn required_position(&self) -> Option<Position> {
+        self.only_at
+    }
+
+    /// Whether it is part of erasing, forgetting or redacting. A wrapper should never refuse such a commit.
+    pub fn is_erasure(&self) -> bool {
+        self.is_for_erasure || self.changes.iter().any(|change| matches!(change.action, Action::Redact(..)))
     }
 }
 
@@ -90,176 +141,6 @@ impl From<Change> for Commit {
     /// The one change, made by [`Actor::Host`].
     fn from(change: Change) -> Self {
         Self::by(Actor::Host).with(change)
-    }
-}
-
-/// A memory, named by where it sits or by its id.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Target {
-    /// Whichever memory is at this path.
-    Path(MemoryPath),
-    /// This memory, wherever it is.
-    Id(MemoryId),
-}
-
-impl From<MemoryPath> for Target {
-    fn from(path: MemoryPath) -> Self {
-        Self::Path(path)
-    }
-}
-
-impl From<&MemoryPath> for Target {
-    fn from(path: &MemoryPath) -> Self {
-        Self::Path(path.clone())
-    }
-}
-
-impl From<MemoryId> for Target {
-    fn from(id: MemoryId) -> Self {
-        Self::Id(id)
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Path(path) => path.fmt(f),
-            Self::Id(id) => id.fmt(f),
-        }
-    }
-}
-
-/// One step of a [`Commit`].
-#[derive(Clone)]
-pub struct Change {
-    pub(crate) action: Action,
-    pub(crate) precondition: Option<Arc<dyn Precondition>>,
-    pub(crate) reason: Option<Arc<str>>,
-    pub(crate) evidence: Arc<[Evidence]>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Action {
-    Create {
-        path: MemoryPath,
-        content: Content,
-        revives: Option<MemoryId>,
-    },
-    Write {
-        path: MemoryPath,
-        content: Content,
-    },
-    Update {
-        target: Target,
-        path: Option<MemoryPath>,
-        content: Option<Content>,
-    },
-    Delete(Target),
-    Require(Target),
-    RequireText(VersionId),
-    Redact(VersionId, Redact),
-    /// Drops the memory's versions before this one, and this one too if it is a deletion.
-    Prune(VersionId),
-    /// Appends another store's version as it is, ids and all.
-    Copy(Box<Record>, Option<Content>),
-    /// Replaces a copied version's record with what the other store's redactions left of it. The
-    /// copy of a marker follows.
-    CopyRedaction(Box<Record>),
-}
-
-/// How much of a version a redaction removes. Each level includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Redact {
-    /// The message and evidence. A current version allows only this.
-    Annotations,
-    /// The content, with its hash and size.
-    Content,
-    /// The path.
-    Everything,
-}
-
-impl Change {
-    /// Makes a memory, and never overwrites one.
-    pub fn create(path: MemoryPath, content: impl Into<Content>) -> Self {
-        Action::Create { path, content: content.into(), revives: None }.into()
-    }
-
-    /// Makes a memory or replaces its content.
-    pub fn write(path: MemoryPath, content: impl Into<Content>) -> Self {
-        Action::Write { path, content: content.into() }.into()
-    }
-
-    /// Gives an existing memory a new path, new content, or both.
-    pub fn update(target: impl Into<Target>, path: Option<MemoryPath>, content: Option<Content>) -> Self {
-        Action::Update { target: target.into(), path, content }.into()
-    }
-
-    /// Moves a memory, which keeps its id and history. A precondition tests the moved memory.
-    pub fn rename(target: impl Into<Target>, to: MemoryPath) -> Self {
-        Self::update(target, Some(to), None)
-    }
-
-    /// Deletes a memory. Its versions remain.
-    pub fn delete(target: impl Into<Target>) -> Self {
-        Action::Delete(target.into()).into()
-    }
-
-    /// Brings a deleted memory back under its old id.
-    pub fn revive(memory: MemoryId, path: MemoryPath, content: impl Into<Content>) -> Self {
-        Action::Create { path, content: content.into(), revives: Some(memory) }.into()
-    }
-
-    /// Changes nothing, but fails the commit unless `precondition` holds.
-    pub fn require(target: impl Into<Target>, precondition: impl Precondition + 'static) -> Self {
-        Self::from(Action::Require(target.into())).when(precondition)
-    }
-
-    /// Changes nothing, but fails the commit with [`Error::Redacted`](crate::Error::Redacted) if
-    /// `version` has lost its text. Work that copies old text uses it, so as not to undo an erasure.
-    pub fn require_text(version: VersionId) -> Self {
-        Action::RequireText(version).into()
-    }
-
-    /// Removes a past version's content, hash, size, path, message and evidence. Its bytes leave
-    /// storage at the next [`purge`](crate::Store::purge); [`redact`](crate::StoreExt::redact)
-    /// does both.
-    pub fn redact(version: VersionId) -> Self {
-        Action::Redact(version, Redact::Everything).into()
-    }
-
-    /// Drops the history before `version`, and a deletion with it. No current version can be lost.
-    pub fn prune_before(version: VersionId) -> Self {
-        Action::Prune(version).into()
-    }
-
-    /// Makes the change conditional.
-    pub fn when(mut self, precondition: impl Precondition + 'static) -> Self {
-        self.precondition = Some(Arc::new(precondition));
-        self
-    }
-
-    /// Gives this change its own message in place of the commit's.
-    pub fn because(mut self, reason: impl AsRef<str>) -> Self {
-        self.reason = Some(reason.as_ref()).filter(|text| !text.is_empty()).map(Arc::from);
-        self
-    }
-
-    /// Records the quotes that the change rests on.
-    pub fn citing(mut self, evidence: impl Into<Arc<[Evidence]>>) -> Self {
-        self.evidence = evidence.into();
-        self
-    }
-}
-
-impl From<Action> for Change {
-    fn from(action: Action) -> Self {
-        Self { action, precondition: None, reason: None, evidence: Arc::default() }
-    }
-}
-
-impl fmt::Debug for Change {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.action.fmt(f)
     }
 }
 

@@ -57,6 +57,16 @@ impl Content {
         Ok(Self { sha256: Sha256::of(&bytes), bytes })
     }
 
+    /// The text, as UTF-8.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The hash of the text.
+    pub fn sha256(&self) -> Sha256 {
+        self.sha256
+    }
+
     /// One of the library's own records.
     pub(crate) fn json(value: &impl serde::Serialize) -> Result<Self> {
         serde_json::to_string(value).map(Self::from).map_err(|e| Error::storage("encoding a record", e))

@@ -6,8 +6,8 @@ use futures_util::stream::BoxStream;
 use super::{damage, verify, version::Stored, walk};
 use crate::{
     Actor, Change, Changes, Commit, Content, Cursor, Error, IntoPath, Listing, Loaded, Memory, MemoryId, Page,
-    Position, Precondition, Prefix, Query, Record, Result, Settings, Store, Target, Verification, Version, VersionId,
-    error::if_found, task::retry_stale,
+    Position, Precondition, Prefix, Query, Record, Result, Settings, Store, StoreUsage, Target, Verification, Version,
+    VersionId, error::if_found, task::retry_stale,
 };
 
 /// Shortcuts over any [`Store`]. Writes that take no actor are made by [`Actor::Host`]; build a
@@ -187,6 +187,17 @@ pub trait StoreExt: Store {
         self.commit(Commit::by(actor).with(Change::redact(version))).await?;
         self.purge().await?;
         self.version(version).await
+    }
+
+    /// How much the store holds. This takes one [`status`](Store::status), except that a store whose
+    /// last commit was made by an earlier release is read through.
+    async fn usage(&self) -> Result<StoreUsage> {
+        let status = self.status().await?;
+        status.check_exists()?;
+        match status.usage() {
+            Some(usage) => Ok(usage),
+            None => StoreUsage::count(self).await,
+        }
     }
 
     /// Changes the store's settings.

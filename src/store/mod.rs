@@ -1,16 +1,19 @@
 //! The core: the [`Store`] trait, the values that cross it, and the rules of a commit.
 
+mod change;
 mod commit;
 mod content;
 mod damage;
 mod ext;
 mod id;
 mod path;
+mod policy;
 mod precondition;
 mod query;
 mod record;
 pub mod rules;
 mod status;
+mod usage;
 mod verify;
 mod version;
 mod view;
@@ -23,24 +26,28 @@ use bytes::Bytes;
 
 #[allow(unused_imports, reason = "some are used only with optional features")]
 pub(crate) use self::{
-    commit::{Action, Redact},
+    change::{Action, Redact},
     id::{MOST_CHANGES, random, text_form, unique_id},
     query::PAGE,
     status::MOST_CONTENT_BYTES,
+    usage::TRANSCRIPTS,
     verify::Faults,
     walk::{batches, has_marker_since},
 };
 pub use self::{
-    commit::{Change, Commit, Receipt, Target},
+    change::{Change, ChangeKind, Target},
+    commit::{Commit, Receipt},
     content::{Content, Sha256},
     damage::{Damage, Loaded},
     ext::StoreExt,
     id::{CommitId, MemoryId, Position, VersionId},
     path::{IntoPath, MemoryPath, Prefix, Space},
+    policy::{PlannedChange, PlannedCommit},
     precondition::{Absent, All, Any, Precondition},
     query::{Changes, Item, Listing, Page, Query},
     record::{Actor, Evidence, Operation, Record, Source},
     status::{Cursor, Settings, Status},
+    usage::{Measure, Quota, StoreUsage, Tally},
     verify::Verification,
     version::{Memory, Version},
     view::{ReadOnly, Snapshot},

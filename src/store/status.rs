@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CommitId, Error, MemoryPath, Position, Record, Result};
+use crate::{CommitId, Error, MemoryPath, Position, Quota, Record, Result, StoreUsage, Tally};
 
 /// The largest size limit that a store can set, and the limit of the library's own records.
 pub(crate) const MOST_CONTENT_BYTES: u32 = 16 << 20;
@@ -16,6 +16,9 @@ pub struct Status {
     pub horizon: Position,
     /// Its settings.
     pub settings: Settings,
+    /// The running count behind [`usage`](Self::usage).
+    #[serde(default)]
+    pub tally: Tally,
 }
 
 impl Status {
@@ -24,9 +27,25 @@ impl Status {
         self.cursor.position
     }
 
+    /// How much the store holds, unless its [`Tally`] is behind. [`StoreExt::usage`](crate::StoreExt::usage)
+    /// always answers.
+    pub fn usage(&self) -> Option<StoreUsage> {
+        (self.tally.position == self.position()).then_some(self.tally.usage)
+    }
+
+    /// This status, with `usage` as what the store holds now.
+    pub(crate) fn with_usage(self, usage: StoreUsage) -> Self {
+        Self { tally: Tally { position: self.position(), usage }, ..self }
+    }
+
+    /// This status with no quota, for a draft. The quota is checked when the draft's changes are applied.
+    pub(crate) fn without_quota(self) -> Self {
+        Self { settings: Settings { quota: Quota::default(), ..self.settings }, ..self }
+    }
+
     /// Refuses a store that was deleted while this handle was open.
     pub(crate) fn check_exists(&self) -> Result<()> {
-        if self.settings.deleted { Err(Error::deleted()) } else { Ok(()) }
+        if self.settings.deleted { Err(Error::StoreDeleted) } else { Ok(()) }
     }
 
     /// Refuses a position that the store has pruned or has not reached.
@@ -64,6 +83,9 @@ impl From<&Record> for Cursor {
 pub struct Settings {
     /// The size limit of a memory: 102,400 bytes by default, and at most 16 MiB.
     pub max_memory_bytes: u32,
+    /// Limits on all that the store holds. There are none by default.
+    #[serde(skip_serializing_if = "Quota::is_unlimited")]
+    pub quota: Quota,
     pub(crate) archived: bool,
     /// Set before a store's files are removed, so that handles still open stop working.
     pub(crate) deleted: bool,
@@ -89,6 +111,6 @@ impl Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { max_memory_bytes: 102_400, archived: false, deleted: false }
+        Self { max_memory_bytes: 102_400, quota: Quota::default(), archived: false, deleted: false }
     }
 }

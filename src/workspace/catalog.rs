@@ -32,9 +32,7 @@ impl Catalog {
     pub async fn find(&self, name_or_id: &str) -> Result<Option<StoreInfo>> {
         if let Some((info, _)) = self.get(name_or_id).await? {
             if info.unfinished {
-                return Err(Error::Invalid(format!(
-                    "store {name_or_id} is unfinished; wait for its fork or copy or, if that was killed, delete it"
-                )));
+                return Err(Error::StoreUnfinished(info.id));
             }
             return Ok(Some(info));
         }
@@ -53,8 +51,10 @@ impl Catalog {
             named.retain(|info| info.archived_at.is_none());
         }
         if named.len() > 1 {
-            let ids = named.iter().map(|info| info.id.as_str()).collect::<Vec<_>>().join(", ");
-            return Err(Error::Invalid(format!("several stores are named {name:?}; give one of the ids {ids}")));
+            return Err(Error::AmbiguousName {
+                name: name.into(),
+                ids: named.into_iter().map(|info| info.id).collect(),
+            });
         }
         Ok(named.pop())
     }

@@ -15,7 +15,7 @@ impl Workspace {
             let seal = async { self.open_part(&name).await?.configure(|settings| settings.deleted = true).await };
             match seal.await {
                 // Nobody else can be writing to a store that is half deleted or damaged.
-                Ok(()) | Err(Error::NotFound(_) | Error::Damaged { .. }) => {}
+                Ok(()) | Err(Error::NotFound(_) | Error::StoreDeleted | Error::Damaged { .. }) => {}
                 Err(error) => return Err(error),
             }
         }

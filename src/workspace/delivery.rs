@@ -84,7 +84,10 @@ impl Workspace {
         let Ok(path) = entries()?.join(id) else { return Ok(None) };
         let Some(entry) = self.0.catalog.0.get(path).await? else { return Ok(None) };
         let Entry { store, destination } = entry.json()?;
-        if_found(async { Delivery::read(self.store(&store).await?, destination, id).await }.await)
+        match async { Delivery::read(self.store(&store).await?, destination, id).await }.await {
+            Err(Error::StoreDeleted) => Ok(None),
+            read => if_found(read),
+        }
     }
 
     /// The deliveries whose ids sort before `before`, newest first. Each is read only when asked for.
@@ -117,7 +120,7 @@ impl Delivery {
             _ if now.end.is_some() || !now.job.has_ended() => return Ok(now),
             (JobStatus::Completed, _) => match now.deliver().await {
                 Ok(store) => End::Delivered(store),
-                Err(error) if error.is_conflict() || matches!(error, Error::Archived) => {
+                Err(error) if error.is_conflict() || error.is_refusal() || matches!(error, Error::Archived) => {
                     End::Blocked(error.to_string())
                 }
                 Err(error @ Error::OutcomeUnknown { .. }) => return Err(error),

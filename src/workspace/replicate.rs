@@ -94,7 +94,9 @@ impl Workspace {
             }
             self.destroy_parts(id).await?;
             catalog.remove(id).await?;
-            if starts == MOST_STARTS || !matches!(error, Error::PositionLost { .. } | Error::Conflict(_)) {
+            if starts == MOST_STARTS
+                || !matches!(error, Error::PositionLost { .. } | Error::Conflict(_) | Error::Diverged)
+            {
                 return Err(error);
             }
         }

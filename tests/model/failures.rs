@@ -30,10 +30,16 @@ async fn outcomes(steps: &[Step]) -> [(Result<Reply>, usize); 2] {
     tokio::join!(call(0), call(1)).into()
 }
 
-/// Asserts an [`Error::Model`] that holds `cause`, after this many attempts.
 async fn fails(step: Step, attempts: usize, cause: &str) {
+    fails_as("model", step, attempts, cause).await;
+}
+
+/// Asserts an error of this kind that holds `cause`, after this many attempts.
+async fn fails_as(kind: &str, step: Step, attempts: usize, cause: &str) {
     for (outcome, made) in outcomes(&[step]).await {
-        let Err(Error::Model(said)) = outcome else { panic!("{cause}: {outcome:?}") };
+        let error = outcome.expect_err(cause);
+        let said = error.to_string();
+        assert_eq!(error.kind(), kind, "{said}");
         assert!(said.contains(cause) && !said.contains(KEY) && said.len() < 700, "{said}");
         assert_eq!(made, attempts, "{said}");
     }
@@ -60,9 +66,22 @@ async fn passing_failures_are_retried() {
 #[tokio::test]
 async fn retries_end_and_obey_the_wait_that_the_server_names() {
     fails(error(529, &[SOON], "overloaded_error", "Overloaded"), 5, "status 529: Overloaded (attempt 5)").await;
-    fails(error(429, &["retry-after: 3600"], "rate_limit_error", "Slow"), 1, "try again in 3600 seconds").await;
-    fails(error(429, &["retry-after: Fri, 01 Jan 2100 00:00:00 GMT"], "error", "Slow"), 1, "try again in").await;
-    fails(error(429, &["retry-after: 99999999999999999999"], "error", "Slow"), 1, "try again in").await;
+    fails_as(
+        "rate_limited",
+        error(429, &["retry-after: 3600"], "rate_limit_error", "Slow"),
+        1,
+        "try again in 3600 seconds",
+    )
+    .await;
+    fails_as(
+        "rate_limited",
+        error(429, &["retry-after: Fri, 01 Jan 2100 00:00:00 GMT"], "error", "Slow"),
+        1,
+        "try again in",
+    )
+    .await;
+    fails_as("rate_limited", error(429, &["retry-after: 99999999999999999999"], "error", "Slow"), 1, "try again in")
+        .await;
     let start = Instant::now();
     let outcomes = outcomes(&[error(429, &["retry-after: 1"], "rate_limit_error", "Slow"), hello()]).await;
     assert!(outcomes.iter().all(|(outcome, _)| outcome.is_ok()) && start.elapsed() >= Duration::from_secs(1));
@@ -102,7 +121,13 @@ async fn an_overlong_request_is_told_apart() {
 
 #[tokio::test]
 async fn the_key_reaches_no_error_and_no_other_host() {
-    fails(error(401, &[], "authentication_error", &format!("Bad key {KEY}")), 1, "Bad key [key]; check ").await;
+    fails_as(
+        "model_denied",
+        error(401, &[], "authentication_error", &format!("Bad key {KEY}")),
+        1,
+        "Bad key [key]; check ",
+    )
+    .await;
     fails(respond(200, &[], json!(KEY)), 1, "[key]").await;
     let elsewhere = Mock::start([hello()]).await;
     for status in [302, 307] {

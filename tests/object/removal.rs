@@ -180,10 +180,10 @@ async fn a_stale_handle_neither_revives_nor_writes_to_a_deleted_store() -> Resul
     let (stalled, deleted) = tokio::join!(slow.write("b", "private"), delete);
     deleted?;
     for outcome in [stalled, idle[0].write("b", "private").await, idle[1].write("a", "private").await] {
-        assert!(matches!(outcome, Err(Error::NotFound(_))), "{outcome:?}");
+        assert!(matches!(outcome, Err(Error::StoreDeleted)), "{outcome:?}");
     }
     sleep(Duration::from_secs(61)).await;
-    assert!(matches!(idle[2].read("a").await, Err(Error::NotFound(_))));
+    assert!(matches!(idle[2].read("a").await, Err(Error::StoreDeleted)));
     assert!(objects(&server).await.keys().all(|key| !key.contains(team.id())));
     Ok(())
 }
@@ -194,7 +194,7 @@ async fn a_stale_handle_cannot_reach_a_new_store_of_the_same_name() -> Result<()
     let stale = create(network.backend()).await?;
     network.backend().destroy("s").await?;
     let new = create(network.backend()).await?;
-    assert!(matches!(stale.write("a", "").await, Err(Error::NotFound(_))));
+    assert!(matches!(stale.write("a", "").await, Err(Error::StoreDeleted)));
     assert_eq!(new.status().await?.position(), 0);
     Ok(())
 }

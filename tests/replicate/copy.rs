@@ -114,7 +114,7 @@ async fn a_prune_during_a_copy_is_followed_or_stops_it() -> Result<()> {
 async fn a_store_with_its_own_history_is_not_overwritten() -> Result<()> {
     let ((source, ..), other) = (two_batches().await?, MemoryStore::default());
     other.write("mine", "").await?;
-    assert!(matches!(replicate::copy(&source, &other).await, Err(Error::Conflict(_))));
+    assert!(matches!(replicate::copy(&source, &other).await, Err(Error::Diverged)));
     assert!(matches!(replicate::fork(&source, None, &other).await, Err(Error::Conflict(_))));
     assert_eq!(log(&other).await.len(), 1);
     Ok(())

@@ -116,7 +116,7 @@ async fn a_deleted_store_gets_no_new_index() {
     store.write("a", "apple").await.unwrap();
     let search = store.search().await.unwrap();
     Workspace::open(&root).await.unwrap().delete("team").await.unwrap();
-    assert!(matches!(search.find("apple", &Filter::default(), 9).await, Err(Error::NotFound(_))));
+    assert!(matches!(search.find("apple", &Filter::default(), 9).await, Err(Error::StoreDeleted)));
     assert!(!root.path().join(store.id()).exists());
 }
 

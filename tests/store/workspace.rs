@@ -58,7 +58,7 @@ async fn archiving_and_deleting_reach_handles_that_are_already_open() {
     assert!(matches!(store.write("a", "2").await, Err(Error::Archived)));
     assert!(matches!(other.update(store.id(), &"new".into()).await, Err(Error::Archived)));
     other.delete(store.id()).await.unwrap();
-    assert!(matches!(store.delete("a").await, Err(Error::NotFound(_))));
+    assert!(matches!(store.delete("a").await, Err(Error::StoreDeleted)));
     assert!(other.stores().await.unwrap().is_empty());
     for text in ["marker-in-a-note", "project-zanzibar"] {
         assert_eq!(files_holding(dir.path(), text), [""; 0].map(std::path::PathBuf::from));

@@ -226,6 +226,7 @@ impl State for Database {
                 cursor: Cursor { position, commit_id: row.get::<_, Option<_>>(3)?.map(CommitId) },
                 horizon: row.get::<_, i64>(0)? as u64,
                 settings: Settings::parse(row.get_ref(1)?.as_bytes()?).map_err(rows::undecodable)?,
+                tally: Default::default(),
             })
         })?;
         status.ok_or_else(|| Error::damaged(self.name(), "its settings are missing"))

@@ -187,7 +187,7 @@ impl Log {
                 self.advance(manifest.clone());
                 Ok(Amended::Written(manifest))
             }
-            Err(deleted @ Error::NotFound(_)) => self.bucket.delete([key(manifest.slot)]).await.and(Err(deleted)),
+            Err(deleted @ Error::StoreDeleted) => self.bucket.delete([key(manifest.slot)]).await.and(Err(deleted)),
             Err(error) => Ok(Amended::Unknown(error)),
         }
     }

@@ -64,7 +64,7 @@ impl State {
         let live: Vec<_> = live.collect();
         self.layouts = live.iter().map(|layout| (layout.pack, layout.clone())).collect();
         self.filled = live.into_iter().filter(|layout| !layout.rows.is_empty()).collect();
-        self.index.status = manifest.status;
+        self.index.set_status(manifest.status);
         self.manifest = manifest;
         let filled = &self.filled;
         self.dirty.retain(|&(since, sequence)| locate(filled, sequence).is_some_and(|(pack, _)| pack.as_of < since));

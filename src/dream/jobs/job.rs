@@ -186,7 +186,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let kind = match error {
             Error::Capped(_) => FailureKind::Capped,
-            Error::Model(_) | Error::ContextWindow(_) => FailureKind::Model,
+            _ if error.is_from_model() => FailureKind::Model,
             Error::Redacted(_) | Error::PositionLost { .. } => FailureKind::Interrupted,
             _ => FailureKind::Other,
         };

@@ -100,7 +100,10 @@ async fn send(
                 Reason::InTheWay
             }
             Error::PathTaken { .. } | Error::PreconditionFailed { .. } | Error::NotFound(_) => Reason::Busy,
-            refusal @ (Error::Archived | Error::TooLarge { .. }) => refusal.into(),
+            refusal @ (Error::Archived
+            | Error::TooLarge { .. }
+            | Error::Refused { .. }
+            | Error::QuotaExceeded { .. }) => refusal.into(),
             error => return Err(error),
         };
         match uploads {

@@ -43,9 +43,10 @@ impl Program {
         if says(&OVERLONG) {
             Error::ContextWindow(said)
         } else if says(&SPENT) {
-            Error::Model(format!("the quota of `{name}` is spent; dream again once it has reset ({said})"))
+            let message = format!("the quota of `{name}` is spent; dream again once it has reset ({said})");
+            Error::RateLimited { message, retry_after: None }
         } else if says(&LOGGED_OUT) {
-            Error::Model(format!("`{name}` is not logged in; run `{login}` and dream again ({said})"))
+            Error::ModelDenied(format!("`{name}` is not logged in; run `{login}` and dream again ({said})"))
         } else {
             Error::Model(format!("`{name}` failed; check that it is up to date and works by itself ({said})"))
         }

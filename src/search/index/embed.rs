@@ -157,7 +157,7 @@ impl Index {
     {
         let _state = self.state.lock().await;
         if self.store.status().await?.settings.deleted {
-            return Err(Error::NotFound("the store".into()));
+            return Err(Error::StoreDeleted);
         }
         let turn = take_turn(&self.home).await;
         if self.has_removed_since(position).await? {

@@ -94,7 +94,7 @@ impl Index {
         let status = self.store.status().await?;
         if status.settings.deleted {
             *state = State::default();
-            return Err(Error::NotFound("the store".into()));
+            return Err(Error::StoreDeleted);
         }
         if state.view.is_none() && state.refuge.is_none() {
             let (home, scope) = (self.home.clone(), self.scope);

@@ -5,10 +5,12 @@ use std::{
     ops::Bound,
 };
 
+use futures_util::TryStreamExt;
+
 use super::State;
 use crate::{
     Commit, CommitId, Listing, MemoryId, MemoryPath, Operation, Prefix, Query, Receipt, Record, Result, Status, Store,
-    StoreExt, Target, VersionId, error::if_found, store::Action,
+    StoreExt, StoreUsage, Target, VersionId, error::if_found, store::Action,
 };
 
 #[derive(Default)]
@@ -27,6 +29,9 @@ impl Loaded {
         let earlier = store.versions(&earlier).await?;
         let receipt = earlier.first().map(Record::position).map(|at| Receipt::replay(commit.id, at, earlier));
         let mut state = Self { status: store.status().await?, receipt, ..Self::default() };
+        if state.status.usage().is_none() && !state.status.settings.quota.is_unlimited() {
+            state.status = state.status.with_usage(StoreUsage::count(store).await?);
+        }
         // The commit can vacate no more paths than it has changes, so one more settles occupancy.
         let descendants = commit.changes.len() + 1;
         for change in &commit.changes {
@@ -35,13 +40,12 @@ impl Loaded {
                 Action::Write { path, .. } => (None, Some(path)),
                 Action::Update { target, path, .. } => (Some(target.clone()), path.as_ref()),
                 Action::Delete(target) | Action::Require(target) => (Some(target.clone()), None),
-                Action::RequireText(id) | Action::Redact(id, _) | Action::Prune(id) => {
-                    (state.read_version(store, *id).await?, None)
-                }
+                Action::Prune(id) => (state.read_history(store, *id).await?, None),
+                Action::RequireText(id) | Action::Redact(id, _) => (state.read_version(store, *id).await?, None),
                 Action::CopyRedaction(record) => (state.read_version(store, record.id).await?, None),
                 Action::Copy(record, _) => {
                     if let (Operation::Pruned, Some(kept)) = (record.operation, record.previous) {
-                        state.read_version(store, kept).await?;
+                        state.read_history(store, kept).await?;
                     }
                     (Some(record.memory_id.into()), None)
                 }
@@ -78,6 +82,16 @@ impl Loaded {
         let memory = found.as_ref().map(|record| record.memory_id.into());
         self.versions.extend(found.map(|record| (id, record)));
         Ok(memory)
+    }
+
+    /// Loads a version with those before it, which a prune takes out of the store's usage.
+    async fn read_history(&mut self, store: &dyn Store, id: VersionId) -> Result<Option<Target>> {
+        let target = self.read_version(store, id).await?;
+        if let Some(Target::Id(memory)) = target {
+            let earlier = store.pages(Query { after: Some(id), ..Query::of(memory) }).try_concat().await?;
+            self.versions.extend(earlier.into_iter().map(|record| (record.id, record)));
+        }
+        Ok(target)
     }
 
     fn keep_heads(&mut self, heads: impl IntoIterator<Item = Record>) {

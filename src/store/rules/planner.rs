@@ -9,8 +9,8 @@ use jiff::Timestamp;
 
 use super::{Body, Overlay, Plan, State, Step};
 use crate::{
-    Change, Commit, Content, Error, MemoryId, MemoryPath, Operation, Receipt, Record, Result, Settings, Space, Target,
-    VersionId,
+    Change, Commit, Content, Error, MemoryId, MemoryPath, Operation, PlannedChange, PlannedCommit, Receipt, Record,
+    Result, Settings, Space, StoreUsage, Target, VersionId,
     store::{Action, MOST_CHANGES, MOST_CONTENT_BYTES, Redact},
 };
 
@@ -25,6 +25,10 @@ pub(super) struct Planner<'a> {
     /// A commit that redacts may also rewrite notes that are archived or at their size limit:
     /// erasing a text has to replace the current versions that hold it.
     erasing: bool,
+    /// What the store held before, unless its tally is behind.
+    usage_before: Option<StoreUsage>,
+    /// What the commit's policies will be shown.
+    planned: Vec<PlannedChange>,
     steps: Vec<Step>,
     versions: Vec<Record>,
     unchanged: Vec<Record>,
@@ -45,11 +49,13 @@ impl<'a> Planner<'a> {
         }
         let time = commit.time.unwrap_or(now);
         Ok(Self {
+            usage_before: state.status.usage(),
+            planned: Vec::new(),
             state,
             commit,
             time: Timestamp::from_microsecond(time.as_microsecond()).unwrap_or(time),
             position: position + 1,
-            erasing: commit.changes.iter().any(|change| matches!(change.action, Action::Redact(..))),
+            erasing: commit.is_erasure(),
             steps: Vec::new(),
             versions: Vec::new(),
             unchanged: Vec::new(),
@@ -60,9 +66,37 @@ impl<'a> Planner<'a> {
         for change in &self.commit.changes {
             self.plan(change)?;
         }
+        if self.usage_before.is_some() {
+            self.state.status.tally.position = self.state.status.position();
+        }
+        if !self.erasing {
+            self.check_policies()?;
+            self.check_quota()?;
+        }
         let Self { state: Overlay { status, .. }, commit, steps, versions, unchanged, .. } = self;
         let receipt = Receipt { commit_id: commit.id, position: status.position(), versions, unchanged };
         Ok(Plan { steps, status, receipt })
+    }
+
+    fn check_policies(&mut self) -> Result<()> {
+        if self.planned.is_empty() {
+            return Ok(());
+        }
+        let (Commit { id, actor, policies, .. }, changes) = (self.commit, std::mem::take(&mut self.planned));
+        policies.check(&PlannedCommit { id: *id, actor: actor.clone(), changes, usage: self.state.status.usage() })
+    }
+
+    fn check_quota(&self) -> Result<()> {
+        let (quota, after) = (self.state.status.settings.quota, self.state.status.tally.usage);
+        // A copy is exact, even of a store that is past its quota.
+        if quota.is_unlimited() || self.commit.changes.iter().any(|change| matches!(change.action, Action::Copy(..))) {
+            return Ok(());
+        }
+        match self.usage_before {
+            Some(before) => quota.check(&before, &after),
+            None if self.versions.iter().all(|record| record.space == Space::System || !record.is_live()) => Ok(()),
+            None => Err(Error::Invalid("a quota needs a backend that stores `Status::tally`; remove the quota".into())),
+        }
     }
 
     fn plan(&mut self, change: &Change) -> Result<()> {
@@ -174,12 +208,12 @@ impl<'a> Planner<'a> {
             self.unchanged.push(stored);
             return Ok(());
         }
-        self.push(Step::redact(&stored, record));
+        self.replace_record(&stored, record);
         self.mark(change, Operation::Redacted, id)
     }
 
     fn prune(&mut self, change: &Change, id: VersionId) -> Result<()> {
-        self.push(Step::prune_before(&self.version(id)?));
+        self.drop_before(&self.version(id)?)?;
         self.mark(change, Operation::Pruned, id)
     }
 
@@ -191,7 +225,7 @@ impl<'a> Planner<'a> {
         if let (Operation::Pruned, Some(kept)) = (record.operation, record.previous)
             && let Some(kept) = self.state.version(kept)?
         {
-            self.push(Step::prune_before(&kept));
+            self.drop_before(&kept)?;
         }
         let head = self.current(&record.memory_id.into())?;
         self.append(record.clone(), content.map_or(Body::None, |new| Body::Bytes(new.bytes.clone())), head)
@@ -201,8 +235,27 @@ impl<'a> Planner<'a> {
         let Some(stored) = self.state.version(record.id)?.filter(|stored| stored != record) else { return Ok(()) };
         // If it is still current here, a later marker stands for the loss of its content.
         if record.redacted_at.is_none() || !self.is_current(&stored)? {
-            self.push(Step::redact(&stored, record.clone()));
+            self.replace_record(&stored, record.clone());
         }
+        Ok(())
+    }
+
+    fn replace_record(&mut self, stored: &Record, record: Record) {
+        if record.content_size_bytes.is_none() {
+            self.state.status.tally.usage.remove_past(stored);
+        }
+        self.push(Step::redact(stored, record));
+    }
+
+    fn drop_before(&mut self, kept: &Record) -> Result<()> {
+        let mut earlier = kept.previous;
+        while let Some(dropped) = earlier.map(|id| self.state.version(id)).transpose()?.flatten()
+            && dropped.memory_id == kept.memory_id
+        {
+            self.state.status.tally.usage.remove_past(&dropped);
+            earlier = dropped.previous.filter(|&before| before < dropped.id);
+        }
+        self.push(Step::prune_before(kept));
         Ok(())
     }
 
@@ -307,6 +360,10 @@ impl<'a> Planner<'a> {
             && record.path == Some(Settings::path())
         {
             status.settings = Settings::parse(json)?;
+        }
+        status.tally.usage.append(&record, replaces.as_ref());
+        if !self.commit.policies.0.is_empty() {
+            self.planned.extend(PlannedChange::of(&record, &body, replaces.as_ref()));
         }
         self.versions.push(record.clone());
         let vacates = replaces.and_then(|head| Some((head.id, head.path?)));
