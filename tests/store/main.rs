@@ -6,6 +6,7 @@ mod common;
 mod local;
 mod long_log;
 mod paths;
+mod pools;
 mod processes;
 mod workspace;
 

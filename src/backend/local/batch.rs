@@ -26,14 +26,17 @@ struct Batch<'b> {
     status: Status,
 }
 
-/// Applies `commits` as they arrive, and gives an outcome for each that it took: all of them, unless
-/// the transaction failed on the way.
+/// Applies `commits` as they arrive, and ends the open transaction. Gives an outcome for each commit
+/// that it took: all of them, unless the transaction failed on the way.
 pub(super) fn commit_all(
     database: &Database,
     recent: &mut Recent,
     mut commits: impl Iterator<Item = Commit>,
 ) -> Vec<Result<Receipt>> {
-    let Some(first) = commits.next() else { return Vec::new() };
+    let Some(first) = commits.next() else {
+        database.roll_back();
+        return Vec::new();
+    };
     let mut ids = vec![first.id];
     let rest = commits.inspect(|commit| ids.push(commit.id));
     let staged = Batch::begin(database, recent).and_then(|mut batch| {
@@ -61,7 +64,7 @@ pub(super) fn commit_all(
 
 impl<'b> Batch<'b> {
     fn begin(database: &'b Database, recent: &'b mut Recent) -> Result<Self> {
-        database.begin_writing()?;
+        database.note_sqlite_release()?;
         let status = database.status()?;
         if recent.cursor.take() != Some(status.cursor) || recent.commits.len() > MOST_RECENT {
             recent.commits.clear();

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, config::DbConfig};
 
 use crate::{Error, Result, private};
 
@@ -15,6 +15,10 @@ const FILE: &str = "store.db";
 const FORMAT: u32 = 1;
 /// "drem", which tells our files from other SQLite databases.
 const APPLICATION_ID: u32 = 0x6472_656d;
+/// How long SQLite waits for a lock of its own, such as that of a reader whom a purge has to outlast.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+/// Reading a log of this size again costs less than the syncs that folding it in and making another take.
+const SHORT_LOG_BYTES: u64 = 128 << 10;
 
 /// One connection.
 pub(super) struct Database {
@@ -66,7 +70,6 @@ impl Database {
 
     pub fn open(dir: &Path) -> Result<Self> {
         let file = dir.join(FILE);
-        fs::metadata(&file).map_err(|e| Error::io(&file, e))?;
         let database = Self::connect(file)?;
         let pragma = |name| database.one(&format!("PRAGMA {name}"), [], |row| row.get::<_, u32>(0));
         match (pragma("application_id")?, pragma("user_version")?) {
@@ -78,7 +81,7 @@ impl Database {
         }
         database.run(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-             PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY;",
+             PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -2048; PRAGMA temp_store = MEMORY;",
         )?;
         Ok(database)
     }
@@ -86,9 +89,30 @@ impl Database {
     fn connect(file: PathBuf) -> Result<Self> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&file, flags).map_err(|e| explain(&file, e))?;
-        connection.busy_timeout(Duration::from_secs(60)).map_err(|e| explain(&file, e))?;
+        connection.busy_timeout(BUSY_TIMEOUT).map_err(|e| explain(&file, e))?;
         connection.set_prepared_statement_cache_capacity(64);
         Ok(Self { connection, file })
+    }
+
+    /// Makes closing the connection quick, by leaving a short write-ahead log for the next one to read.
+    pub fn keep_short_log(&self) {
+        if fs::metadata(self.file.with_extension("db-wal")).is_ok_and(|log| log.len() <= SHORT_LOG_BYTES) {
+            // If this fails, closing only takes longer.
+            let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        }
+    }
+
+    /// Begins a transaction, unless a program that ignores the lock file, such as SQLite's shell, is in one.
+    pub fn try_begin_writing(&self) -> Result<bool> {
+        let begin = || {
+            self.connection.busy_timeout(Duration::ZERO)?;
+            let begun = self.connection.prepare_cached("BEGIN IMMEDIATE").and_then(|mut begin| begin.execute([]));
+            self.connection.busy_timeout(BUSY_TIMEOUT).and(begun)
+        };
+        match begin() {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => Ok(false),
+            begun => begun.map(|_| true).map_err(|e| explain(&self.file, e)),
+        }
     }
 
     pub fn name(&self) -> String {

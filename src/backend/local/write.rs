@@ -18,8 +18,8 @@ const SPAN: u64 = 128;
 const STEPS_AT_ONCE: usize = 1024;
 
 impl Database {
-    pub(super) fn begin_writing(&self) -> Result<()> {
-        self.execute("BEGIN IMMEDIATE", [])?;
+    /// Records that an older SQLite has written here, after which a purge has to rewrite the file.
+    pub(super) fn note_sqlite_release(&self) -> Result<()> {
         if rusqlite::version_number() < TIDY_SQLITE {
             self.execute("UPDATE store SET littered = 1", [])
         } else {

@@ -1,0 +1,153 @@
+//! The connections that all local stores of a process share, as they share its file descriptors.
+//!
+//! A connection is borrowed only by code that neither awaits nor asks for a second one, so a wait
+//! for one always ends.
+
+use std::{
+    collections::VecDeque,
+    ops::{Deref, DerefMut},
+    path::{Path, PathBuf},
+    sync::{Arc, LazyLock},
+};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::{
+    batch::Recent,
+    database::Database,
+    directory::{Directory, FileId},
+};
+use crate::Result;
+
+/// A connection holds up to four descriptors, so the pool takes at most two fifths of the process's.
+const DESCRIPTOR_LIMIT_PER_CONNECTION: u64 = 10;
+/// Each connection caches up to 2 MB of pages.
+const MOST_CONNECTIONS: u64 = 128;
+const FEWEST_CONNECTIONS: u64 = 4;
+
+static CAPACITY: LazyLock<usize> = LazyLock::new(|| {
+    #[cfg(unix)]
+    let limit = rlimit::Resource::NOFILE.get_soft().unwrap_or_default();
+    #[cfg(not(unix))]
+    let limit = u64::MAX;
+    (limit / DESCRIPTOR_LIMIT_PER_CONNECTION).clamp(FEWEST_CONNECTIONS, MOST_CONNECTIONS) as usize
+});
+static POOL: Mutex<Pool> = Mutex::new(Pool { idle: VecDeque::new(), slots_taken: 0 });
+/// Signalled when a connection becomes idle or is closed.
+static RELEASED: Condvar = Condvar::new();
+
+struct Pool {
+    /// The least recently used comes first.
+    idle: VecDeque<Box<Connection>>,
+    slots_taken: usize,
+}
+
+pub(super) struct Connection {
+    pub database: Database,
+    pub recent: Recent,
+    directory: Arc<Directory>,
+    file_id: FileId,
+    /// Declared last, so that it is given up only once the database is closed.
+    _slot: Slot,
+}
+
+/// The right to have one connection open.
+struct Slot(());
+
+impl Slot {
+    /// Closes the least recently used connection if the pool is full, or waits for one to close.
+    fn take() -> Self {
+        let mut pool = POOL.lock();
+        while pool.slots_taken >= *CAPACITY {
+            match pool.idle.pop_front() {
+                Some(oldest) => parking_lot::MutexGuard::unlocked(&mut pool, || oldest.evict()),
+                None => RELEASED.wait(&mut pool),
+            }
+        }
+        pool.slots_taken += 1;
+        Self(())
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        POOL.lock().slots_taken -= 1;
+        RELEASED.notify_one();
+    }
+}
+
+impl Connection {
+    fn evict(self: Box<Self>) {
+        self.database.keep_short_log();
+    }
+}
+
+/// A borrowed connection, which goes back to the pool when this is dropped.
+pub(super) struct Lease(Option<Box<Connection>>);
+
+impl Lease {
+    /// An idle connection to the store, if there is one. It never waits.
+    pub fn idle(directory: &Arc<Directory>) -> Result<Option<Self>> {
+        let file_id = directory.file_id()?;
+        let mut pool = POOL.lock();
+        let fits = |idle: &Connection| Arc::ptr_eq(&idle.directory, directory) && idle.file_id == file_id;
+        let newest = pool.idle.iter().rposition(|idle| fits(idle));
+        Ok(newest.map(|index| Self(pool.idle.remove(index))))
+    }
+
+    /// An idle connection or a new one. It may wait, so it is not for an async thread.
+    pub fn take(directory: &Arc<Directory>) -> Result<Self> {
+        if let Some(lease) = Self::idle(directory)? {
+            return Ok(lease);
+        }
+        let (slot, file_id) = (Slot::take(), directory.file_id()?);
+        let (database, directory) = (Database::open(&directory.path)?, directory.clone());
+        Ok(Self(Some(Box::new(Connection { database, recent: Recent::default(), directory, file_id, _slot: slot }))))
+    }
+}
+
+impl Deref for Lease {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        self.0.as_ref().expect("a lease has its connection until it is dropped")
+    }
+}
+
+impl DerefMut for Lease {
+    fn deref_mut(&mut self) -> &mut Connection {
+        self.0.as_mut().expect("a lease has its connection until it is dropped")
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        // A connection that a panic interrupted may be in a transaction, so it is closed.
+        if let Some(connection) = self.0.take().filter(|_| !std::thread::panicking()) {
+            POOL.lock().idle.push_back(connection);
+            RELEASED.notify_one();
+        }
+    }
+}
+
+/// Closes the idle connections to every store in or below `folder`, folding each log into its database.
+pub(super) fn close_idle(folder: &Path) {
+    let resolved = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let mut pool = POOL.lock();
+    let (closing, kept): (VecDeque<_>, _) =
+        pool.idle.drain(..).partition(|it| it.directory.path.starts_with(&resolved));
+    pool.idle = kept;
+    drop(pool);
+    drop(closing);
+}
+
+/// The folder of a backend, or of a store that was opened without one. Its handles and their queued work
+/// share it, and the last of them to go closes the folder's connections, so that a program leaves
+/// its databases in order.
+pub(super) struct Root(pub PathBuf);
+
+impl Drop for Root {
+    fn drop(&mut self) {
+        close_idle(&self.0);
+    }
+}
