@@ -40,7 +40,7 @@ impl Directory {
     pub fn file_id(&self) -> Result<FileId> {
         match fs::metadata(&self.file) {
             Ok(metadata) => Ok(FileId::of(&metadata)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::deleted()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::StoreDeleted),
             Err(error) => Err(Error::io(&self.file, error)),
         }
     }

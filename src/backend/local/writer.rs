@@ -162,7 +162,7 @@ impl Turn {
 
     fn lock(&self, lock: fn(&File) -> Result<(), TryLockError>) -> Result<WriteLock, Obstacle> {
         let file = Database::lock_file(&self.directory.path).map_err(|error| match error {
-            Error::NotFound(_) => Error::deleted(),
+            Error::NotFound(_) => Error::StoreDeleted,
             other => other,
         })?;
         match lock(&file) {
