@@ -154,6 +154,11 @@ impl Error {
         Self::Damaged { what: what.to_string(), cause: cause.to_string() }
     }
 
+    /// A failure that leaves it open whether `commit` landed, such as a reply that was lost.
+    pub fn outcome_unknown(commit: CommitId, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::OutcomeUnknown { commit, source: source.into().into() }
+    }
+
     /// A file system failure at `path`, as the variant that names its remedy.
     pub fn io(path: impl AsRef<Path>, error: io::Error) -> Self {
         use io::ErrorKind::*;

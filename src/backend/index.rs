@@ -17,19 +17,19 @@ pub(crate) struct Index {
     pub status: Status,
     /// Boxed, because appending leaves a B-tree's nodes half empty.
     versions: BTreeMap<u64, Box<Record>>,
-    paths: BTreeMap<MemoryPath, Vec<Tenancy>>,
+    paths: BTreeMap<MemoryPath, Vec<PathEntry>>,
     memories: HashMap<MemoryId, Vec<u64>>,
     commits: HashMap<CommitId, Position>,
 }
 
-/// A version's stay at a path.
-struct Tenancy {
+/// The time for which a version was current at a path.
+struct PathEntry {
     sequence: u64,
-    /// The position at which it left.
+    /// The position at which it stopped being current.
     until: Position,
 }
 
-const STILL_THERE: Position = Position::MAX;
+const STILL_CURRENT: Position = Position::MAX;
 
 impl Index {
     /// Applies one step, and names the versions whose content it removed.
@@ -37,12 +37,12 @@ impl Index {
         match step {
             Step::Append { record, vacates, .. } => {
                 let left = vacates.as_ref().and_then(|(id, path)| {
-                    self.paths.get_mut(path)?.iter_mut().rfind(|tenancy| tenancy.sequence == id.sequence())
+                    self.paths.get_mut(path)?.iter_mut().rfind(|entry| entry.sequence == id.sequence())
                 });
-                left.into_iter().for_each(|tenancy| tenancy.until = record.position());
+                left.into_iter().for_each(|entry| entry.until = record.position());
                 let sequence = record.id.sequence();
                 if let Some(path) = record.live_path() {
-                    self.paths.entry(path.clone()).or_default().push(Tenancy { sequence, until: STILL_THERE });
+                    self.paths.entry(path.clone()).or_default().push(PathEntry { sequence, until: STILL_CURRENT });
                 }
                 self.memories.entry(record.memory_id).or_default().push(sequence);
                 self.commits.insert(record.commit_id, record.position());
@@ -65,7 +65,7 @@ impl Index {
         self.status = status.with_usage(status.usage().unwrap_or_else(|| {
             let mut usage = StoreUsage::default();
             self.versions.values().for_each(|record| usage.add_past(record));
-            let heads = self.paths.values().filter_map(|stays| self.tenant(stays, STILL_THERE - 1));
+            let heads = self.paths.values().filter_map(|entries| self.current_at(entries, STILL_CURRENT - 1));
             heads.for_each(|head| usage.make_current(head));
             usage
         }));
@@ -90,9 +90,9 @@ impl Index {
     }
 
     fn forget(&mut self, path: &MemoryPath, sorted: &[u64]) {
-        let Some(tenancies) = self.paths.get_mut(path) else { return };
-        tenancies.retain(|tenancy| sorted.binary_search(&tenancy.sequence).is_err());
-        if tenancies.is_empty() {
+        let Some(entries) = self.paths.get_mut(path) else { return };
+        entries.retain(|entry| sorted.binary_search(&entry.sequence).is_err());
+        if entries.is_empty() {
             self.paths.remove(path);
         }
     }
@@ -107,24 +107,24 @@ impl Index {
 
     /// The position that a read is of.
     fn resolve(&self, at: Option<Position>) -> Result<Position> {
-        at.map_or(Ok(STILL_THERE - 1), |at| self.status.check_readable(at).map(|()| at))
+        at.map_or(Ok(STILL_CURRENT - 1), |at| self.status.check_readable(at).map(|()| at))
     }
 
-    fn tenant(&self, tenancies: &[Tenancy], at: Position) -> Option<&Record> {
-        let arrived = tenancies.partition_point(|tenancy| VersionId::position_of(tenancy.sequence) <= at);
-        self.get(tenancies[..arrived].last().filter(|tenancy| tenancy.until > at)?.sequence)
+    fn current_at(&self, entries: &[PathEntry], at: Position) -> Option<&Record> {
+        let arrived = entries.partition_point(|entry| VersionId::position_of(entry.sequence) <= at);
+        self.get(entries[..arrived].last().filter(|entry| entry.until > at)?.sequence)
     }
 
     pub fn head_at(&self, path: &MemoryPath, at: Option<Position>) -> Result<Option<Record>> {
         let at = self.resolve(at)?;
-        Ok(self.paths.get(path).and_then(|tenancies| self.tenant(tenancies, at)).cloned())
+        Ok(self.paths.get(path).and_then(|entries| self.current_at(entries, at)).cloned())
     }
 
     pub fn list(&self, listing: &Listing) -> Result<Vec<Record>> {
         let at = self.resolve(listing.at)?;
         let paths = self.paths.range::<str, _>((Bound::Excluded(listing.start()), Bound::Unbounded));
         let inside = paths.take_while(|(path, _)| listing.prefix.contains(path));
-        Ok(inside.filter_map(|(_, tenancies)| self.tenant(tenancies, at)).take(listing.limit).cloned().collect())
+        Ok(inside.filter_map(|(_, entries)| self.current_at(entries, at)).take(listing.limit).cloned().collect())
     }
 
     pub fn versions(&self, query: &Query) -> Vec<Record> {
@@ -133,8 +133,8 @@ impl Index {
             let sequences = within(self.memories.get(&memory), range, |&sequence| sequence);
             select(query, sequences.iter().filter_map(|&sequence| self.get(sequence)))
         } else if let Some(path) = &query.path {
-            let tenancies = within(self.paths.get(path), range, |tenancy| tenancy.sequence);
-            select(query, tenancies.iter().filter_map(|tenancy| self.get(tenancy.sequence)))
+            let entries = within(self.paths.get(path), range, |entry| entry.sequence);
+            select(query, entries.iter().filter_map(|entry| self.get(entry.sequence)))
         } else if let Some(commit) = query.commit {
             self.commits.get(&commit).map_or(Vec::new(), |&at| select(query, self.span(VersionId::sequences_at(at))))
         } else {

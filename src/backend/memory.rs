@@ -9,21 +9,21 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::{Backend, Index, Open};
 use crate::{
-    Commit, Error, Listing, MemoryPath, Position, Query, Receipt, Record, Result, Status, Store, VersionId,
+    Commit, Error, Listing, MemoryPath, Position, Query, ReadOnly, Receipt, Record, Result, Status, Store, VersionId,
     rules::{self, Body, Plan, Step},
 };
 
 /// A [`Store`] that lasts as long as this value.
 #[derive(Default)]
-pub struct MemoryStore(RwLock<Kept>);
+pub struct MemoryStore(RwLock<Data>);
 
 #[derive(Default)]
-struct Kept {
+struct Data {
     index: Index,
     contents: HashMap<VersionId, Bytes>,
 }
 
-impl Kept {
+impl Data {
     fn apply(&mut self, plan: &Plan) {
         let Self { index, contents } = self;
         for step in &plan.steps {
@@ -56,9 +56,16 @@ impl MemoryStore {
         self.0.write().apply(plan);
     }
 
-    fn kept(&self) -> Result<RwLockReadGuard<'_, Kept>> {
-        let kept = self.0.read();
-        kept.index.status.check_exists().map(|()| kept)
+    /// Frees everything, although handles may remain, and makes those refuse all further use.
+    fn destroy(&self) {
+        let mut data = self.0.write();
+        *data = Data::default();
+        data.index.status.settings.deleted = true;
+    }
+
+    fn data(&self) -> Result<RwLockReadGuard<'_, Data>> {
+        let data = self.0.read();
+        data.index.status.check_exists().map(|()| data)
     }
 }
 
@@ -69,26 +76,26 @@ impl Store for MemoryStore {
     }
 
     async fn head(&self, path: &MemoryPath, at: Option<Position>) -> Result<Option<Record>> {
-        self.kept()?.index.head_at(path, at)
+        self.data()?.index.head_at(path, at)
     }
 
     async fn list(&self, listing: &Listing) -> Result<Vec<Record>> {
-        self.kept()?.index.list(listing)
+        self.data()?.index.list(listing)
     }
 
     async fn versions(&self, query: &Query) -> Result<Vec<Record>> {
-        Ok(self.kept()?.index.versions(query))
+        Ok(self.data()?.index.versions(query))
     }
 
     async fn contents(&self, versions: &[VersionId]) -> Result<Vec<Option<Bytes>>> {
-        let kept = self.kept()?;
-        Ok(versions.iter().map(|id| kept.contents.get(id).cloned()).collect())
+        let data = self.data()?;
+        Ok(versions.iter().map(|id| data.contents.get(id).cloned()).collect())
     }
 
     async fn commit(&self, commit: Commit) -> Result<Receipt> {
-        let mut kept = self.0.write();
-        let plan = rules::plan(&kept.index, &commit, Timestamp::now())?;
-        kept.apply(&plan);
+        let mut data = self.0.write();
+        let plan = rules::plan(&data.index, &commit, Timestamp::now())?;
+        data.apply(&plan);
         Ok(plan.receipt)
     }
 
@@ -109,11 +116,13 @@ impl Backend for MemoryBackend {
         if mode != Open::Create && !stores.contains_key(name) {
             return Err(Error::NotFound(format!("store {name}")));
         }
-        Ok(stores.entry(name.into()).or_default().clone())
+        let store = stores.entry(name.into()).or_default().clone();
+        Ok(if mode == Open::ReadOnly { Arc::new(ReadOnly::new(store)) } else { store })
     }
 
     async fn destroy(&self, name: &str) -> Result<()> {
-        self.0.lock().remove(name);
+        let removed = self.0.lock().remove(name);
+        removed.inspect(|store| store.destroy());
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ mod index;
 mod local;
 mod memory;
 mod object;
+mod queue;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -18,6 +19,7 @@ pub use self::local::{LocalBackend, LocalStore};
 pub use self::{
     memory::{MemoryBackend, MemoryStore},
     object::ObjectBackend,
+    queue::{BatchWriter, CommitQueue},
 };
 use crate::{Result, Store};
 

@@ -5,6 +5,7 @@ mod commit;
 mod content;
 mod damage;
 mod ext;
+mod forward;
 mod id;
 mod path;
 mod policy;
@@ -21,8 +22,10 @@ mod walk;
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use bytes::Bytes;
+/// The attribute that goes on each `impl` of this crate's async traits.
+pub use async_trait::async_trait;
+/// The type in which a [`Store`] gives content.
+pub use bytes::Bytes;
 
 #[allow(unused_imports, reason = "some are used only with optional features")]
 pub(crate) use self::{
@@ -99,64 +102,6 @@ pub trait Store: Send + Sync {
     }
 }
 
-/// Implements [`Store`] for a wrapper by passing reads to `$inner`; the wrapper supplies the rest.
-macro_rules! forward_reads {
-    (impl[$($generics:tt)*] for $wrapper:ty, |$this:ident| $inner:expr, { $($rest:tt)* }) => {
-        #[async_trait::async_trait]
-        impl<$($generics)*> $crate::Store for $wrapper {
-            async fn status(&self) -> $crate::Result<$crate::Status> {
-                let $this = self;
-                $inner.status().await
-            }
-
-            async fn head(
-                &self,
-                path: &$crate::MemoryPath,
-                at: Option<$crate::Position>,
-            ) -> $crate::Result<Option<$crate::Record>> {
-                let $this = self;
-                $inner.head(path, at).await
-            }
-
-            async fn list(&self, listing: &$crate::Listing) -> $crate::Result<Vec<$crate::Record>> {
-                let $this = self;
-                $inner.list(listing).await
-            }
-
-            async fn versions(&self, query: &$crate::Query) -> $crate::Result<Vec<$crate::Record>> {
-                let $this = self;
-                $inner.versions(query).await
-            }
-
-            async fn contents(
-                &self,
-                versions: &[$crate::VersionId],
-            ) -> $crate::Result<Vec<Option<bytes::Bytes>>> {
-                let $this = self;
-                $inner.contents(versions).await
-            }
-
-            async fn content_just_found(&self, version: $crate::VersionId) -> $crate::Result<Option<bytes::Bytes>> {
-                let $this = self;
-                $inner.content_just_found(version).await
-            }
-
-            $($rest)*
-        }
-    };
+impl<S: Store + ?Sized> Store for Arc<S> {
+    crate::forward!(reads, commit, purge, check_storage => self.as_ref());
 }
-pub(crate) use forward_reads;
-
-forward_reads!(impl[S: Store + ?Sized] for Arc<S>, |this| this.as_ref(), {
-    async fn commit(&self, commit: Commit) -> Result<Receipt> {
-        (**self).commit(commit).await
-    }
-
-    async fn purge(&self) -> Result<()> {
-        (**self).purge().await
-    }
-
-    async fn check_storage(&self) -> Result<()> {
-        (**self).check_storage().await
-    }
-});

@@ -44,7 +44,7 @@ impl Status {
     }
 
     /// Refuses a store that was deleted while this handle was open.
-    pub(crate) fn check_exists(&self) -> Result<()> {
+    pub fn check_exists(&self) -> Result<()> {
         if self.settings.deleted { Err(Error::StoreDeleted) } else { Ok(()) }
     }
 

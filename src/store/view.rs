@@ -3,7 +3,6 @@
 use async_trait::async_trait;
 use bytes::Bytes;
 
-use super::forward_reads;
 use crate::{
     Commit, Cursor, Error, Listing, MemoryPath, Position, Query, Receipt, Record, Result, Status, Store, VersionId,
 };
@@ -19,7 +18,10 @@ impl<S: Store> ReadOnly<S> {
     }
 }
 
-forward_reads!(impl[S: Store] for ReadOnly<S>, |this| this.0, {
+#[async_trait]
+impl<S: Store> Store for ReadOnly<S> {
+    crate::forward!(reads, check_storage => self.0);
+
     async fn commit(&self, _: Commit) -> Result<Receipt> {
         Err(Error::ReadOnly("this store".into()))
     }
@@ -27,11 +29,7 @@ forward_reads!(impl[S: Store] for ReadOnly<S>, |this| this.0, {
     async fn purge(&self) -> Result<()> {
         Err(Error::ReadOnly("this store".into()))
     }
-
-    async fn check_storage(&self) -> Result<()> {
-        self.0.check_storage().await
-    }
-});
+}
 
 /// A store as it was at one position. It copies nothing, so later redactions show through.
 #[derive(Clone, Debug)]

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use tokio::sync::OnceCell;
 
 use super::{StoreInfo, Workspace, sibling};
-use crate::{Commit, Receipt, Result, Store, search::Search, store::forward_reads, transcript::Transcripts};
+use crate::{Result, Store, search::Search, transcript::Transcripts};
 
 /// A store in a [`Workspace`]. It is a [`Store`], and cheap to clone.
 #[derive(Clone)]
@@ -52,10 +53,9 @@ impl NamedStore {
     }
 }
 
-forward_reads!(impl[] for NamedStore, |this| this.parts.notes, {
-    async fn commit(&self, commit: Commit) -> Result<Receipt> {
-        self.parts.notes.commit(commit).await
-    }
+#[async_trait]
+impl Store for NamedStore {
+    crate::forward!(reads, commit => self.parts.notes);
 
     async fn purge(&self) -> Result<()> {
         self.parts.notes.purge().await?;
@@ -65,7 +65,7 @@ forward_reads!(impl[] for NamedStore, |this| this.parts.notes, {
     async fn check_storage(&self) -> Result<()> {
         self.verify_places().await
     }
-});
+}
 
 impl std::fmt::Debug for NamedStore {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

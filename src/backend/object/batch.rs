@@ -2,8 +2,8 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use async_trait::async_trait;
 use bytes::Bytes;
-use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::{
@@ -14,7 +14,8 @@ use super::{
 };
 use crate::{
     Commit, Error, Position, Receipt, Result, Status, VersionId,
-    rules::{self, Body, Overlay, Step},
+    backend::BatchWriter,
+    rules::{Batch, Body, Step},
 };
 
 /// Planning one change takes about as long as hashing this much.
@@ -26,25 +27,20 @@ pub(super) struct Committer {
     has_written: bool,
 }
 
-/// What a batch does if the store is still at `base`.
-struct Planned {
-    base: Position,
-    status: Status,
-    steps: Vec<Step>,
-    outcomes: Vec<Result<Receipt>>,
+#[async_trait]
+impl BatchWriter for Committer {
+    async fn write(&mut self, commits: Arc<[Commit]>) -> Result<Vec<Result<Receipt>>> {
+        // A process that commits once and exits would cut a checkpoint in the background short.
+        if !std::mem::replace(&mut self.has_written, true) {
+            self.shared.checkpoint_if_nearly_due().await;
+        }
+        self.try_all(&commits).await
+    }
 }
 
 impl Committer {
     pub fn new(shared: Arc<Shared>) -> Self {
         Self { turns: Turns::new(shared.log.writer), shared, has_written: false }
-    }
-
-    pub async fn commit_all(&mut self, commits: Arc<[Commit]>) -> Vec<Result<Receipt>> {
-        // A process that commits once and exits would cut a checkpoint in the background short.
-        if !std::mem::replace(&mut self.has_written, true) {
-            self.shared.checkpoint_if_nearly_due().await;
-        }
-        self.try_all(&commits).await.unwrap_or_else(|error| vec![Err(error); commits.len()])
     }
 
     /// Plans against the index as it is: winning the next slot proves that it was up to date.
@@ -53,7 +49,7 @@ impl Committer {
         let (mut caught_up, mut waited) = (false, false);
         loop {
             let began = Instant::now();
-            let Planned { base, status, steps, outcomes } = plan(&shared, commits.clone()).await?;
+            let Batch { base, status, steps, outcomes } = plan(&shared, commits.clone()).await?;
             if steps.is_empty() {
                 if caught_up {
                     return shared.log.check_exists().await.map(|()| outcomes);
@@ -64,15 +60,13 @@ impl Committer {
                 waited = true;
                 continue;
             } else {
-                let amended = self.write(base, status, steps).await?;
+                let amended = self.store(base, status, steps).await?;
                 self.turns.record(matches!(amended, Amended::Written(_)), began.elapsed());
                 match amended {
                     Amended::Written(_) => return Ok(outcomes),
                     Amended::Outdated => waited = false,
                     Amended::Unknown(error) => {
-                        let source = Arc::new(error);
-                        let unknown =
-                            |commit: &Commit| Error::OutcomeUnknown { commit: commit.id, source: source.clone() };
+                        let unknown = |commit: &Commit| Error::outcome_unknown(commit.id, error.clone());
                         return Ok(commits.iter().map(|commit| Err(unknown(commit))).collect());
                     }
                 }
@@ -82,7 +76,7 @@ impl Committer {
         }
     }
 
-    async fn write(&self, base: Position, status: Status, steps: Vec<Step>) -> Result<Amended> {
+    async fn store(&self, base: Position, status: Status, steps: Vec<Step>) -> Result<Amended> {
         let shared = &self.shared;
         let Some(contents) = contents_of(shared, &steps).await? else { return Ok(Amended::Outdated) };
         let packs = pack(base, steps, &contents);
@@ -108,24 +102,9 @@ impl Committer {
     }
 }
 
-async fn plan(shared: &Arc<Shared>, commits: Arc<[Commit]>) -> Result<Planned> {
+async fn plan(shared: &Arc<Shared>, commits: Arc<[Commit]>) -> Result<Batch> {
     let changes: u64 = commits.iter().map(|commit| commit.changes.len() as u64).sum();
-    let plan_all = move |shared: &Shared| {
-        let index = &shared.state.read().index;
-        let mut overlay = Overlay::new(index, index.status);
-        let (mut status, mut steps, mut outcomes) = (index.status, Vec::new(), Vec::new());
-        for (at, commit) in commits.iter().enumerate() {
-            outcomes.push(rules::plan(&overlay, commit, Timestamp::now()).map(|plan| {
-                if at + 1 < commits.len() {
-                    overlay.accept(&plan);
-                }
-                status = plan.status;
-                steps.extend(plan.steps);
-                plan.receipt
-            }));
-        }
-        Ok(Planned { base: index.status.position(), status, steps, outcomes })
-    };
+    let plan_all = move |shared: &Shared| Batch::plan(&shared.state.read().index, &commits);
     shared.compute(changes * BYTES_PER_CHANGE, plan_all).await
 }
 

@@ -19,7 +19,6 @@ mod store;
 mod turns;
 mod upkeep;
 mod url;
-mod writer;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 

@@ -6,10 +6,11 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::{Mutex, RwLock};
 
-use super::{Options, follow::Freshness, log::Log, marker::Marker, state::State, writer::Writer};
+use super::{Options, batch::Committer, follow::Freshness, log::Log, marker::Marker, state::State};
 use crate::{
     Commit, Error, Listing, MemoryPath, Position, Query, Receipt, Record, Result, Status, Store, VersionId,
-    backend::Open, task::blocking,
+    backend::{CommitQueue, Open},
+    task::blocking,
 };
 
 /// Work on fewer bytes than this is quicker than a hop to another thread.
@@ -17,7 +18,7 @@ const QUICK_BYTES: u64 = 256 << 10;
 
 pub(super) struct BucketStore {
     shared: Arc<Shared>,
-    writer: Option<Writer>,
+    writer: Option<CommitQueue>,
 }
 
 /// What a handle's readers, writer and upkeep share.
@@ -53,7 +54,8 @@ impl BucketStore {
         let shared =
             Arc::new(Shared { options, log: Log::open(marker).await?, state, freshness, upkeep: Arc::default() });
         shared.load().await?;
-        let store = Self { writer: (mode != Open::ReadOnly).then(|| Writer::new(shared.clone())), shared };
+        let writer = (mode != Open::ReadOnly).then(|| CommitQueue::new(Committer::new(shared.clone())));
+        let store = Self { writer, shared };
         if store.writer.is_some() && store.shared.state.read().last_removal > store.shared.log.latest().purged {
             store.purge().await?;
         }
@@ -66,7 +68,7 @@ impl BucketStore {
         self.shared.state.read().index.status.check_exists()
     }
 
-    fn writer(&self) -> Result<&Writer> {
+    fn writer(&self) -> Result<&CommitQueue> {
         self.writer.as_ref().ok_or_else(|| Error::ReadOnly("this store".into()))
     }
 }

@@ -1,18 +1,21 @@
 //! The rules of a commit, written once for every backend.
 //!
 //! A backend takes its turn to write, calls [`plan`] with a view of its [`State`], makes the
-//! plan's [`Step`]s durable together, and returns the plan's receipt. A backend that can only read
-//! asynchronously calls [`plan_on`] instead.
+//! plan's [`Step`]s durable together, and returns the plan's receipt. [`Batch`] does the same for
+//! several commits at once, and also for a database that is read through an [`AsyncState`].
+//! [`plan_on`] needs nothing but a store's own reads.
 
-mod loaded;
+mod async_state;
+mod batch;
 mod overlay;
 mod planner;
+mod prefetch;
 
 use bytes::Bytes;
 use jiff::Timestamp;
 
-pub(crate) use self::overlay::Overlay;
-use self::{loaded::Loaded, planner::Planner};
+pub use self::{async_state::AsyncState, batch::Batch};
+use self::{async_state::StoreReads, overlay::Overlay, planner::Planner, prefetch::Prefetched};
 use crate::{
     Commit, CommitId, MemoryId, MemoryPath, Operation, Prefix, Receipt, Record, Result, Status, Store, VersionId,
 };
@@ -116,5 +119,6 @@ pub fn plan(state: &dyn State, commit: &Commit, now: Timestamp) -> Result<Plan> 
 /// Loads the state that `commit` touches through `store`'s own reads, and [`plan`]s it. The caller
 /// keeps other writers out until the steps are stored.
 pub async fn plan_on(store: &dyn Store, commit: &Commit) -> Result<Plan> {
-    plan(&Loaded::read(store, commit).await?, commit, Timestamp::now())
+    let state = Prefetched::read(&StoreReads(store), std::slice::from_ref(commit)).await?;
+    plan(&state, commit, Timestamp::now())
 }

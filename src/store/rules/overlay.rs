@@ -9,7 +9,7 @@ use super::{Plan, State, Step};
 use crate::{CommitId, MemoryId, MemoryPath, Prefix, Receipt, Record, Result, Status, VersionId};
 
 /// Lets a change see those before it in its commit, and a commit those before it in its batch.
-pub(crate) struct Overlay<'b> {
+pub(super) struct Overlay<'b> {
     base: &'b dyn State,
     pub(super) status: Status,
     versions: HashMap<VersionId, Record>,
