@@ -122,6 +122,10 @@ pub enum Error {
     #[error("{what}: {source}")]
     Storage { what: String, source: Cause },
 
+    /// The search index could not be read or written. It holds nothing that the store does not.
+    #[error("the search index failed ({source}); check its folder, which is safe to delete")]
+    SearchIndex { source: Cause },
+
     /// A model call failed for good, after any retries.
     #[error("the model call failed: {0}")]
     Model(String),
@@ -216,6 +220,7 @@ impl Error {
             Self::Damaged { .. } => "damaged",
             Self::NewerFormat { .. } => "newer_format",
             Self::Storage { .. } => "storage",
+            Self::SearchIndex { .. } => "search_index",
             Self::Model(_) => "model",
             Self::RateLimited { .. } => "rate_limited",
             Self::ModelDenied(_) => "model_denied",

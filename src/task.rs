@@ -1,12 +1,74 @@
 //! Waiting and blocking, on the caller's Tokio runtime.
 
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::{runtime::Handle, sync::Semaphore, task::JoinError};
 
 use crate::{Error, Result};
 
-/// Runs file or CPU work off the async threads.
+/// Tokio starts a thread for each blocking task, up to 512. The bound is the process's, as is the
+/// limit on the files that these tasks open.
+static BLOCKING_THREADS: Semaphore = Semaphore::const_new(16);
+
+/// Runs file or CPU work off the async threads, a few pieces at a time.
+///
+/// `work` must not wait for another task, which may be queued behind it. See [`waiting`].
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|e| Error::storage("a background task", e))?
+    let run = |permit| {
+        waiting(move || {
+            let _permit = permit;
+            work()
+        })
+    };
+    match BLOCKING_THREADS.try_acquire() {
+        Ok(permit) => run(Ok(permit)).await,
+        // A task of its own waits, so that a caller who has stopped polling is never handed a permit.
+        Err(_) => tokio::spawn(async { run(BLOCKING_THREADS.acquire().await).await }).await.map_err(stopped)?,
+    }
+}
+
+/// Runs `work` on a thread of its own, so that it can wait for a file lock that another task holds.
+pub(crate) async fn waiting<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(stopped)?
+}
+
+fn stopped(error: JoinError) -> Error {
+    Error::storage("a background task", error)
+}
+
+/// The work that [`detach`] has queued. It is `None` while no thread is running any.
+static DETACHED: Mutex<Option<VecDeque<Box<dyn FnOnce() + Send>>>> = Mutex::new(None);
+
+/// Runs blocking `work` soon, without waiting for it, as a destructor has to. One thread runs all such
+/// work, and a runtime that shuts down finishes it first. Outside a runtime it runs here.
+pub(crate) fn detach(work: impl FnOnce() + Send + 'static) {
+    let Ok(runtime) = Handle::try_current() else { return work() };
+    let mut queue = DETACHED.lock();
+    let is_running = queue.is_some();
+    queue.get_or_insert_default().push_back(Box::new(work));
+    drop(queue);
+    if !is_running {
+        let runner = RunDetachedOnDrop;
+        runtime.spawn_blocking(move || drop(runner));
+    }
+}
+
+/// A runtime that shuts down drops the tasks that it has not started, so the work is in a destructor.
+struct RunDetachedOnDrop;
+
+impl Drop for RunDetachedOnDrop {
+    fn drop(&mut self) {
+        let next = || {
+            let mut queue = DETACHED.lock();
+            queue.take_if(|queue| queue.is_empty());
+            queue.as_mut()?.pop_front()
+        };
+        while let Some(work) = next() {
+            // A panic must not strand the rest of the queue.
+            let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+        }
+    }
 }
 
 /// Repeats `attempt` while it loses races to other writers.
@@ -27,7 +89,7 @@ where
 /// A random pause, so that writers who lost a race together do not meet again.
 async fn stagger(lost: u32) {
     if lost >= 2 {
-        let millis = u64::from_le_bytes(crate::store::random()) % u64::from(lost.min(20));
+        let millis = getrandom::u64().unwrap_or_default() % u64::from(lost.min(20));
         tokio::time::sleep(Duration::from_millis(millis)).await;
     }
 }

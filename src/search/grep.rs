@@ -1,54 +1,22 @@
 //! Exact and regular-expression search, by reading everything. It needs no index.
 
 use futures_util::{TryStreamExt, future};
-use regex::{Regex, RegexBuilder};
 
 use super::{
-    Filter, Found, Hit, Request, Scope, Search, Warning,
+    Filter, Found, Hit, Pattern, Request, Scope, Search, Warning,
     damage::sound_events,
     filter::filed_role,
     hit::{line_breaks, widen},
     request::Selection,
 };
 use crate::{
-    Error, Memory, Record, Result, Store, StoreExt,
+    Memory, Record, Result, Store, StoreExt,
     store::{PAGE, batches},
     task::blocking,
     transcript::{Event, chunk, is_dream_log},
 };
 
-const MOST_PATTERN_BYTES: usize = 16 << 10;
-
-/// What to grep for. Matching takes time in proportion to the text, whatever the pattern.
-#[derive(Clone, Debug)]
-pub struct Pattern(Regex);
-
 impl Pattern {
-    /// This very text.
-    pub fn exact(text: &str) -> Result<Self> {
-        Self::regex(&regex::escape(text).replace("\r\n", "\n").replace('\n', r"\r?\n"))
-    }
-
-    /// A regular expression in the syntax of the `regex` crate. `^` and `$` match at each line.
-    pub fn regex(pattern: &str) -> Result<Self> {
-        Error::check_size("the pattern, in bytes,", pattern.len(), MOST_PATTERN_BYTES)?;
-        super::cost::check(pattern)?;
-        let regex = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
-        regex.map(Self).map_err(|error| {
-            Error::Invalid(match error {
-                regex::Error::CompiledTooBig(limit) => {
-                    format!("the pattern is too large: over {limit} bytes once compiled; use smaller repeat counts")
-                }
-                error => format!("the pattern is not a regular expression: {error}"),
-            })
-        })
-    }
-
-    /// The same pattern in any letter case.
-    pub fn ignoring_case(&self) -> Result<Self> {
-        Self::regex(&format!("(?i){}", self.0))
-    }
-
     /// One hit for each line on which a match starts.
     fn in_note(&self, note: &Memory, limit: usize) -> Vec<Hit> {
         let text = note.text.trim_start_matches('\u{feff}');

@@ -33,7 +33,7 @@ impl Search {
         let named = focus.named.iter().map(|name| Tag::Name.term(Tag::digest(name)));
         let tags: Vec<_> = named.chain(focus.linked.iter().map(|name| Tag::Link.term(Tag::digest(name)))).collect();
         let view = index.current().await?;
-        crate::task::blocking(move || Ok(super::index::guard(|| view.versions_with(&tags)).ok())).await
+        crate::task::blocking(move || Ok(super::index::catch_damage(|| view.versions_with(&tags)).ok())).await
     }
 
     #[cfg(not(feature = "search"))]

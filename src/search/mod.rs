@@ -3,7 +3,6 @@
 //! Ranked search needs the `search` feature. Its index is disposable: it follows the store's change
 //! feed, and each search catches up first.
 
-mod cost;
 mod damage;
 mod filter;
 mod grep;
@@ -11,6 +10,7 @@ mod hit;
 #[cfg(feature = "search")]
 mod index;
 mod links;
+mod pattern;
 #[cfg(feature = "search")]
 mod rank;
 #[cfg(feature = "search")]
@@ -22,17 +22,17 @@ mod request;
 mod text;
 #[cfg(feature = "search")]
 mod upkeep;
-#[cfg(feature = "search")]
-mod vectors;
 
 use std::{path::PathBuf, sync::Arc};
 
 #[cfg(feature = "search")]
+pub(crate) use self::index::IndexPool;
+#[cfg(feature = "search")]
 pub use self::upkeep::Progress;
 pub use self::{
     filter::{Filter, Scope},
-    grep::Pattern,
     hit::{Address, Hit, Relevance},
+    pattern::Pattern,
     request::{Found, Request, Warning},
 };
 use crate::{Store, embed::Embedder, transcript::Transcripts};
@@ -57,7 +57,10 @@ pub struct Search {
     cache: Option<PathBuf>,
     embedder: Option<Arc<dyn Embedder>>,
     #[cfg(feature = "search")]
-    shared: Arc<std::sync::OnceLock<upkeep::Shared>>,
+    pool: Arc<IndexPool>,
+    /// One for the notes and one for any transcripts, made on first use.
+    #[cfg(feature = "search")]
+    indexes: Arc<std::sync::OnceLock<Vec<Arc<index::Index>>>>,
 }
 
 impl Search {
@@ -69,7 +72,9 @@ impl Search {
             cache: None,
             embedder: None,
             #[cfg(feature = "search")]
-            shared: Arc::default(),
+            pool: Arc::default(),
+            #[cfg(feature = "search")]
+            indexes: Arc::default(),
         }
     }
 
@@ -90,6 +95,12 @@ impl Search {
         Self { embedder: Some(embedder), ..self }
     }
 
+    /// Shares the RAM and the embedding calls of `pool` with the other searches that use it.
+    #[cfg(feature = "search")]
+    pub(crate) fn pooled_in(self, pool: Arc<IndexPool>) -> Self {
+        Self { pool, ..self.unshared() }
+    }
+
     /// Whether it searches by meaning too.
     pub fn has_embedder(&self) -> bool {
         self.embedder.is_some()
@@ -99,7 +110,7 @@ impl Search {
     fn unshared(self) -> Self {
         Self {
             #[cfg(feature = "search")]
-            shared: Arc::default(),
+            indexes: Arc::default(),
             ..self
         }
     }

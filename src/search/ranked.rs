@@ -7,10 +7,9 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
     Filter, Found, Hit, Request, Scope, Search, Warning,
-    index::{Index, View, guard},
+    index::{Index, View, catch_damage, vectors::Model},
     rank::{self, Lookup, Nearness, Query},
     read,
-    vectors::Model,
 };
 use crate::{
     Error, Result,
@@ -56,37 +55,31 @@ impl Search {
     pub async fn find_with(&self, request: &Request) -> Result<Found> {
         let covered = |index: &&Arc<Index>| request.selection.covers(index.scope) && request.limit > 0;
         let indexes: Vec<_> = self.indexes().iter().filter(covered).cloned().collect();
-        let mut found = match self.attempt(&indexes, request).await? {
-            Ok(found) => found,
-            Err(error) => {
+        let mut found = match self.attempt(&indexes, request).await {
+            Err(error @ Error::SearchIndex { .. }) => {
                 tracing::warn!(%error, "rebuilding a search index that could not be read");
                 for index in &indexes {
-                    index.discard().await?;
+                    index.discard().await;
                 }
-                self.attempt(&indexes, request).await??
+                self.attempt(&indexes, request).await?
             }
+            found => found?,
         };
         self.add_details(&mut found.hits).await?;
         Ok(found)
     }
 
-    /// The inner error is the index's own, which building it again cures.
-    async fn attempt(&self, indexes: &[Arc<Index>], request: &Request) -> Result<Result<Found>> {
+    async fn attempt(&self, indexes: &[Arc<Index>], request: &Request) -> Result<Found> {
         let query = Arc::new(Query::parse(&request.query));
         let embedder = self.embedder.as_ref().filter(|_| !query.text.trim().is_empty() && !indexes.is_empty());
         let looking = async {
             let views = try_join_all(indexes.iter().map(Index::current)).await?;
             let (is_quick, query) = (is_quick(&views, &query, request), query.clone());
-            Ok::<_, Error>(
-                run(is_quick, move || guard(|| Lookup::new(views, &query))).await.map(|lookup| (lookup, is_quick)),
-            )
+            run(is_quick, move || catch_damage(|| Lookup::new(views, &query))).await.map(|lookup| (lookup, is_quick))
         };
         let embedding = OptionFuture::from(embedder.map(|embedder| self.meaning_of(embedder, &query.text)));
         let (looked, meaning) = tokio::join!(looking, embedding);
-        let (lookup, is_quick) = match looked? {
-            Ok(looked) => looked,
-            Err(error) => return Ok(Err(error)),
-        };
+        let (lookup, is_quick) = looked?;
 
         let mut warnings = Vec::new();
         let meaning = match meaning {
@@ -96,24 +89,20 @@ impl Search {
             None => Ok(None),
         };
         let meaning = meaning.unwrap_or_else(|error| {
-            self.shared().models.forget();
+            self.pool.models.forget();
             warnings.push(Warning::EmbedderFailed(error.to_string()));
             None
         });
         let words_searched = lookup.views.iter().flat_map(|view| &view.segments).map(|of| of.total_length()).sum();
         let (owned, request) = (indexes.to_vec(), request.clone());
         let is_quick = is_quick && meaning.is_none();
-        match run(is_quick, move || guard(|| rank(&owned, &lookup, &query, &request, meaning))).await {
-            Ok(ranked) => {
-                Ok(read::hits(indexes, ranked, warnings).await?.map(|found| Found { words_searched, ..found }))
-            }
-            Err(error) => Ok(Err(error)),
-        }
+        let ranked = run(is_quick, move || catch_damage(|| rank(&owned, &lookup, &query, &request, meaning))).await?;
+        Ok(Found { words_searched, ..read::hits(indexes, ranked, warnings).await? })
     }
 
     async fn meaning_of(&self, embedder: &Arc<dyn Embedder>, text: &str) -> Result<Meaning> {
         let texts = [text];
-        let both = try_join(self.shared().models.of(embedder), unit_vectors(&**embedder, &texts, Purpose::Query));
+        let both = try_join(self.pool.models.of(embedder), unit_vectors(&**embedder, &texts, Purpose::Query));
         let (model, vectors) = in_time(both).await?;
         model.check(&vectors)?;
         Ok(Meaning { model, vector: vectors.concat(), addressed: None })
@@ -158,7 +147,7 @@ fn rank(
     request: &Request,
     meaning: Option<Meaning>,
 ) -> Result<read::Ranked> {
-    let vectors: Vec<_> = indexes.iter().map(|index| meaning.as_ref().map(|_| index.vectors.read())).collect();
+    let vectors: Vec<_> = indexes.iter().map(|index| meaning.as_ref().map(|_| index.loaded_vectors())).collect();
     let nearness = vectors.iter().zip(&lookup.views).map(|(vectors, view)| {
         let Meaning { model, vector, addressed } = meaning.as_ref()?;
         let vector = addressed.as_ref().filter(|_| view.scope == Scope::Transcripts).unwrap_or(vector);

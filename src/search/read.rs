@@ -10,7 +10,7 @@ use std::{
 use super::{
     Found, Hit, Relevance, Scope, Warning,
     hit::line_breaks,
-    index::{Column, Index},
+    index::{Column, Index, failed},
     rank::{Lookup, Pick},
     text::Text,
 };
@@ -53,8 +53,8 @@ impl Ranked {
     }
 }
 
-/// The inner error is the index's own: it lacks a version that has been mended.
-pub async fn hits(indexes: &[Arc<Index>], ranked: Ranked, mut warnings: Vec<Warning>) -> Result<Result<Found>> {
+/// Fails with [`Error::SearchIndex`] if the index lacks a version that has been mended.
+pub async fn hits(indexes: &[Arc<Index>], ranked: Ranked, mut warnings: Vec<Warning>) -> Result<Found> {
     let (mut hits, mut damaged) = (Vec::new(), Vec::new());
     for (index, wanted) in indexes.iter().zip(ranked.0) {
         for record in records(index, wanted.damaged.into_iter().take(MOST_NAMED)).await? {
@@ -62,7 +62,7 @@ pub async fn hits(indexes: &[Arc<Index>], ranked: Ranked, mut warnings: Vec<Warn
             damaged.extend(loaded.damaged);
             for memory in loaded.memories {
                 let Some(damage) = Text::all_in(&memory).1 else {
-                    return Ok(Err(Error::storage("the search index", "it lacks a version that was mended")));
+                    return Err(failed("it lacks a version that was mended"));
                 };
                 damaged.push(damage);
             }
@@ -81,7 +81,7 @@ pub async fn hits(indexes: &[Arc<Index>], ranked: Ranked, mut warnings: Vec<Warn
     }
     hits.sort_by_key(|&(rank, _)| rank);
     warnings.extend(damaged.into_iter().map(Warning::Damaged));
-    Ok(Ok(Found { hits: hits.into_iter().map(|(_, hit)| hit).collect(), warnings, ..Found::default() }))
+    Ok(Found { hits: hits.into_iter().map(|(_, hit)| hit).collect(), warnings, ..Found::default() })
 }
 
 async fn records(index: &Index, versions: impl Iterator<Item = VersionId>) -> Result<Vec<Record>> {

@@ -10,14 +10,8 @@ use std::{
 
 use serde::Serialize;
 
-use super::{Scope, Search, index::Index, vectors::Models};
+use super::{Scope, Search, index::Index};
 use crate::{Error, Result};
-
-/// What the clones of a search share.
-pub(super) struct Shared {
-    pub indexes: Vec<Arc<Index>>,
-    pub models: Models,
-}
 
 /// The work on the index that this process has done and has left, in passages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -38,11 +32,11 @@ impl Search {
     /// embedder fails, this returns its error once the words are indexed.
     pub async fn refresh(&self) -> Result<()> {
         for index in self.indexes() {
-            index.current().await?;
+            index.current_and_stored().await?;
         }
         let Some(embedder) = &self.embedder else { return Ok(()) };
-        self.shared().models.forget();
-        let model = self.shared().models.of(embedder).await?;
+        self.pool.models.forget();
+        let model = self.pool.models.of(embedder).await?;
         let tasks: Vec<_> = self.indexes().iter().map(|index| index.embed(model.clone())).collect();
         for task in tasks {
             task.await.map_err(|error| Error::storage("embedding", error))??;
@@ -100,18 +94,20 @@ impl Search {
         Ok(terms.into_iter().collect())
     }
 
-    pub(super) fn indexes(&self) -> &[Arc<Index>] {
-        &self.shared().indexes
+    /// Drops all that the indexes hold in RAM, once any save has ended.
+    pub(crate) async fn release(&self) {
+        for index in self.indexes() {
+            index.release().await;
+        }
     }
 
-    pub(super) fn shared(&self) -> &Shared {
-        self.shared.get_or_init(|| {
-            let folder = |name| self.cache.as_ref().map(|cache| cache.join(name));
-            let notes = Index::new(Scope::Notes, self.notes.clone(), folder("notes"));
-            let transcripts = self.transcripts.iter();
-            let events =
-                transcripts.map(|of| Index::new(Scope::Transcripts, of.store().clone(), folder("transcripts")));
-            Shared { indexes: [notes].into_iter().chain(events).collect(), models: Models::default() }
+    pub(super) fn indexes(&self) -> &[Arc<Index>] {
+        self.indexes.get_or_init(|| {
+            let index = |scope, store, folder| {
+                Index::new(scope, store, self.cache.as_ref().map(|cache| cache.join(folder)), self.pool.clone())
+            };
+            let events = self.transcripts.iter().map(|of| index(Scope::Transcripts, of.store().clone(), "transcripts"));
+            [index(Scope::Notes, self.notes.clone(), "notes")].into_iter().chain(events).collect()
         })
     }
 }

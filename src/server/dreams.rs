@@ -159,7 +159,7 @@ async fn create(State(server): State<Shared>, Body(request): Body<Create>) -> An
     let no_model = || Refusal::invalid("this server has no model to dream with; start it with --model PROVIDER:NAME");
     let (dream, mut options) = server.dream.clone().ok_or_else(no_model)?;
     let (store, destination) = request.read(&mut options)?;
-    let store = server.open(&store).await?;
+    let store = server.store(&store).await?;
     let full = format!("{MOST_RUNNING} dreams are running; wait for one to end");
     let place = server.running.reserve().ok_or_else(|| Refusal::new(StatusCode::TOO_MANY_REQUESTS, full))?;
     let delivery = server.workspace.order_dream(store, destination, &dream.name(), options).await?;
@@ -181,7 +181,6 @@ async fn list(State(server): State<Shared>, params: Params) -> Answer<Json<Page<
     while found.len() <= paging.limit
         && let Some(delivery) = deliveries.try_next().await?
     {
-        server.handles.keep(&delivery.store);
         let delivery = server.running.check(delivery).await?;
         let (job, wanted) = (&delivery.job, statuses.is_empty() || statuses.contains(&status(&delivery)));
         if wanted && in_period(job.created_at) && (archived_too || job.archived_at.is_none()) {
@@ -214,6 +213,5 @@ async fn archive(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<J
 
 async fn find(server: &Shared, id: &str) -> Answer<Delivery> {
     let delivery = server.workspace.delivery(id).await?.ok_or_else(|| Refusal::missing("dream", id))?;
-    server.handles.keep(&delivery.store);
     Ok(server.running.check(delivery).await?)
 }

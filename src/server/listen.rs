@@ -21,7 +21,7 @@ const MOST_CONNECTIONS: usize = 512;
 const MOST_HEADER_BYTES: usize = 64 << 10;
 const LINGER: Duration = Duration::from_secs(2);
 
-pub(super) async fn serve(
+pub(crate) async fn serve(
     router: Router,
     mut listener: TcpListener,
     patience: Duration,

@@ -87,7 +87,7 @@ async fn create(
     params: Params,
     Body(Create { path, content }): Body<Create>,
 ) -> Answer<Json<Shown>> {
-    let (store, view) = (server.writer(&store).await?, params.view(View::Basic)?);
+    let (store, view) = (server.store(&store).await?, params.view(View::Basic)?);
     let path = new_path(&server, &path)?;
     server.secrets.check_added(&path, "", &content)?;
     let echo = (view == View::Full).then(|| content.clone());
@@ -142,7 +142,7 @@ async fn update(
     params: Params,
     Body(Update { path, content, precondition }): Body<Update>,
 ) -> Answer<Json<Shown>> {
-    let (store, view) = (server.writer(&store).await?, params.view(View::Basic)?);
+    let (store, view) = (server.store(&store).await?, params.view(View::Basic)?);
     let first = find(&store, &id, Which::Oldest).await?;
     let path = path.map(|path| new_path(&server, &path)).transpose()?;
     // The old text matters only to tell whether a secret is new, so most updates do not read it.
@@ -169,7 +169,7 @@ async fn delete(
     if !matches!(body.trim_ascii(), b"" | b"{}" | b"null") {
         return Err(Refusal::invalid(format!("a delete takes no body; put `{GUARD}` in the query")));
     }
-    let store = server.writer(&store).await?;
+    let store = server.store(&store).await?;
     let id = find(&store, &id, Which::Oldest).await?.memory_id;
     commit(&server, &store, guarded(Change::delete(id), params.get(GUARD)?)).await?;
     Ok(Json(json!({ "id": id, "type": "memory_deleted" })))

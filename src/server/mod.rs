@@ -3,9 +3,8 @@
 
 mod dreams;
 mod gate;
-mod handles;
 mod input;
-mod listen;
+pub(crate) mod listen;
 mod memories;
 mod page;
 mod refusal;
@@ -19,7 +18,7 @@ use std::{fmt, sync::Arc, time::Duration};
 use axum::{Router, http::StatusCode, middleware};
 use tokio::net::TcpListener;
 
-use self::{gate::Key, handles::Handles, input::Room, refusal::Refusal, running::Running};
+use self::{gate::Key, input::Room, refusal::Refusal, running::Running};
 use crate::{
     Result, Workspace,
     dream::{Dream, Options},
@@ -42,7 +41,6 @@ pub struct Server {
     timeout: Duration,
     secrets: Secrets,
     dream: Option<(Arc<dyn Dream>, Options)>,
-    handles: Handles,
     running: Running,
     room: Room,
 }
@@ -59,7 +57,6 @@ impl Server {
             timeout: Duration::from_secs(30),
             secrets: Secrets::default(),
             dream: None,
-            handles: Handles::default(),
             running: Running::default(),
             room: Room::default(),
         })

@@ -90,7 +90,7 @@ impl From<Error> for Refusal {
             Error::Conflict(_) | Error::StoreUnfinished(_) => with(StatusCode::CONFLICT),
             // What was being read went away meanwhile.
             Error::Redacted(_) | Error::PositionLost { .. } => Self { retry: true, ..with(StatusCode::CONFLICT) },
-            Error::Storage { .. } | Error::OutcomeUnknown { .. } => {
+            Error::Storage { .. } | Error::SearchIndex { .. } | Error::OutcomeUnknown { .. } => {
                 Self { retry: true, ..with(StatusCode::INTERNAL_SERVER_ERROR) }
             }
             _ => with(StatusCode::INTERNAL_SERVER_ERROR),

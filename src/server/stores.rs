@@ -11,12 +11,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Shared,
+    Server, Shared,
     input::{Body, Ids, Params, View},
     page::{Page, Paging},
-    refusal::Answer,
+    refusal::{Answer, Refusal},
 };
-use crate::{StoreDetails, StoreInfo, secrets::Secrets};
+use crate::{Error, NamedStore, StoreDetails, StoreInfo, secrets::Secrets};
 
 pub(super) fn routes() -> Router<Shared> {
     Router::new()
@@ -53,9 +53,30 @@ impl Details {
     }
 }
 
+impl Server {
+    pub(super) async fn store(&self, id: &str) -> Answer<NamedStore> {
+        only_by_id(id, self.workspace.store(id).await, NamedStore::id)
+    }
+
+    async fn info(&self, id: &str) -> Answer<StoreInfo> {
+        only_by_id(id, self.workspace.info(id).await, |info| &info.id)
+    }
+}
+
+/// The workspace also finds stores by name, which the hosted API does not.
+fn only_by_id<T>(id: &str, found: crate::Result<T>, id_of: fn(&T) -> &str) -> Answer<T> {
+    match found {
+        Ok(found) if id_of(&found) == id => Ok(found),
+        Ok(_)
+        | Err(Error::NotFound(_) | Error::StoreDeleted | Error::AmbiguousName { .. } | Error::StoreUnfinished(_)) => {
+            Err(Refusal::missing("a store with the id", id))
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
 async fn create(State(server): State<Shared>, Body(details): Body<Details>) -> Answer<Json<Shown>> {
     let store = server.workspace.create(details.admit(&server.secrets)?).await?;
-    server.handles.keep(&store);
     Ok(Json(Shown { info: store.info().clone() }))
 }
 
@@ -94,7 +115,6 @@ async fn delete(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<Js
     server.info(&id).await?;
     let forks: Vec<_> = server.workspace.forks(&id).await?.into_iter().map(|fork| fork.id).collect();
     server.workspace.delete(&id).await?;
-    server.handles.release(&id);
     let mut deleted = json!({ "id": id, "type": "memory_store_deleted" });
     if !forks.is_empty() {
         deleted["surviving_forks"] = forks.into();

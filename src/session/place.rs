@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::{Access, INDEX, Mount, Session, journal::Journal, refuse, seen::Ledger, shown::Shown};
-use crate::{Error, MemoryPath, Prefix, Result, Store, VersionId, text::abridge};
+use crate::{Error, Memory, MemoryPath, Prefix, Result, Store, VersionId, text::abridge};
 
 pub(super) const ROOT: &str = "/memories";
 
@@ -88,12 +88,24 @@ impl Attached {
         Ok(self)
     }
 
+    /// Counts one read or recall of `note`, for this session and for the store.
+    pub fn count_read(&self, note: &Memory) {
+        *self.reads.lock().entry(note.path.clone()).or_default() += 1;
+        self.mount.reads.count(note.record.memory_id);
+    }
+
     /// Leaves what the model has seen for the session's next process.
     pub async fn save(&self) {
         self.mount.reads.save().await;
         if let Some(Some(journal)) = self.journal.get() {
             journal.append(self.ledger.take_news()).await;
         }
+    }
+}
+
+impl Drop for Attached {
+    fn drop(&mut self) {
+        self.mount.reads.save_in_background();
     }
 }
 

@@ -7,15 +7,19 @@ use std::{
     collections::{BTreeMap, HashMap},
     fs::{self, File},
     io::Write,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
 
-use super::place::Attached;
-use crate::{Error, Memory, MemoryId, MemoryPath, Result, Store, StoreExt, error::if_found, private, task::blocking};
+use crate::{
+    Error, MemoryId, MemoryPath, Result, Store, StoreExt,
+    error::if_found,
+    private,
+    task::{blocking, detach},
+};
 
 const SAVED_EVERY: Duration = Duration::from_secs(1);
 /// A store that never dreams stops counting here.
@@ -23,10 +27,10 @@ const MOST_FILE_BYTES: u64 = 8 << 20;
 
 /// The counts of one store. Clones share them.
 #[derive(Clone, Default)]
-pub(crate) struct Reads(Arc<Tally>);
+pub(crate) struct Reads(Arc<Counts>);
 
 #[derive(Default)]
-struct Tally {
+struct Counts {
     file: Option<PathBuf>,
     unsaved: Mutex<HashMap<MemoryId, u64>>,
     saved_at: Mutex<Option<Instant>>,
@@ -35,24 +39,41 @@ struct Tally {
 impl Reads {
     /// Counts that are shared with other processes through `file`, if there is one.
     pub fn in_file(file: Option<PathBuf>) -> Self {
-        Self(Arc::new(Tally { file, unsaved: Mutex::default(), saved_at: Mutex::default() }))
+        Self(Arc::new(Counts { file, unsaved: Mutex::default(), saved_at: Mutex::default() }))
     }
 
-    /// Writes out what is new, unless that was just done. The rest is written on drop.
+    /// Counts one read of `note`.
+    pub fn count(&self, note: MemoryId) {
+        *self.0.unsaved.lock().entry(note).or_default() += 1;
+    }
+
+    /// Writes out what is new, without waiting. A session does this when it ends.
+    pub fn save_in_background(&self) {
+        let counts = self.0.clone();
+        if counts.has_unsaved() {
+            detach(move || counts.save().unwrap_or_else(log_loss));
+        }
+    }
+
+    /// Writes out what is new, unless that was just done.
     pub async fn save(&self) {
-        let tally = self.0.clone();
-        let is_due = tally.saved_at.lock().is_none_or(|time| time.elapsed() > SAVED_EVERY);
-        if is_due && tally.file.is_some() && !tally.unsaved.lock().is_empty() {
-            *tally.saved_at.lock() = Some(Instant::now());
-            let _ = tokio::task::spawn_blocking(move || tally.save()).await;
+        let counts = self.0.clone();
+        let is_due = counts.saved_at.lock().is_none_or(|time| time.elapsed() > SAVED_EVERY);
+        if is_due && counts.has_unsaved() {
+            *counts.saved_at.lock() = Some(Instant::now());
+            let save = move || {
+                counts.file.iter().filter_map(|file| file.parent()).try_for_each(private::create_dir)?;
+                counts.save()
+            };
+            blocking(save).await.unwrap_or_else(log_loss);
         }
     }
 
     /// The reads since the last call, by the path that each note has now.
     pub async fn take(&self, store: &dyn Store) -> Result<BTreeMap<MemoryPath, u64>> {
-        let tally = self.0.clone();
+        let counts = self.0.clone();
         let mut reads = BTreeMap::new();
-        for (memory, count) in blocking(move || tally.take()).await? {
+        for (memory, count) in blocking(move || counts.take()).await? {
             let path = store.latest(memory).await?.filter(|now| now.content_sha256.is_some()).and_then(|now| now.path);
             reads.extend(path.map(|path| (path, count)));
         }
@@ -60,15 +81,20 @@ impl Reads {
     }
 }
 
-impl Tally {
-    fn save(&self) {
-        let Some(file) = &self.file else { return };
+impl Counts {
+    fn has_unsaved(&self) -> bool {
+        self.file.is_some() && !self.unsaved.lock().is_empty()
+    }
+
+    /// Makes no folder, so a session that outlives its store does not bring the store's folder back.
+    fn save(&self) -> Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
         let lines: String = self.unsaved.lock().drain().map(|(memory, count)| format!("\n{memory} {count}")).collect();
-        if !lines.is_empty()
-            && let Err(error) = append(file, &lines)
-        {
-            tracing::debug!(%error, "some reads are not counted");
-        }
+        let write = |mut opened: File| match opened.metadata()?.len() {
+            ..MOST_FILE_BYTES => opened.write_all(lines.as_bytes()),
+            _ => Ok(()),
+        };
+        File::options().create(true).append(true).open(file).and_then(write).map_err(|error| Error::io(file, error))
     }
 
     fn take(&self) -> Result<HashMap<MemoryId, u64>> {
@@ -87,25 +113,6 @@ impl Tally {
     }
 }
 
-impl Drop for Tally {
-    fn drop(&mut self) {
-        self.save();
-    }
-}
-
-fn append(file: &Path, lines: &str) -> Result<()> {
-    file.parent().map_or(Ok(()), private::create_dir)?;
-    let write = |mut opened: File| match opened.metadata()?.len() {
-        ..MOST_FILE_BYTES => opened.write_all(lines.as_bytes()),
-        _ => Ok(()),
-    };
-    File::options().create(true).append(true).open(file).and_then(write).map_err(|error| Error::io(file, error))
-}
-
-impl Attached {
-    /// Counts one read or recall of `note`, for this session and for the store.
-    pub(super) fn count_read(&self, note: &Memory) {
-        *self.reads.lock().entry(note.path.clone()).or_default() += 1;
-        *self.mount.reads.0.unsaved.lock().entry(note.record.memory_id).or_default() += 1;
-    }
+fn log_loss(error: Error) {
+    tracing::debug!(%error, "some reads are not counted");
 }

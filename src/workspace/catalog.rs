@@ -10,11 +10,14 @@ use jiff::Timestamp;
 
 use super::StoreInfo;
 use crate::{
-    Actor, Change, Commit, Content, Error, MemoryPath, Position, Prefix, Query, Result, Sha256, Store, StoreExt,
-    VersionId,
+    Actor, Change, Commit, Content, Error, Listing, MemoryPath, Position, Prefix, Query, Result, Sha256, Store,
+    StoreExt, VersionId,
     erase::{Erasure, Leak, Needle, remove_memories},
     task::retry_stale,
 };
+
+/// A listing this short is answered at once, where a longer one goes to another thread.
+const FEW_NAMESAKES: usize = 8;
 
 pub(super) struct Catalog(pub Arc<dyn Store>);
 
@@ -42,8 +45,13 @@ impl Catalog {
     /// The only store with this name. An archived store gives its name up to one that is not.
     pub async fn named(&self, name: &str) -> Result<Option<StoreInfo>> {
         let mut named = Vec::new();
-        let mut pointers = self.0.walk(names(name)?);
-        while let Some(pointer) = pointers.try_next().await? {
+        let mut listing = Listing { limit: FEW_NAMESAKES, ..Listing::of(names(name)?) };
+        let mut pointers = self.0.list(&listing).await?;
+        if pointers.len() == listing.limit {
+            listing.limit = usize::MAX;
+            pointers = self.0.list(&listing).await?;
+        }
+        for pointer in pointers {
             let id = pointer.path.as_ref().map_or("", MemoryPath::file_name);
             named.extend(self.get(id).await?.map(|(info, _)| info).filter(|info| !info.unfinished));
         }

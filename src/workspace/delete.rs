@@ -1,7 +1,5 @@
 //! Deleting a store, with or without its forks.
 
-use std::sync::Weak;
-
 use super::{StoreInfo, Workspace, sibling};
 use crate::{Error, Result, StoreExt};
 
@@ -20,10 +18,13 @@ impl Workspace {
             }
         }
         // A handle on an object store learns of the seal by reading it, which it can only do now.
-        let open = self.0.opened.lock().get(&info.id).and_then(Weak::upgrade);
-        if let Some(open) = open {
+        if let Some(open) = self.0.pool.get(&info.id) {
             for part in std::iter::once(&open.notes).chain(open.transcripts.get().map(|all| all.store())) {
                 let _ = part.status().await;
+            }
+            #[cfg(feature = "search")]
+            if let Some(search) = open.search.get() {
+                search.release().await;
             }
         }
         self.destroy_parts(&info.id).await?;

@@ -131,7 +131,7 @@ impl Delivery {
         };
         match (now.store.change(Change::create(ending(&now.job.id)?, Content::json(&end)?)).await, end) {
             (Err(Error::PathTaken { .. }), End::Delivered(spare)) if now.destination == Destination::NewStore => {
-                now.store.parts.workspace.delete(&spare).await?;
+                now.store.workspace.delete(&spare).await?;
             }
             (Ok(_) | Err(Error::PathTaken { .. }), _) => {}
             (Err(error), _) => return Err(error),
@@ -141,7 +141,7 @@ impl Delivery {
 
     /// Ends the delivery if whoever ran it has given no sign of life within the job's lease.
     pub async fn settle_if_abandoned(self) -> Result<Self> {
-        if self.end.is_some() || self.store.parts.workspace.0.read_only || !self.dreams().is_quiet(&self.job).await? {
+        if self.end.is_some() || self.store.workspace.0.read_only || !self.dreams().is_quiet(&self.job).await? {
             return Ok(self);
         }
         self.dreams().fail(&self.job.id, Failure::died()).await?;

@@ -26,7 +26,7 @@ impl NamedStore {
 
     /// Its dreams, for what needs neither transcripts nor an index.
     pub(crate) fn jobs(&self) -> Dreams {
-        let (workspace, name) = (self.parts.workspace.clone(), heartbeats(self.id()));
+        let (workspace, name) = (self.workspace.clone(), heartbeats(self.id()));
         Dreams::new(Arc::new(self.clone())).with_heartbeats(Arc::new(move |mode| {
             let (workspace, name) = (workspace.clone(), name.clone());
             Box::pin(async move {
@@ -45,7 +45,7 @@ impl NamedStore {
         dreams.proposal(dream).await?;
         let horizon = self.status().await?.horizon;
         let position = dreams.job(dream).await?.base.map(|base| base.position.max(horizon));
-        let workspace = &self.parts.workspace;
+        let workspace = &self.workspace;
         let fork = workspace.fork(self.id(), position, details).await?;
         if let Err(error) = dreams.apply_to(dream, Arc::new(fork.clone())).await {
             workspace.delete(fork.id()).await?;

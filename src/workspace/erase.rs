@@ -74,7 +74,7 @@ impl NamedStore {
     /// # Ok(()) }
     /// ```
     pub async fn erase(&self, erasure: &Erasure) -> Result<Erased> {
-        self.parts.workspace.erase_where(erasure, |info| self.is_or_began(info)).await
+        self.workspace.erase_where(erasure, |info| self.is_or_began(info)).await
     }
 
     fn is_or_began(&self, other: &StoreInfo) -> bool {
@@ -119,7 +119,7 @@ impl NamedStore {
         done: &mut HashSet<String>,
         forgotten: &mut Forgotten,
     ) -> Result<()> {
-        let (workspace, own) = (&self.parts.workspace, forgotten.unsupported.len());
+        let (workspace, own) = (&self.workspace, forgotten.unsupported.len());
         for info in workspace.forks(self.id()).await? {
             if done.contains(&info.id) {
                 continue;
@@ -143,8 +143,7 @@ impl NamedStore {
 
     /// Like [`scan`](Self::scan), naming the places that could not be searched.
     pub async fn scan_report(&self, secrets: &Secrets) -> Result<Scanned> {
-        let (workspace, needle, mut scanned) =
-            (&self.parts.workspace, Needle::secrets(secrets.clone()), Scanned::default());
+        let (workspace, needle, mut scanned) = (&self.workspace, Needle::secrets(secrets.clone()), Scanned::default());
         for info in workspace.0.catalog.all().await?.iter().filter(|info| self.is_or_began(info)) {
             let before = scanned.leaks.len();
             let scan = async {
@@ -162,6 +161,6 @@ impl NamedStore {
     }
 
     pub(super) async fn verify_places(&self) -> Result<()> {
-        Opened::whole(self.clone()).await.places().with(self.parts.workspace.entry_of(self.id())).verify().await
+        Opened::whole(self.clone()).await.places().with(self.workspace.entry_of(self.id())).verify().await
     }
 }

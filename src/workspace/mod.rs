@@ -12,15 +12,12 @@ mod location;
 mod mount;
 mod named;
 mod places;
+mod pool;
 mod project;
 mod replicate;
 mod search;
 
-use std::{
-    collections::HashMap,
-    path::Path,
-    sync::{Arc, Weak},
-};
+use std::{path::Path, sync::Arc};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -29,7 +26,7 @@ use parking_lot::Mutex;
 pub(crate) use self::delivery::{Delivery, Destination, End};
 use self::{
     catalog::{Catalog, missing},
-    named::Parts,
+    pool::StorePool,
 };
 pub use self::{
     info::{StoreDetails, StoreInfo},
@@ -61,7 +58,11 @@ struct Shared {
     read_only: bool,
     catalog: Catalog,
     embedder: Mutex<embeddings::InUse>,
-    opened: Mutex<HashMap<String, Weak<Parts>>>,
+    pool: StorePool,
+    #[cfg(feature = "search")]
+    indexes: Arc<crate::search::IndexPool>,
+    /// Held while a store is added under a name that has to be free, so that tasks do not race for the catalog.
+    adding: tokio::sync::Mutex<()>,
 }
 
 impl Workspace {
@@ -85,8 +86,16 @@ impl Workspace {
     /// Opens the workspace that `backend` keeps.
     pub async fn on(backend: Arc<dyn Backend>, mode: Open) -> Result<Self> {
         let catalog = Catalog(backend.open("catalog", mode).await?);
-        let (embedder, opened) = Default::default();
-        Ok(Self(Arc::new(Shared { backend, read_only: mode == Open::ReadOnly, catalog, embedder, opened })))
+        Ok(Self(Arc::new(Shared {
+            backend,
+            read_only: mode == Open::ReadOnly,
+            catalog,
+            embedder: Mutex::default(),
+            pool: StorePool::default(),
+            #[cfg(feature = "search")]
+            indexes: Arc::default(),
+            adding: tokio::sync::Mutex::default(),
+        })))
     }
 
     /// Makes an empty store, even if another has its name.
@@ -116,6 +125,7 @@ impl Workspace {
             return self.attach(found).await;
         }
         self.make_parts(new).await?;
+        let adding = self.0.adding.lock().await;
         let winner = retry_stale(|| async {
             let position = catalog.0.status().await?.position();
             let found = look().await?;
@@ -125,6 +135,7 @@ impl Workspace {
             Ok(found)
         })
         .await?;
+        drop(adding);
         if winner.id != new {
             self.destroy_parts(new).await?;
         }
@@ -169,19 +180,16 @@ impl Workspace {
     }
 
     async fn attach(&self, info: StoreInfo) -> Result<NamedStore> {
-        let shared = |opened: &HashMap<_, Weak<Parts>>| opened.get(&info.id).and_then(Weak::upgrade);
-        if let Some(parts) = shared(&self.0.opened.lock()) {
-            return Ok(NamedStore { info, parts });
+        if let Some(parts) = self.0.pool.get(&info.id) {
+            // Another process may have deleted the store, and copied one with the same id here.
+            let exists = parts.notes.status().await.and_then(|status| status.check_exists());
+            if !matches!(exists, Err(Error::StoreDeleted | Error::NotFound(_))) {
+                return Ok(NamedStore { info, workspace: self.clone(), parts });
+            }
+            self.0.pool.remove(&info.id);
         }
-        let notes = self.open_part(&info.id).await?;
-        let parts = {
-            let mut opened = self.0.opened.lock();
-            let parts = shared(&opened).unwrap_or_else(|| Arc::new(Parts::new(self.clone(), notes)));
-            opened.retain(|_, parts| parts.strong_count() > 0);
-            opened.insert(info.id.clone(), Arc::downgrade(&parts));
-            parts
-        };
-        let store = NamedStore { info, parts };
+        let parts = self.0.pool.add(&info.id, self.open_part(&info.id).await?);
+        let store = NamedStore { info, workspace: self.clone(), parts };
         store.resume_index_purge().await;
         Ok(store)
     }
@@ -200,6 +208,7 @@ impl Workspace {
     }
 
     async fn destroy_parts(&self, id: &str) -> Result<()> {
+        self.0.pool.remove(id);
         self.0.backend.destroy(&dreaming::heartbeats(id)).await?;
         self.0.backend.destroy(&sibling(id)).await?;
         self.0.backend.destroy(id).await

@@ -3,31 +3,19 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use tokio::sync::OnceCell;
 
-use super::{StoreInfo, Workspace, sibling};
-use crate::{Result, Store, search::Search, transcript::Transcripts};
+use super::{StoreInfo, Workspace, pool::Parts, sibling};
+use crate::{Result, Store, transcript::Transcripts};
 
 /// A store in a [`Workspace`]. It is a [`Store`], and cheap to clone.
+///
+/// A handle is a light reference. The connections, threads and indexes behind it are pooled, so a
+/// program can hold thousands, or open one for each request.
 #[derive(Clone)]
 pub struct NamedStore {
     pub(super) info: StoreInfo,
+    pub(super) workspace: Workspace,
     pub(super) parts: Arc<Parts>,
-}
-
-/// What every handle to one store shares, so that their commits share syncs too.
-pub(super) struct Parts {
-    pub workspace: Workspace,
-    pub notes: Arc<dyn Store>,
-    pub transcripts: OnceCell<Transcripts>,
-    pub search: OnceCell<Search>,
-    pub reads: std::sync::OnceLock<crate::session::Reads>,
-}
-
-impl Parts {
-    pub fn new(workspace: Workspace, notes: Arc<dyn Store>) -> Self {
-        Self { workspace, notes, transcripts: OnceCell::new(), search: OnceCell::new(), reads: Default::default() }
-    }
 }
 
 impl NamedStore {
@@ -43,7 +31,7 @@ impl NamedStore {
 
     /// The transcripts of this store's sessions, opened on first use.
     pub async fn transcripts(&self) -> Result<Transcripts> {
-        let open = async || self.parts.workspace.open_part(&sibling(self.id())).await.map(Transcripts::new);
+        let open = async || self.workspace.open_part(&sibling(self.id())).await.map(Transcripts::new);
         self.parts.transcripts.get_or_try_init(open).await.cloned()
     }
 

@@ -9,20 +9,22 @@ impl NamedStore {
     /// Searches this store's notes and transcripts. Every handle shares one index, which is kept in
     /// the backend's [cache folder](crate::backend::Backend::cache_dir) or else in RAM.
     pub async fn search(&self) -> Result<Search> {
-        let embedder = self.parts.workspace.embedder().await?;
+        let embedder = self.workspace.embedder().await?;
         Ok(embedder.into_iter().fold(self.search_by_words().await?, Search::with_embedder))
     }
 
     async fn search_by_words(&self) -> Result<Search> {
         let make = async || {
             let search = Search::new(self.parts.notes.clone()).with_transcripts(self.transcripts().await?);
+            #[cfg(feature = "search")]
+            let search = search.pooled_in(self.workspace.0.indexes.clone());
             Ok(self.index_folder().into_iter().fold(search, Search::cached_in))
         };
         self.parts.search.get_or_try_init(make).await.cloned()
     }
 
     fn index_folder(&self) -> Option<PathBuf> {
-        self.parts.workspace.0.backend.cache_dir(self.id()).map(|cache| cache.join("search"))
+        self.workspace.0.backend.cache_dir(self.id()).map(|cache| cache.join("search"))
     }
 
     fn may_have_index(&self) -> bool {
@@ -38,7 +40,7 @@ impl NamedStore {
     /// next purge reports why.
     pub(super) async fn resume_index_purge(&self) {
         #[cfg(feature = "search")]
-        if !self.parts.workspace.0.read_only
+        if !self.workspace.0.read_only
             && self.may_have_index()
             && let Err(error) = async { self.search_by_words().await?.resume_purge().await }.await
         {

@@ -2,7 +2,7 @@ use std::{fs, path::Path};
 
 use dreamstore::{Actor, Change, Commit, NamedStore, Record, Store, StoreExt, Workspace, backend::Open};
 
-use crate::{NOTHING, common::files_holding, found, index::index_files, open};
+use crate::{NOTHING, common::files_holding, found, index::index_files, open, save_index};
 
 const SECRET: &str = "qzx7wombat";
 
@@ -123,6 +123,7 @@ async fn a_purge_reaches_the_index_of_transcripts() {
     for (session, text) in [("s1", SECRET), ("s2", "harmless")] {
         transcripts.append(session, [dreamstore::transcript::Event::user(text)]).await.unwrap();
     }
+    save_index(&store).await;
     assert_eq!(found(&store, SECRET).await, ["s1/@0"]);
     let chunks = transcripts.store();
     let chunk = chunks.versions(&dreamstore::Query::since(0)).await.unwrap().remove(0);

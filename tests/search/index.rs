@@ -6,7 +6,7 @@ use dreamstore::{
     search::{Filter, Search},
 };
 
-use crate::{NOTHING, found, names, open};
+use crate::{NOTHING, found, names, open, save_index};
 
 pub fn index_files(root: &Path, store: &NamedStore) -> Vec<std::path::PathBuf> {
     let files = walkdir::WalkDir::new(root.join(store.id()).join("cache")).into_iter().flatten();
@@ -46,7 +46,9 @@ async fn a_search_after_one_write_saves_nothing() {
     let root = tempfile::tempdir().unwrap();
     let store = open(&root).await;
     store.write("a", "apple").await.unwrap();
-    found(&store, "apple").await;
+    assert_eq!(found(&store, "apple").await, ["/a"]);
+    assert_eq!(index_files(root.path(), &store), [] as [&Path; 0], "a small store needs no saved index");
+    save_index(&store).await;
     let before = index_files(root.path(), &store);
     store.write("b", "pear").await.unwrap();
     assert_eq!(found(&open(&root).await, "pear").await, ["/b"]);
@@ -71,6 +73,7 @@ async fn a_missing_or_damaged_index_is_built_again() {
     for harm in harms {
         for ending in ["meta.json", ".managed.json", ".term", ".idx", ".fast", ".fieldnorm", "/lock"] {
             assert_eq!(found(&open(&root).await, "apple").await, ["/a"]);
+            save_index(&open(&root).await).await;
             let files = index_files(root.path(), &store);
             harm(files.iter().find(|file| file.to_string_lossy().ends_with(ending)).unwrap());
         }
@@ -82,7 +85,10 @@ async fn a_missing_or_damaged_index_is_built_again() {
 async fn an_index_that_the_history_no_longer_leads_from_is_built_again() {
     let cache = tempfile::tempdir().unwrap();
     let find = async |store: &Arc<MemoryStore>, word| {
-        names(&Search::new(store.clone()).cached_in(cache.path()).find(word, &Filter::default(), 9).await.unwrap())
+        let search = Search::new(store.clone()).cached_in(cache.path());
+        let found = search.find(word, &Filter::default(), 9).await.unwrap();
+        search.refresh().await.unwrap();
+        names(&found)
     };
     let (original, restored) = (Arc::new(MemoryStore::default()), Arc::new(MemoryStore::default()));
     original.write("a", "apple").await.unwrap();
@@ -105,6 +111,7 @@ async fn a_cache_folder_that_cannot_be_written_is_done_without() {
     let search = Search::new(store.clone()).cached_in(obstacle.path().join("cache"));
     for word in ["apple", "pear"] {
         store.write(word, word).await.unwrap();
+        search.refresh().await.unwrap();
         assert_eq!(search.find(word, &Filter::default(), 9).await.unwrap().len(), 1);
     }
 }

@@ -26,6 +26,11 @@ async fn open(root: impl AsRef<Path>) -> NamedStore {
     Workspace::open(root).await.unwrap().open_or_create("team").await.unwrap()
 }
 
+/// Saves the index, which a search of a small store would keep in RAM.
+async fn save_index(store: &NamedStore) {
+    store.search().await.unwrap().refresh().await.unwrap();
+}
+
 async fn hits(store: &NamedStore, query: &str, filter: &Filter) -> Vec<Hit> {
     store.search().await.unwrap().find(query, filter, 10).await.unwrap()
 }

@@ -20,7 +20,7 @@ use crate::{
     Error, MemoryId, MemoryPath, Prefix, Query, Record, Result, Store, StoreExt, VersionId,
     folder::{Reason, Skipped, disk::Disk, names},
     private,
-    task::blocking,
+    task::{blocking, waiting},
 };
 
 const STAGING: &str = "incoming";
@@ -67,7 +67,7 @@ impl Shared {
     /// Waits for the folder's turn, and finishes the bookkeeping of an interrupted sync.
     pub async fn open(store: &dyn Store, folder: &Folder) -> Result<Self> {
         let (dir, fresh) = (folder.dir.clone(), Baseline::new(&folder.prefix, folder.author.is_none()));
-        let (checkout, intents) = blocking(move || Checkout::open(&dir, Some(fresh))).await?;
+        let (checkout, intents) = waiting(move || Checkout::open(&dir, Some(fresh))).await?;
         if checkout.prefix != folder.prefix {
             let (dir, shown) = (folder.dir.display(), &checkout.prefix);
             return Err(Error::Invalid(format!("{dir} shows {shown}; sync {} to another directory", folder.prefix)));

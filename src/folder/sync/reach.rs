@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Actor, Error, MemoryId, Result, Sha256, Store, VersionId,
     folder::{Reason, Skipped, copies},
-    task::blocking,
+    task::waiting,
 };
 
 /// Given where a text is and the text, gives what to put in its place, if anything.
@@ -138,7 +138,7 @@ async fn visit(
 }
 
 async fn open(store: &dyn Store, id: &str, dir: PathBuf) -> Result<Shared> {
-    let (checkout, intents) = blocking(move || Checkout::open(&dir, None)).await?;
+    let (checkout, intents) = waiting(move || Checkout::open(&dir, None)).await?;
     if checkout.baseline.id != id {
         return Err(Error::Invalid("another folder is in its place".into()));
     }

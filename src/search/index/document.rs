@@ -5,7 +5,7 @@ use tantivy::TantivyDocument;
 
 use super::{
     schema::{Column, TAGS, TEXT, Tag},
-    traits::{Standing, Traits},
+    traits::{Placement, Traits},
 };
 use crate::{
     Loaded, Memory, Record, links,
@@ -65,9 +65,9 @@ impl Documents {
                 let above = self.0.terms(&passage.topic) + &name;
                 above.split_whitespace().for_each(|term| analysis.terms.extend([&inherited(term), " "]));
             }
-            let standing = Standing { role: None, of_dream: false, number, passages: passages.len() };
+            let placement = Placement { role: None, of_dream: false, number, passages: passages.len() };
             let mut document = start(&note.record, origin + number as u64, Some(note.record.created_at));
-            add_passage(&mut document, passage, standing, analysis);
+            add_passage(&mut document, passage, placement, analysis);
             folders.iter().for_each(|folder| document.add_text(TAGS, folder));
             documents.push(document);
         }
@@ -92,9 +92,9 @@ impl Documents {
             let mut analysis = self.0.analyze(&passage.text);
             analysis.terms.push_str(&name);
             analysis.values ^= hash(&name);
-            let standing = Standing { role, of_dream: is_dream_log(session), number, passages: passages.len() };
+            let placement = Placement { role, of_dream: is_dream_log(session), number, passages: passages.len() };
             let mut document = start(chunk, place, event.time);
-            add_passage(&mut document, passage, standing, analysis);
+            add_passage(&mut document, passage, placement, analysis);
             tags.iter().for_each(|tag| document.add_text(TAGS, tag));
             document.add_u64(Column::Number.field(), event.number);
             document
@@ -124,13 +124,13 @@ fn start(record: &Record, place: u64, time: Option<Timestamp>) -> TantivyDocumen
     document
 }
 
-fn add_passage(document: &mut TantivyDocument, passage: &Passage, standing: Standing, analysis: Analysis) {
+fn add_passage(document: &mut TantivyDocument, passage: &Passage, placement: Placement, analysis: Analysis) {
     let Analysis { terms, language, cues, sketch, values } = analysis;
     document.add_text(TEXT, terms);
     language.iter().for_each(|language| document.add_text(TAGS, Tag::Language.text(language.label())));
     passage.digest().iter().for_each(|&digest| document.add_u64(Column::Digest.field(), digest));
     for (column, value) in [
-        (Column::Traits, Traits::new(standing, cues, values).0.into()),
+        (Column::Traits, Traits::new(placement, cues, values).0.into()),
         (Column::Start, passage.bytes.start as u64),
         (Column::Length, passage.bytes.len() as u64),
         (Column::SketchLow, sketch.0 as u64),

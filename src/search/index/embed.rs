@@ -8,20 +8,17 @@ use std::{
     },
 };
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
 use tantivy::DocId;
 use tokio::task::JoinHandle;
 
-use super::{Column, Index, View, guard, take_turn};
+use super::{
+    Column, Index, View, catch_damage,
+    pool::Part,
+    vectors::{Entry, Model, Vectors},
+};
 use crate::{
-    Error, Position, Result, StoreExt, VersionId,
-    embed::Purpose,
-    error::if_found,
-    search::{
-        text::Text,
-        vectors::{Entry, Model, Vectors},
-    },
-    task::blocking,
+    Error, Position, Result, StoreExt, VersionId, embed::Purpose, error::if_found, search::text::Text, task::blocking,
 };
 
 /// How many texts go to the embedder at once. A query may have to wait for one such call.
@@ -49,21 +46,38 @@ impl Backlog {
 type Wanted = (u64, Vec<String>);
 
 impl Index {
+    /// The vectors, read again if the pool has unloaded them. It may block.
+    pub fn loaded_vectors(self: &Arc<Self>) -> RwLockReadGuard<'_, Vectors> {
+        let loaded = Some(self.vectors.read()).filter(|vectors| vectors.is_loaded());
+        loaded.inspect(|vectors| self.note_use_of(vectors)).unwrap_or_else(|| self.read_vectors())
+    }
+
+    fn read_vectors(self: &Arc<Self>) -> RwLockReadGuard<'_, Vectors> {
+        let mut vectors = self.vectors.write();
+        vectors.read();
+        self.note_use_of(&vectors);
+        RwLockWriteGuard::downgrade(vectors)
+    }
+
+    fn note_use_of(self: &Arc<Self>, vectors: &Vectors) {
+        self.pool.note_use(self, Part::Vectors, vectors.unloadable_bytes());
+    }
+
     /// The current passages that have no vector from `model`, by segment and document.
-    pub async fn unembedded(self: &Arc<Self>, view: &View, model: &Model) -> Result<Vec<(usize, DocId)>> {
-        if !self.vectors.read().is_current() {
-            let index = self.clone();
-            let read = move || {
-                index.vectors.write().read();
-                Ok(())
-            };
-            blocking(read).await?;
+    pub async fn unembedded(self: &Arc<Self>, view: &Arc<View>, model: &Arc<Model>) -> Result<Vec<(usize, DocId)>> {
+        let (index, view, model) = (self.clone(), view.clone(), model.clone());
+        let find = move |vectors: &Vectors| {
+            catch_damage(|| {
+                let coverage = vectors.coverage(&view, &model.fingerprint);
+                let missing =
+                    coverage.iter().enumerate().flat_map(|(at, of)| of.missing.iter().map(move |&doc| (at, doc)));
+                Ok(missing.filter(|&(at, doc)| view.is_current(at, doc)).collect())
+            })
+        };
+        if let Some(vectors) = Some(self.vectors.read()).filter(|vectors| vectors.is_current()) {
+            return find(&vectors);
         }
-        guard(|| {
-            let coverage = self.vectors.read().coverage(view, &model.fingerprint);
-            let missing = coverage.iter().enumerate().flat_map(|(at, of)| of.missing.iter().map(move |&doc| (at, doc)));
-            Ok(missing.filter(|&(at, doc)| view.is_current(at, doc)).collect())
-        })
+        blocking(move || find(&index.read_vectors())).await
     }
 
     /// Starts to embed all that lacks a vector. That goes on if the handle is dropped.
@@ -81,7 +95,8 @@ impl Index {
 
     /// The digests that lack a vector, by the version that holds them, and the position that they are of.
     async fn backlog(self: &Arc<Self>, model: &Arc<Model>) -> Result<(BTreeMap<VersionId, HashSet<u64>>, Position)> {
-        let view = self.current().await?;
+        // The vectors' file is scrubbed along with the saved index, so there has to be one.
+        let view = self.current_and_stored().await?;
         let (mut wanted, mut seen) = (BTreeMap::<_, HashSet<_>>::new(), HashSet::new());
         for (at, doc) in self.unembedded(&view, model).await? {
             let segment = &view.segments[at];
@@ -130,8 +145,10 @@ impl Index {
             batch.retain(|(digest, _)| table.rows(*digest).is_none());
         }
         let texts: Vec<_> = batch.iter().flat_map(|(_, texts)| texts).map(String::as_str).collect();
+        let call = self.pool.embedding_calls.acquire().await;
         let mut vectors =
             if texts.is_empty() { Vec::new() } else { model.embed(&texts, Purpose::Passage).await? }.into_iter();
+        drop(call);
         let entry = |(digest, texts): &Wanted| Entry::new(*digest, vectors.by_ref().take(texts.len()));
         let (entries, model): (Vec<_>, _) = (batch.iter().map(entry).collect(), model.clone());
         let is_saved = self.change_vectors(position, move |vectors| vectors.add(&model.fingerprint, &entries)).await?;
@@ -143,14 +160,14 @@ impl Index {
     /// Removes all vectors.
     pub async fn drop_vectors(self: &Arc<Self>) -> Result<()> {
         let position = self.store.status().await?.position();
-        if self.home.vectors().is_none_or(|file| file.exists()) {
+        if self.storage.vectors().is_none_or(|file| file.exists()) {
             self.change_vectors(position, |vectors| vectors.retain(&HashSet::new())).await?;
         }
         Ok(())
     }
 
     /// Makes a change that was prepared at `position`, and says whether it did. A purge needs the
-    /// same turn, so a removal is either seen here or scrubbed afterwards.
+    /// same write lock, so a removal is either seen here or scrubbed afterwards.
     async fn change_vectors<F>(self: &Arc<Self>, position: Position, change: F) -> Result<bool>
     where
         F: Fn(&mut Vectors) -> Result<()> + Send + 'static,
@@ -159,20 +176,22 @@ impl Index {
         if self.store.status().await?.settings.deleted {
             return Err(Error::StoreDeleted);
         }
-        let turn = take_turn(&self.home).await;
+        let lock = self.storage.lock().await;
         if self.has_removed_since(position).await? {
             return Ok(false);
         }
         let index = self.clone();
         let change = move || {
             let mut vectors = index.vectors.write();
-            turn.and_then(|_turn| change(&mut vectors)).or_else(|error| {
+            lock.and_then(|_lock| change(&mut vectors)).or_else(|error| {
                 tracing::warn!(%error, "keeping the vectors in RAM");
                 vectors.keep_in_ram();
                 change(&mut vectors)
-            })
+            })?;
+            index.note_use_of(&vectors);
+            Ok(true)
         };
-        blocking(change).await.map(|()| true)
+        blocking(change).await
     }
 }
 

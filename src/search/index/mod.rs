@@ -1,18 +1,21 @@
 //! An index that follows one store.
 //!
-//! A few changes are laid over the saved index in RAM, which costs no sync and no lock. Saving
-//! always reads them again from the store while it holds the turn, so a process with a stale view
+//! A few changes are laid over the saved index in RAM, which costs no sync and no lock. A small store
+//! needs no saved index at all, since indexing it is quicker than opening one. Saving
+//! always reads them again from the store while it holds the write lock, so a process with a stale view
 //! can never write erased text back.
 
 mod document;
 mod embed;
-mod home;
 mod layout;
+mod pool;
 mod purge;
 mod save;
 mod schema;
 mod segment;
+mod storage;
 mod traits;
+pub mod vectors;
 mod view;
 mod writer;
 
@@ -24,38 +27,40 @@ use std::{
 };
 
 use parking_lot::RwLock;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use self::{
-    embed::Backlog,
-    home::{Home, Turn},
-};
+use self::{embed::Backlog, pool::Part, storage::Storage, vectors::Vectors};
 pub use self::{
+    pool::IndexPool,
     schema::{Column, TEXT, Tag},
     segment::Segment,
     traits::Traits,
     view::View,
 };
-use super::{Scope, vectors::Vectors};
-use crate::{Error, Operation, Position, Prefix, Record, Result, Store, StoreExt, task::blocking, transcript::chunk};
+use super::Scope;
+use crate::{
+    Error, Operation, Position, Prefix, Record, Result, Store, StoreExt,
+    task::{blocking, detach},
+    transcript::chunk,
+};
 
-const NAME: &str = "the search index";
-
-fn failed(error: impl std::error::Error + Send + Sync + 'static) -> Error {
-    Error::storage(NAME, error)
+/// A failure of the index or its folder, as opposed to one of the store.
+pub fn failed(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    Error::SearchIndex { source: cause.into().into() }
 }
 
 /// tantivy trusts its files, and panics on some kinds of damage.
-pub fn guard<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Error::storage(NAME, "it is damaged")))
+pub fn catch_damage<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(failed("it is damaged")))
 }
 
 pub struct Index {
     pub scope: Scope,
     pub store: Arc<dyn Store>,
-    home: Home,
+    storage: Storage,
+    pool: Arc<IndexPool>,
     state: Arc<Mutex<State>>,
-    pub vectors: RwLock<Vectors>,
+    vectors: RwLock<Vectors>,
     pub backlog: Backlog,
     /// How many passages this process has indexed and saved, or is about to save.
     pub indexed: AtomicUsize,
@@ -65,17 +70,18 @@ pub struct Index {
 struct State {
     view: Option<Arc<View>>,
     /// Stands in for a folder that cannot be written.
-    refuge: Option<Home>,
+    fallback: Option<Storage>,
 }
 
 impl Index {
-    pub fn new(scope: Scope, store: Arc<dyn Store>, folder: Option<PathBuf>) -> Arc<Self> {
-        let home = folder.map_or_else(Home::ram, Home::Folder);
-        let vectors = RwLock::new(Vectors::new(home.vectors()));
+    pub fn new(scope: Scope, store: Arc<dyn Store>, folder: Option<PathBuf>, pool: Arc<IndexPool>) -> Arc<Self> {
+        let storage = folder.map_or_else(Storage::ram, Storage::Folder);
+        let vectors = RwLock::new(Vectors::new(storage.vectors()));
         Arc::new(Self {
             scope,
             store,
-            home,
+            storage,
+            pool,
             vectors,
             state: Arc::default(),
             backlog: Backlog::default(),
@@ -85,7 +91,7 @@ impl Index {
 
     /// Whether anyone has built it, or begun to.
     pub async fn exists(&self) -> bool {
-        self.home.exists() || self.state.lock().await.view.is_some()
+        self.storage.exists() || self.state.lock().await.view.is_some()
     }
 
     /// A view that reflects every commit acknowledged so far.
@@ -96,27 +102,58 @@ impl Index {
             *state = State::default();
             return Err(Error::StoreDeleted);
         }
-        if state.view.is_none() && state.refuge.is_none() {
-            let (home, scope) = (self.home.clone(), self.scope);
-            let saved = blocking(move || Ok(home.read())).await?.filter(|saved| saved.stamp.listed.is_none());
-            state.view = saved.map(|saved| Arc::new(View::new(scope, saved.stamp.cursor, saved.segments)));
-        }
-        let overlaid = match state.view.clone() {
-            Some(view) if view.cursor == status.cursor => return Ok(view),
-            Some(view) => self.overlay(view, status.position()).await?,
-            None if status.position() == 0 => Some(View::new(self.scope, status.cursor, Vec::new())),
-            None => None,
+        let known = match &state.view {
+            Some(view) => view.clone(),
+            None => Arc::new(self.saved_view(&state).await?),
         };
-        if let Some(view) = overlaid {
-            return Ok(state.view.insert(Arc::new(view)).clone());
+        if known.cursor == status.cursor {
+            return Ok(self.keep(&mut state, known));
         }
-        // In a task of its own, so that a caller who gives up throws no work away.
+        match self.overlay(known, status.position()).await? {
+            Some(view) => Ok(self.keep(&mut state, Arc::new(view))),
+            None => self.save_in_task(state).await,
+        }
+    }
+
+    /// Like [`current`](Self::current), but even a small store's index is saved.
+    pub async fn current_and_stored(self: &Arc<Self>) -> Result<Arc<View>> {
+        let view = self.current().await?;
+        if view.rests_on_saved_index || view.cursor.position == 0 {
+            return Ok(view);
+        }
+        self.save_in_task(self.state.clone().lock_owned().await).await
+    }
+
+    /// The saved index, or an empty one if there is no whole one.
+    async fn saved_view(&self, state: &State) -> Result<View> {
+        let saved = state.fallback.as_ref().unwrap_or(&self.storage).read().await?;
+        Ok(match saved.filter(|saved| saved.checkpoint.listed.is_none()) {
+            Some(saved) => View::new(self.scope, saved.checkpoint.cursor, saved.segments),
+            None => View::empty(self.scope),
+        })
+    }
+
+    /// Saves in a task of its own, so that a caller who gives up throws no work away.
+    async fn save_in_task(self: &Arc<Self>, mut state: OwnedMutexGuard<State>) -> Result<Arc<View>> {
         let index = self.clone();
         let saving = tokio::spawn(async move {
-            let view = index.save_somewhere(&mut state).await?;
-            Ok(state.view.insert(Arc::new(view)).clone())
+            let view = index.save_with_fallback(&mut state).await?;
+            Ok(index.keep(&mut state, Arc::new(view)))
         });
         saving.await.map_err(failed)?
+    }
+
+    fn keep(self: &Arc<Self>, state: &mut State, view: Arc<View>) -> Arc<View> {
+        self.pool.note_use(self, Part::Terms, view.bytes());
+        state.view.insert(view).clone()
+    }
+
+    /// Frees the view, and an index that is kept in RAM. The next search loads or builds it again.
+    async fn unload_terms(&self) {
+        let mut state = self.state.lock().await;
+        let unloaded = std::mem::take(&mut *state);
+        self.storage.free_ram();
+        detach(move || drop(unloaded));
     }
 
     /// `view` with the changes up to `target` laid over it, unless they have to be saved.
@@ -158,14 +195,4 @@ impl Index {
 
 fn is_removal(record: &Record) -> bool {
     matches!(record.operation, Operation::Redacted | Operation::Pruned)
-}
-
-async fn take_turn(home: &Home) -> Result<Turn> {
-    let home = home.clone();
-    blocking(move || home.take_turn()).await
-}
-
-async fn clear(home: &Home) -> Result<()> {
-    let turn = take_turn(home).await?;
-    blocking(move || turn.clear()).await
 }

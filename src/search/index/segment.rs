@@ -60,6 +60,11 @@ impl Segment {
         self.reader.max_doc() as usize
     }
 
+    /// An estimate. The fixed part also bounds how many files the pool keeps mapped.
+    pub fn bytes_in_ram(&self) -> usize {
+        (32 << 10) + 100 * self.size() + 4 * self.total_length() as usize
+    }
+
     pub fn total_length(&self) -> u64 {
         self.text.total_num_tokens()
     }

@@ -12,7 +12,7 @@ pub struct Traits(pub u32);
 
 /// Where a passage stands.
 #[derive(Clone, Copy)]
-pub struct Standing {
+pub struct Placement {
     /// That of its event. A note has none.
     pub role: Option<Role>,
     pub of_dream: bool,
@@ -22,8 +22,8 @@ pub struct Standing {
 }
 
 impl Traits {
-    pub fn new(standing: Standing, cues: Cues, values: u64) -> Self {
-        let Standing { role, of_dream, number, passages } = standing;
+    pub fn new(placement: Placement, cues: Cues, values: u64) -> Self {
+        let Placement { role, of_dream, number, passages } = placement;
         let role = Role::ALL.iter().position(|&known| Some(known) == role).unwrap_or(7) as u32;
         let (flags, cues) = (u32::from(of_dream) | u32::from(number == 0) << 1, u32::from(cues.0 & 0x1f));
         Self(role | flags << 3 | cues << 5 | (passages.min(255) as u32) << 10 | (values as u32) << 18)

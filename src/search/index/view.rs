@@ -27,6 +27,8 @@ pub struct View {
     /// The saved segments, then the unsaved.
     pub segments: Vec<Arc<Segment>>,
     saved: usize,
+    /// False for a small store, all of whose changes are laid over nothing.
+    pub rests_on_saved_index: bool,
     /// For each memory changed since the save, the first segment that can hold its current version.
     changed: HashMap<u64, usize>,
     unsaved_bytes: usize,
@@ -34,7 +36,18 @@ pub struct View {
 
 impl View {
     pub fn new(scope: Scope, cursor: Cursor, segments: Vec<Arc<Segment>>) -> Self {
-        Self { scope, cursor, saved: segments.len(), segments, changed: HashMap::new(), unsaved_bytes: 0 }
+        Self { cursor, saved: segments.len(), rests_on_saved_index: true, segments, ..Self::empty(scope) }
+    }
+
+    /// The view of a store before its first commit.
+    pub fn empty(scope: Scope) -> Self {
+        let (cursor, segments, changed) = Default::default();
+        Self { scope, cursor, segments, saved: 0, rests_on_saved_index: false, changed, unsaved_bytes: 0 }
+    }
+
+    /// About how much RAM it takes, mapped files included.
+    pub fn bytes(&self) -> usize {
+        self.segments.iter().map(|segment| segment.bytes_in_ram()).sum()
     }
 
     /// Whether a document is of its memory's current version.

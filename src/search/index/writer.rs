@@ -9,17 +9,16 @@ use tantivy::{
 };
 
 use super::{
+    catch_damage,
     document::Documents,
-    failed, guard,
-    home::{Stamp, Turn},
+    failed,
     schema::Tag,
     segment::Segment,
+    storage::{Checkpoint, WriteLock},
+    vectors::Vectors,
     view::View,
 };
-use crate::{
-    Cursor, Loaded, Operation, Record, Result,
-    search::{Scope, vectors::Vectors},
-};
+use crate::{Cursor, Loaded, Operation, Record, Result, search::Scope};
 
 /// Bounds tantivy's tables.
 const BUFFER_BYTES: usize = 64 << 20;
@@ -34,43 +33,46 @@ pub struct Writer {
     writer: IndexWriter,
     documents: Documents,
     /// What the last commit said.
-    stamp: Option<Stamp>,
+    checkpoint: Option<Checkpoint>,
     /// When the work so far is next committed, and how long that will have taken.
-    checkpoint: Instant,
+    commit_at: Instant,
     interval: Duration,
     /// The redaction and prune markers passed on the way.
     removals: Vec<Record>,
     /// Last, so that it is given up after tantivy's threads have stopped.
-    turn: Turn,
+    lock: WriteLock,
 }
 
 impl Writer {
-    pub fn new(turn: Turn, index: &tantivy::Index, stamp: Option<Stamp>) -> Result<Self> {
+    pub fn new(lock: WriteLock, index: &tantivy::Index, checkpoint: Option<Checkpoint>) -> Result<Self> {
         // A crash may have left files under the names that this writer will choose.
-        turn.sweep(index)?;
+        lock.remove_unused_files(index)?;
         let options = IndexWriterOptions::builder().memory_budget_per_thread(BUFFER_BYTES).num_merge_threads(1);
         let writer = index.writer_with_options(options.build()).map_err(failed)?;
         writer.set_merge_policy(Box::new(NoMergePolicy));
         Ok(Self {
             writer,
             documents: Documents::default(),
-            stamp,
-            checkpoint: Instant::now() + FIRST_INTERVAL,
+            checkpoint,
+            commit_at: Instant::now() + FIRST_INTERVAL,
             interval: FIRST_INTERVAL,
             removals: Vec::new(),
-            turn,
+            lock,
         })
     }
 
-    pub fn into_turn(self) -> Turn {
-        self.turn
+    pub fn into_lock(self) -> WriteLock {
+        self.lock
     }
 
     /// Drops the documents of each changed memory.
     pub fn forget(&mut self, changes: &[Record]) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
         let terms = changes.iter().map(|record| Tag::Memory.term(record.memory_id.first_version().sequence()));
         // tantivy looks these up on a thread where a panic ends the process, so damage has to show here first.
-        guard(|| {
+        catch_damage(|| {
             for segment in Segment::all(self.writer.index()).map_err(failed)? {
                 for term in terms.clone() {
                     assert!(segment.postings(&term)?.0.iter().all(|&doc| (doc as usize) < segment.size()));
@@ -94,13 +96,13 @@ impl Writer {
         Ok(passages)
     }
 
-    /// Commits the work so far as having reached `stamp`, if that is due. It never passes a removal.
-    pub fn reach(&mut self, stamp: Stamp) -> Result<()> {
-        if Instant::now() >= self.checkpoint && self.removals.is_empty() {
-            self.stamp = Some(stamp);
+    /// Commits the work so far as having reached `checkpoint`, if that is due. It never passes a removal.
+    pub fn reach(&mut self, checkpoint: Checkpoint) -> Result<()> {
+        if Instant::now() >= self.commit_at && self.removals.is_empty() {
+            self.checkpoint = Some(checkpoint);
             self.commit()?;
             self.interval = LONGEST_INTERVAL.min(self.interval * 2);
-            self.checkpoint = Instant::now() + self.interval;
+            self.commit_at = Instant::now() + self.interval;
         }
         Ok(())
     }
@@ -121,9 +123,9 @@ impl Writer {
             }
             self.collect_garbage()?;
             let view = View::new(scope, cursor, Segment::all(&index).map_err(failed)?);
-            Vectors::new(self.turn.home().vectors()).retain(&view.digests())?;
+            Vectors::new(self.lock.storage().vectors()).retain(&view.digests()).map_err(failed)?;
         }
-        self.stamp = Some(Stamp::new(cursor, None));
+        self.checkpoint = Some(Checkpoint::new(cursor, None));
         self.commit()?;
         self.compact()?;
         self.collect_garbage()?;
@@ -160,13 +162,13 @@ impl Writer {
     fn commit(&mut self) -> Result<()> {
         let mut commit = self.writer.prepare_commit().map_err(failed)?;
         commit.set_payload(
-            &self.stamp.as_ref().map(serde_json::to_string).transpose().map_err(failed)?.unwrap_or_default(),
+            &self.checkpoint.as_ref().map(serde_json::to_string).transpose().map_err(failed)?.unwrap_or_default(),
         );
         commit.commit().map(drop).map_err(failed)
     }
 
     fn collect_garbage(&self) -> Result<()> {
         self.writer.garbage_collect_files().wait().map_err(failed)?;
-        self.turn.sweep(self.writer.index())
+        self.lock.remove_unused_files(self.writer.index())
     }
 }

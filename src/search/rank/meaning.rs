@@ -7,7 +7,7 @@ use tantivy::DocId;
 use super::scorer::{At, Best, Scorer};
 use crate::search::{
     index::View,
-    vectors::{Coverage, Model, Probe, Table, Vectors},
+    index::vectors::{Coverage, Model, Probe, Table, Vectors},
 };
 
 /// Up to this many rows, every one is compared in full.

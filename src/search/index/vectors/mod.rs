@@ -16,18 +16,18 @@ use std::{
 use parking_lot::Mutex;
 use tantivy::{DocId, index::SegmentId};
 
-use self::file::{Bookmark, VectorFile};
+use self::file::{ReadSoFar, VectorFile};
 pub use self::{
     model::{Model, Models},
     table::{Entry, Probe, Table},
 };
-use super::index::{Column, Segment, View};
+use super::{schema::Column, segment::Segment, view::View};
 use crate::{Result, embed::Fingerprint};
 
 pub struct Vectors {
     /// Without one, they live in RAM alone.
     file: Option<VectorFile>,
-    read: Bookmark,
+    read: ReadSoFar,
     table: Option<Table>,
     coverage: Mutex<HashMap<SegmentId, Arc<Coverage>>>,
 }
@@ -41,7 +41,7 @@ pub struct Coverage {
 
 impl Vectors {
     pub fn new(file: Option<PathBuf>) -> Self {
-        Self { file: file.map(VectorFile), read: Bookmark::default(), table: None, coverage: Mutex::default() }
+        Self { file: file.map(VectorFile), read: ReadSoFar::default(), table: None, coverage: Mutex::default() }
     }
 
     /// The vectors, if they are those of this model.
@@ -54,6 +54,23 @@ impl Vectors {
         self.file.as_ref().is_none_or(|file| file.ends_at(&self.read))
     }
 
+    /// Whether the file, if there is one, has been read since the last [`unload`](Self::unload).
+    pub fn is_loaded(&self) -> bool {
+        self.table.is_some() || self.file.is_none()
+    }
+
+    /// About how much RAM an unload would free.
+    pub fn unloadable_bytes(&self) -> usize {
+        self.table.as_ref().filter(|_| self.file.is_some()).map_or(0, |table| table.size() * table.row_bytes() * 5 / 4)
+    }
+
+    /// Frees the vectors, unless they have no file and would have to be paid for again.
+    pub fn unload(&mut self) {
+        if let Some(VectorFile(file)) = self.file.take() {
+            *self = Self::new(Some(file));
+        }
+    }
+
     /// Takes in what any process has written to the file.
     pub fn read(&mut self) {
         if let Some(file) = self.file.as_ref().filter(|_| !self.is_current()) {
@@ -62,7 +79,7 @@ impl Vectors {
         }
     }
 
-    /// Adds `entries`, in place of all that another model made. The caller has the index's turn.
+    /// Adds `entries`, in place of all that another model made. The caller has the index's write lock.
     pub fn add(&mut self, model: &Fingerprint, entries: &[Entry]) -> Result<()> {
         self.read();
         if self.table(model).is_none() {
@@ -76,7 +93,7 @@ impl Vectors {
         Ok(())
     }
 
-    /// Drops all but those of `digests`. The caller has the index's turn.
+    /// Drops all but those of `digests`. The caller has the index's write lock.
     pub fn retain(&mut self, digests: &HashSet<u64>) -> Result<()> {
         self.read();
         match self.table.as_ref().filter(|_| !digests.is_empty()) {

@@ -1,7 +1,6 @@
-//! Refusing a regular expression that would be slow.
-//!
-//! Its compiled size does not tell: `\w{50}` is quick, and as large as a pattern that takes minutes.
+//! What grep looks for, and the refusal of a regular expression that would be slow.
 
+use regex::{Regex, RegexBuilder};
 use regex_syntax::ast::{self, Ast, ClassSetBinaryOp, ClassSetItem, RepetitionKind, RepetitionRange, Visitor};
 
 use crate::{Error, Result};
@@ -10,9 +9,42 @@ use crate::{Error, Result};
 const MOST_PARTS: usize = 1024;
 /// Ignoring case takes up to 10 ms for each.
 const MOST_CLASSES: usize = 100;
+const MOST_PATTERN_BYTES: usize = 16 << 10;
 
+/// What to grep for. Matching takes time in proportion to the text, whatever the pattern.
+#[derive(Clone, Debug)]
+pub struct Pattern(pub(super) Regex);
+
+impl Pattern {
+    /// This very text.
+    pub fn exact(text: &str) -> Result<Self> {
+        Self::regex(&regex::escape(text).replace("\r\n", "\n").replace('\n', r"\r?\n"))
+    }
+
+    /// A regular expression in the syntax of the `regex` crate. `^` and `$` match at each line.
+    pub fn regex(pattern: &str) -> Result<Self> {
+        Error::check_size("the pattern, in bytes,", pattern.len(), MOST_PATTERN_BYTES)?;
+        check_cost(pattern)?;
+        let regex = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
+        regex.map(Self).map_err(|error| {
+            Error::Invalid(match error {
+                regex::Error::CompiledTooBig(limit) => {
+                    format!("the pattern is too large: over {limit} bytes once compiled; use smaller repeat counts")
+                }
+                error => format!("the pattern is not a regular expression: {error}"),
+            })
+        })
+    }
+
+    /// The same pattern in any letter case.
+    pub fn ignoring_case(&self) -> Result<Self> {
+        Self::regex(&format!("(?i){}", self.0))
+    }
+}
+
+/// The compiled size does not tell the cost: `\w{50}` is quick, and as large as a pattern that takes minutes.
 /// A pattern that does not parse passes, and is left for the compiler to explain.
-pub(super) fn check(pattern: &str) -> Result<()> {
+fn check_cost(pattern: &str) -> Result<()> {
     let Ok(ast) = ast::parse::Parser::new().parse(pattern) else { return Ok(()) };
     Error::check_size("the pattern, in parts with its repeats written out,", parts(&ast, false), MOST_PARTS)?;
     let Ok(classes) = ast::visit(&ast, Classes(0));

@@ -20,7 +20,7 @@ pub struct VectorFile(pub PathBuf);
 
 /// Which file has been read, and how far.
 #[derive(Default)]
-pub struct Bookmark {
+pub struct ReadSoFar {
     id: [u8; 16],
     bytes: u64,
 }
@@ -31,19 +31,19 @@ impl VectorFile {
         file.read_exact(&mut id).map(|()| (file, id))
     }
 
-    pub fn ends_at(&self, read: &Bookmark) -> bool {
+    pub fn ends_at(&self, read: &ReadSoFar) -> bool {
         let is_same = |(file, id): (File, _)| id == read.id && file.metadata().is_ok_and(|of| of.len() == read.bytes);
         self.open().map_or(read.bytes == 0, is_same)
     }
 
     /// Brings `table` up to date with the file. What cannot be read counts as missing.
-    pub fn read(&self, read: &mut Bookmark, table: &mut Option<Table>) {
+    pub fn read(&self, read: &mut ReadSoFar, table: &mut Option<Table>) {
         let Ok((file, id)) = self.open() else {
             (*read, *table) = Default::default();
             return;
         };
         if id != read.id {
-            (*read, *table) = (Bookmark { id, bytes: id.len() as u64 }, None);
+            (*read, *table) = (ReadSoFar { id, bytes: id.len() as u64 }, None);
         }
         let (mut file, mut body) = (BufReader::with_capacity(1 << 16, file), Vec::new());
         if file.seek(SeekFrom::Start(read.bytes)).is_err() {
@@ -66,7 +66,7 @@ impl VectorFile {
     }
 
     /// Writes `entries` after what has been `read`. They are cheap to lose, so this does not sync.
-    pub fn append(&self, read: &mut Bookmark, entries: &[Entry]) -> Result<()> {
+    pub fn append(&self, read: &mut ReadSoFar, entries: &[Entry]) -> Result<()> {
         let mut file = private::open_file(&self.0)?;
         let mut append = || {
             file.set_len(read.bytes)?;
@@ -78,7 +78,7 @@ impl VectorFile {
     }
 
     /// Writes `table` in place of all that was there.
-    pub fn replace(&self, table: &Table) -> Result<Bookmark> {
+    pub fn replace(&self, table: &Table) -> Result<ReadSoFar> {
         let replace = || {
             let (mut file, id) = (tempfile::NamedTempFile::new_in(self.0.with_file_name(""))?, random());
             file.write_all(&id)?;
@@ -86,7 +86,7 @@ impl VectorFile {
             let bytes = write_entries(file.as_file(), table.entries())?;
             file.as_file().sync_data()?;
             file.persist(&self.0)?;
-            Ok(Bookmark { id, bytes })
+            Ok(ReadSoFar { id, bytes })
         };
         replace().map_err(|e| Error::io(&self.0, e))
     }
