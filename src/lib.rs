@@ -23,6 +23,7 @@ mod error;
 pub mod eval;
 pub mod folder;
 pub mod history;
+#[doc(hidden)]
 pub mod json;
 pub mod links;
 #[cfg(feature = "mcp")]

@@ -28,6 +28,23 @@ pub(crate) fn open_file(path: &Path) -> Result<File> {
     options.write(true).create(true).truncate(false).open(path).map_err(|e| Error::io(path, e))
 }
 
+/// Writes a file in one step, making its folder if that is missing. An existing file keeps its permissions.
+#[cfg(any(feature = "agents", feature = "embeddings"))]
+pub(crate) fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let dir = path.parent().unwrap_or(path);
+    create_dir(dir)?;
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(dir)?;
+        std::io::Write::write_all(&mut file, bytes)?;
+        if let Ok(old) = path.metadata() {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.as_file().sync_all()?;
+        file.persist(path).map(drop).map_err(|failed| failed.error)
+    };
+    write().map_err(|e| Error::io(path, e))
+}
+
 /// Makes the creation, renaming or removal of a folder's entries durable.
 pub(crate) fn sync_dir(path: &Path) -> Result<()> {
     if cfg!(unix) {

@@ -7,18 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Setup,
-    setup::{append_line, read_lines},
+    files::{append_line, read_lines},
 };
 use crate::{Result, secrets::Secrets, text::abridge};
 
-/// Past this size the log is moved aside, over the one before.
+/// Past this size the log replaces the older log, and a new one begins.
 const MOST_LOG_BYTES: u64 = 256 << 10;
 const MOST_MESSAGE_BYTES: usize = 1000;
 
 /// One entry of the log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Failure {
+pub struct LoggedFailure {
     /// When it happened.
     pub time: Timestamp,
     /// The hook event or the background work that failed.
@@ -34,18 +34,19 @@ impl Setup {
     }
 
     /// Adds to the log, with any secret in the message masked.
+    #[doc(hidden)]
     pub fn log_failure(&self, during: &str, cause: impl Display) -> Result<()> {
         let log = self.failure_log();
         if log.metadata().is_ok_and(|file| file.len() > MOST_LOG_BYTES) {
-            // Another hook may have just done so.
+            // This fails if another hook has just moved it.
             let _ = fs::rename(&log, self.older_failure_log());
         }
         let message = abridge(&Secrets::default().mask(&cause.to_string()), MOST_MESSAGE_BYTES).into_owned();
-        append_line(&log, &Failure { time: Timestamp::now(), during: during.into(), message })
+        append_line(&log, &LoggedFailure { time: Timestamp::now(), during: during.into(), message })
     }
 
     /// The logged failures, oldest first.
-    pub fn failures(&self) -> Result<Vec<Failure>> {
+    pub fn failures(&self) -> Result<Vec<LoggedFailure>> {
         Ok([read_lines(&self.older_failure_log())?, read_lines(&self.failure_log())?].concat())
     }
 

@@ -2,14 +2,13 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
-    io::Write,
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Project, Result, error::if_found, private, project::real_path, text::without_bom};
+use super::files::{read_if_found, replace};
+use crate::{Error, Project, Result, project::real_path, text::without_bom};
 
 /// The user's folder `~/.dreamstore/agents`. It holds settings, paths and error messages, and no
 /// text of a note or a conversation.
@@ -24,18 +23,18 @@ pub struct Setup {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
-pub struct Settings {
+pub struct UserSettings {
     /// The workspace that `init` set up: a directory or a URL.
     pub workspace: Option<PathBuf>,
     /// The directories in and under which nothing is captured or injected.
     pub excluded: BTreeSet<PathBuf>,
-    /// How hooks dream. With none, they spend nothing.
-    pub dreaming: Option<Dreaming>,
+    /// When hooks start dreams. With `None` they start none, and so spend nothing.
+    pub dreaming: Option<DreamSettings>,
 }
 
 /// When hooks start a dream, and with what. Each field is a flag of `dreamstore dream run`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Dreaming {
+pub struct DreamSettings {
     /// The model, such as `claude-code`.
     pub model: String,
     /// Another endpoint that speaks the model's protocol.
@@ -51,7 +50,7 @@ pub struct Dreaming {
 }
 
 impl Setup {
-    /// That of the user who runs this process.
+    /// The folder of the user who runs this process.
     pub fn of_user() -> Result<Self> {
         let home = std::env::home_dir().filter(|home| home.is_absolute());
         home.map(|home| Self { home }).ok_or_else(|| Error::Invalid("there is no home folder; set HOME".into()))
@@ -63,15 +62,15 @@ impl Setup {
     }
 
     /// The saved settings, or the defaults.
-    pub fn settings(&self) -> Result<Settings> {
+    pub fn settings(&self) -> Result<UserSettings> {
         let path = self.path("settings.json");
-        let Some(text) = read_if_found(&path)? else { return Ok(Settings::default()) };
+        let Some(text) = read_if_found(&path)? else { return Ok(UserSettings::default()) };
         serde_json::from_str(without_bom(&text))
             .map_err(|error| Error::Invalid(format!("{} is not valid ({error}); correct it", path.display())))
     }
 
     /// Replaces the saved settings.
-    pub fn save(&self, settings: &Settings) -> Result<()> {
+    pub fn save(&self, settings: &UserSettings) -> Result<()> {
         let path = self.path("settings.json");
         let text = serde_json::to_string_pretty(settings).map_err(|e| Error::storage(path.display(), e))?;
         replace(&path, &(text + "\n"))
@@ -86,7 +85,7 @@ impl Setup {
     }
 }
 
-impl Settings {
+impl UserSettings {
     /// Leaves out `dir`, with all that is under it. Leaving out a repository covers its worktrees.
     /// It must exist, since a mistyped one would protect nothing.
     pub fn exclude(&mut self, dir: &Path) -> Result<()> {
@@ -107,41 +106,4 @@ impl Settings {
         let (dir, project) = (real_path(dir), Project::of(dir));
         self.excluded.iter().map(PathBuf::as_path).find(|top| dir.starts_with(top) || project.root().starts_with(top))
     }
-}
-
-pub(super) fn read_if_found(path: &Path) -> Result<Option<String>> {
-    if_found(fs::read_to_string(path).map_err(|e| Error::io(path, e)))
-}
-
-/// Replaces a file's text in one step. A symbolic link stays one, and the permissions stay too.
-pub(super) fn replace(path: &Path, text: &str) -> Result<()> {
-    let path = real_path(path);
-    let dir = path.parent().unwrap_or(&path);
-    private::create_dir(dir)?;
-    let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(dir)?;
-        file.write_all(text.as_bytes())?;
-        if let Ok(old) = path.metadata() {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.as_file().sync_all()?;
-        file.persist(&path).map(drop).map_err(|failed| failed.error)
-    };
-    write().map_err(|e| Error::io(&path, e))
-}
-
-/// Adds a line of JSON to a file in one write, so that processes can share the file.
-pub(super) fn append_line(path: &Path, value: &impl Serialize) -> Result<()> {
-    path.parent().map_or(Ok(()), private::create_dir)?;
-    let append = || {
-        let line = serde_json::to_string(value)? + "\n";
-        fs::File::options().create(true).append(true).open(path)?.write_all(line.as_bytes())
-    };
-    append().map_err(|e| Error::io(path, e))
-}
-
-/// The lines of such a file, without any that a crash tore.
-pub(super) fn read_lines<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
-    let bytes = if_found(fs::read(path).map_err(|e| Error::io(path, e)))?.unwrap_or_default();
-    Ok(bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
 }

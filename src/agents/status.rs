@@ -70,6 +70,7 @@ impl StoreStatus {
     }
 }
 
+/// The jobs whose proposals wait for review.
 pub(super) fn waiting(jobs: &[Job]) -> impl Iterator<Item = &Job> {
     jobs.iter().filter(|job| job.review == Some(Review::Open) && job.archived_at.is_none())
 }

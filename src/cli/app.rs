@@ -1,4 +1,4 @@
-//! What every command shares: the workspace, the output format, and how it can fail.
+//! What every command shares: the workspace, the output format and the author.
 
 use std::{
     io::{self, BufWriter, Read, Write},
@@ -12,36 +12,11 @@ use dreamstore::{
 };
 use serde::Serialize;
 
-pub type Outcome<T = ()> = Result<T, Failure>;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Failure {
-    #[error(transparent)]
-    Library(#[from] Error),
-    #[error("standard input or output failed: {0}")]
-    Stream(#[from] io::Error),
-    /// The command cannot work as it was typed, whatever the store holds.
-    #[error("{0}")]
-    Usage(String),
-}
-
-impl Failure {
-    pub fn usage(cause: impl ToString) -> Self {
-        Self::Usage(cause.to_string())
-    }
-
-    pub fn exit_status(&self) -> u8 {
-        match self {
-            Self::Library(error) if error.is_conflict() => 3,
-            Self::Usage(_) => 2,
-            _ => 1,
-        }
-    }
-}
+pub use crate::failure::{Failure, Outcome};
 
 /// The workspace in the current directory.
 const LOCAL_ROOT: &str = ".dreamstore";
-/// As a STORE, the current project's.
+/// The STORE argument that means the current project's store.
 pub const HERE: &str = ".";
 
 pub struct App {
@@ -77,7 +52,7 @@ impl App {
         Ok(workspace.store(&self.resolve(&workspace, name).await?).await.map_err(suggest_creating)?)
     }
 
-    /// A STORE argument as the workspace knows it. In the workspace that `init` set up, a project
+    /// Turns `.` into the id of the current project's store. In the workspace that `init` set up, a project
     /// gets its store on first use.
     pub async fn resolve(&self, workspace: &Workspace, name: &str) -> Outcome<String> {
         if name != HERE || workspace.info(HERE).await.is_ok() {
@@ -127,7 +102,7 @@ impl App {
 /// The workspace that `init` set up, unless the current directory has its own.
 fn found_root() -> Outcome<Option<PathBuf>> {
     let (local, Ok(setup)) = (Path::new(LOCAL_ROOT), Setup::of_user()) else { return Ok(None) };
-    // In the home folder, that name is the folder of `init`, which may hold only settings.
+    // In the home folder, `.dreamstore` belongs to `init`, and may hold only its settings.
     if local.exists() && !is_same_dir(local, &setup.default_workspace()) {
         return Ok(None);
     }

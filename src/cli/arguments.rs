@@ -17,7 +17,7 @@ const ALWAYS_NAMED: [&str; 5] = ["store", "erase", "forget", "prune", "redact"];
 pub async fn parse() -> Arguments {
     let as_typed = Arguments::command().try_get_matches();
     let may_lack_store = match &as_typed {
-        // As in `ls people/` and `log deploy.md`.
+        // What was taken for the store looks like a path, as in `ls people/` and `log deploy.md`.
         Ok(matches) => typed_store(matches).is_some_and(|first| first != HERE && first.contains(['/', '.'])),
         Err(error) => [ErrorKind::MissingRequiredArgument, ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand]
             .contains(&error.kind()),
@@ -28,7 +28,7 @@ pub async fn parse() -> Arguments {
     as_typed.and_then(|matches| Arguments::from_arg_matches(&matches)).unwrap_or_else(|error| error.exit())
 }
 
-/// The line as read with no STORE, if the project has one and the line does not name another.
+/// Parses the line again as if it had no STORE. `None` if it does name a store, or the project has none.
 async fn for_this_project() -> Option<Arguments> {
     let arguments = Arguments::from_arg_matches(&without_store(Arguments::command()).try_get_matches().ok()?).ok()?;
     let app = App::new(arguments.root.clone(), arguments.json).ok()?;

@@ -3,14 +3,16 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use dreamstore::{
-    MemoryPath,
-    dream::{Consolidate, Dream, Dreams, JobStatus, Limits, Options, Schedule, Selection, Tidy},
+    MemoryPath, NamedStore, PERSONAL,
+    agents::DreamSettings,
+    backend::Open,
+    dream::{Dream, Dreams, JobStatus, Limits, Options, Schedule, Selection, Tidy},
 };
 
 use crate::{
     app::{App, Failure, Outcome, user},
     history::show_undone,
-    models::{ModelFlags, Spending},
+    models::{LimitFlags, ModelFlags},
     output::{self, STRONG},
     proposals,
     start::{JobFlags, Start},
@@ -51,11 +53,11 @@ pub enum Command {
     #[command(after_help = "The model is the one that the dream began with, unless --model names another.")]
     Resume {
         #[command(flatten)]
-        which: Which,
+        address: JobAddress,
         #[command(flatten)]
         models: ModelFlags,
         #[command(flatten)]
-        spending: Spending,
+        limits: LimitFlags,
     },
     /// List dreams, newest first
     List {
@@ -67,7 +69,7 @@ pub enum Command {
     /// Show a dream's numbered changes, with their quotes and where each stands
     Show {
         #[command(flatten)]
-        which: Which,
+        address: JobAddress,
         /// Show what passed as one unified diff instead
         #[arg(long, conflicts_with = "transcript")]
         diff: bool,
@@ -82,7 +84,7 @@ pub enum Command {
   dreamstore dream apply team drm_0664… --change 2 --reword '- Deploy on weekdays only.' --reason 'Never at weekends'")]
     Apply {
         #[command(flatten)]
-        which: Which,
+        address: JobAddress,
         /// Only this change, even if it was held; repeatable
         #[arg(long = "change", value_name = "N", conflicts_with = "files")]
         changes: Vec<usize>,
@@ -108,7 +110,7 @@ pub enum Command {
     )]
     Reject {
         #[command(flatten)]
-        which: Which,
+        address: JobAddress,
         /// Only this change; repeatable
         #[arg(long = "change", value_name = "N")]
         changes: Vec<usize>,
@@ -117,19 +119,19 @@ pub enum Command {
         reason: String,
     },
     /// Drop a proposal, so that its transcripts are unread again
-    Discard(Which),
+    Discard(JobAddress),
     /// Undo an applied proposal, keeping later edits
-    Revert(Which),
+    Revert(JobAddress),
     /// Stop a dream, whichever process runs it
-    Cancel(Which),
+    Cancel(JobAddress),
     /// Leave an ended dream out of the list
-    Archive(Which),
+    Archive(JobAddress),
     /// List what applied dreams have dropped, and why
     Losses { store: String },
 }
 
 #[derive(clap::Args)]
-pub struct Which {
+pub struct JobAddress {
     store: String,
     /// The dream's id, from `dream run` or `dream list`
     id: String,
@@ -141,7 +143,7 @@ impl Command {
         let writing = async |store: &str| Outcome::Ok(app.writer(store).await?.dreams().await?);
         let job = match self {
             Self::Run { store, job, sessions, since, as_of, every, after_sessions } => {
-                let (dream, sessions) = (choose(&job.models)?, Some(sessions).filter(|ids| !ids.is_empty()));
+                let (dream, sessions) = (job.models.dream()?, Some(sessions).filter(|ids| !ids.is_empty()));
                 let options = Options { sessions, since, as_of, ..job.options()? };
                 if !options.instructions.is_empty() && dream.name() == Tidy.name() {
                     output::tell("note: with no --model this only tidies, and the instructions are not used");
@@ -158,17 +160,17 @@ impl Command {
                 job.start(options, schedule).run(app, &store, dreams, &*dream).await?;
                 return if job.estimate { Ok(()) } else { propose_preferences(app, &store).await };
             }
-            Self::Resume { which: Which { store, id }, models, spending } => {
+            Self::Resume { address: JobAddress { store, id }, models, limits } => {
                 let dreams = writing(&store).await?;
                 let job = dreams.job(&id).await?;
                 let models = models.or_saved(&job);
                 let dream = match job.dream.as_str() {
                     "wiki" => Box::new(crate::wiki::as_saved(app, &job, &models).await?),
-                    _ => choose(&models)?,
+                    _ => models.dream()?,
                 };
-                // The caps are what stopped it, so only the shape of the work carries over.
+                // The caps on calls, tokens and time may be what stopped it, so they do not carry over.
                 let Limits { window, reply, parallel, .. } = job.options.limits;
-                let limits = spending.over(Limits { window, reply, parallel, ..Limits::default() })?;
+                let limits = limits.over(Limits { window, reply, parallel, ..Limits::default() })?;
                 return Start::Resume(id, limits).run(app, &store, dreams, &*dream).await;
             }
             Self::List { store, all } => {
@@ -176,27 +178,27 @@ impl Command {
                 jobs.retain(|job| all || job.archived_at.is_none());
                 return app.show(&jobs, |out| jobs.iter().try_for_each(|job| proposals::headline(out, job)));
             }
-            Self::Show { which: Which { store, id }, transcript: true, .. } => {
+            Self::Show { address: JobAddress { store, id }, transcript: true, .. } => {
                 return proposals::exchanges(app, &reading(&store).await?.exchanges(&id).await?);
             }
-            Self::Show { which: Which { store, id }, diff: true, .. } => {
+            Self::Show { address: JobAddress { store, id }, diff: true, .. } => {
                 let diff = reading(&store).await?.proposal(&id).await?.diff();
                 return app.show(&diff, |out| output::diff(out, &diff));
             }
-            Self::Show { which: Which { store, id }, .. } => {
+            Self::Show { address: JobAddress { store, id }, .. } => {
                 let dreams = reading(&store).await?;
                 return proposals::show(app, &store, &dreams, &dreams.job(&id).await?).await;
             }
             Self::Losses { store } => return proposals::losses(app, &reading(&store).await?.losses().await?),
-            Self::Apply { which: Which { store, id }, new_store: Some(name), .. } => {
+            Self::Apply { address: JobAddress { store, id }, new_store: Some(name), .. } => {
                 let info = app.writer(&store).await?.save_dream_as(&id, name.as_str()).await?.info().clone();
                 let name = output::clean_line(&info.name);
                 return app.show(&info, |out| writeln!(out, "Saved as {STRONG}{name}{STRONG:#} ({})", info.id));
             }
-            Self::Revert(Which { store, id }) => {
+            Self::Revert(JobAddress { store, id }) => {
                 return show_undone(app, &writing(&store).await?.revert(&id, user()).await?);
             }
-            Self::Apply { which: Which { store, id }, changes, reword, reason, files, accept, .. } => {
+            Self::Apply { address: JobAddress { store, id }, changes, reword, reason, files, accept, .. } => {
                 let selection = match (&changes[..], reword) {
                     ([only], Some(text)) => {
                         Selection::changes([]).rewording(*only, text).because(reason.unwrap_or_default())
@@ -207,19 +209,30 @@ impl Command {
                 };
                 let dreams = writing(&store).await?;
                 let job = dreams.apply(&id, &selection.accepting(accept.iter().map(|n| *n as usize - 1))).await?;
-                return proposals::tally(app, &dreams, &job).await;
+                return proposals::show_counts(app, &dreams, &job).await;
             }
-            Self::Reject { which: Which { store, id }, changes, reason } => {
+            Self::Reject { address: JobAddress { store, id }, changes, reason } => {
                 let dreams = writing(&store).await?;
                 let job = dreams.reject(&id, &numbered(changes).because(reason)).await?;
-                return proposals::tally(app, &dreams, &job).await;
+                return proposals::show_counts(app, &dreams, &job).await;
             }
-            Self::Discard(Which { store, id }) => writing(&store).await?.discard(&id).await?,
-            Self::Cancel(Which { store, id }) => writing(&store).await?.cancel(&id).await?,
-            Self::Archive(Which { store, id }) => writing(&store).await?.archive(&id).await?,
+            Self::Discard(JobAddress { store, id }) => writing(&store).await?.discard(&id).await?,
+            Self::Cancel(JobAddress { store, id }) => writing(&store).await?.cancel(&id).await?,
+            Self::Archive(JobAddress { store, id }) => writing(&store).await?.archive(&id).await?,
         };
         app.show(&job, |out| proposals::headline(out, &job))
     }
+}
+
+/// Dreams over a project's store if that is due, as the user chose in `init`.
+pub async fn run_if_due(app: &App, store: &NamedStore, settings: DreamSettings) -> Outcome {
+    let DreamSettings { model, base_url, every, after_sessions, max_tokens, auto_apply } = settings;
+    let models = ModelFlags::new(model, base_url);
+    let limits = Limits { tokens: max_tokens, ..Limits::default() };
+    let options = Options { auto_apply, limits, labels: models.labels(), ..Options::default() };
+    let schedule = Schedule { every: duration(&every).map_err(Failure::usage)?, new_sessions: after_sessions };
+    Start::New(options, Some(schedule)).run(app, store.id(), store.dreams().await?, &*models.dream()?).await?;
+    propose_preferences(app, store.id()).await
 }
 
 async fn tell_of_unread(dreams: &Dreams) -> Outcome {
@@ -233,14 +246,14 @@ async fn tell_of_unread(dreams: &Dreams) -> Outcome {
     Ok(())
 }
 
-/// A project's dream may have learnt what other projects know too.
+/// After a project's dream, proposes for the personal store the rules that several projects now share.
 async fn propose_preferences(app: &App, store: &str) -> Outcome {
     if app.reader(store).await?.info().project().is_some()
-        && let Some(job) = app.workspace(dreamstore::backend::Open::Existing).await?.propose_preferences().await?
+        && let Some(job) = app.workspace(Open::Existing).await?.propose_preferences().await?
     {
-        let (count, personal) = (job.waiting, dreamstore::PERSONAL);
+        let count = job.waiting;
         output::tell(format!(
-            "note: several projects share {count} preferences; see `dreamstore dream show {personal} {}`",
+            "note: several projects share {count} preferences; see `dreamstore dream show {PERSONAL} {}`",
             job.id
         ));
     }
@@ -255,7 +268,7 @@ fn numbered(changes: Vec<usize>) -> Selection {
     if changes.is_empty() { Selection::all() } else { Selection::changes(changes) }
 }
 
-/// A run waits out the lease of one that crashed, which would otherwise look like a hang.
+/// A run waits for the lease of a crashed one to end. Without this note it would seem to hang.
 async fn tell_of_wait(dreams: &Dreams, dream: &dyn Dream) -> Outcome {
     let jobs = dreams.jobs().await?;
     if let Some(job) = jobs.iter().find(|job| job.status == JobStatus::Running && job.dream == dream.name()) {
@@ -265,10 +278,4 @@ async fn tell_of_wait(dreams: &Dreams, dream: &dyn Dream) -> Outcome {
         ));
     }
     Ok(())
-}
-
-pub fn choose(models: &ModelFlags) -> Outcome<Box<dyn Dream>> {
-    let Some(model) = models.model()? else { return Ok(Box::new(Tidy)) };
-    let reader = models.reader()?.unwrap_or_else(|| model.clone());
-    Ok(Box::new(Consolidate::new(model).reading_with(reader)))
 }

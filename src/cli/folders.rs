@@ -43,11 +43,11 @@ pub enum Command {
     #[command(
         after_help = "Edits on both sides are merged. If they collide, yours are kept in NAME.conflict-….md and the exit status is 3.\n\nExamples:\n  dreamstore sync team ./notes\n  dreamstore sync team ./notes --watch"
     )]
-    Sync(Sync),
+    Sync(SyncFlags),
 }
 
 #[derive(clap::Args)]
-pub struct Sync {
+pub struct SyncFlags {
     store: String,
     dir: PathBuf,
     /// Keep syncing until interrupted
@@ -72,7 +72,7 @@ pub struct Sync {
     author: Author,
 }
 
-impl Sync {
+impl SyncFlags {
     async fn run(self, app: &App) -> Outcome {
         // Even a read-only folder tells the store where it is, if it may, so that erasure reaches it.
         let store = match app.writer(&self.store).await {

@@ -58,7 +58,7 @@ pub enum Command {
     Revert {
         store: String,
         #[command(flatten)]
-        work: Selection,
+        work: WorkFlags,
         /// Why; kept with each new version
         #[arg(short, long, value_name = "TEXT")]
         message: Option<String>,
@@ -67,7 +67,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
-pub struct Selection {
+pub struct WorkFlags {
     /// Everything that this session wrote
     #[arg(long, value_name = "ID")]
     session: Option<String>,
@@ -82,7 +82,7 @@ pub struct Selection {
     actor: Option<Actor>,
 }
 
-impl Selection {
+impl WorkFlags {
     async fn resolve(self, store: &dyn Store) -> Outcome<Work> {
         let session = self.session.as_deref().map(Actor::session);
         if let Some(actor) = session.or(self.dream.map(|id| Actor::Dream(id.into()))).or(self.actor) {
@@ -135,7 +135,8 @@ impl Command {
     }
 }
 
-/// A dream's job has to learn of it. A store that was saved from a dream has its work and no such job.
+/// A dream is reverted through its job, so that the job records it. A store that was saved from a dream
+/// has the dream's commits but not its job.
 async fn revert(store: &NamedStore, work: Work, commit: Commit) -> dreamstore::Result<Undone> {
     if let Work::Actor(Actor::Dream(id)) = &work {
         let dreams = store.dreams().await?;

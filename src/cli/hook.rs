@@ -6,22 +6,21 @@ use std::{
     time::Duration,
 };
 
-use clap::Parser;
 use dreamstore::{
     Error,
-    agents::{CatchUp, Dreaming, Hook, HookEvent, HookKind, Setup},
+    agents::{BackgroundWork, Hook, HookEvent, HookKind, Setup},
     backend::Open,
 };
 
 use crate::{
-    app::{App, Failure, Outcome, read_input},
+    app::{App, Outcome, read_input},
     dreams, output,
 };
 
 const MOST_INPUT_BYTES: u64 = 32 << 20;
 /// The longest that a person waits for a hook.
 const MOST_TIME: Duration = Duration::from_secs(3);
-/// A capture that takes longer is left to the catch-up. Agents give the last hook little more.
+/// A capture that takes longer is left to the background work. Agents wait little more for a session's last hook.
 const MOST_CAPTURE_TIME: Duration = Duration::from_millis(800);
 
 #[derive(clap::Args)]
@@ -35,14 +34,14 @@ pub struct Command {
     bytes: usize,
     /// Do the work that follows a hook of this session
     #[arg(long, hide = true, value_name = "KEY")]
-    catch_up: Option<String>,
+    background: Option<String>,
 }
 
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
         std::panic::set_hook(Box::new(|panic| give_up("hook", panic)));
-        let (during, outcome) = match &self.catch_up {
-            Some(key) => ("background work".into(), catch_up(app, key).await),
+        let (during, outcome) = match &self.background {
+            Some(key) => ("background work".into(), work_in_background(app, key).await),
             None => {
                 after(MOST_TIME, || give_up("hook", "it took over 3 seconds, so the agent went on without it"));
                 match read_input(MOST_INPUT_BYTES).and_then(|input| Ok(HookEvent::parse(&input)?)) {
@@ -58,11 +57,11 @@ impl Command {
     async fn answer(&self, app: &App, event: HookEvent) -> Outcome {
         let (setup, kind) = (Setup::of_user()?, event.kind());
         let Some(hook) = Hook::begin(&setup, event)? else { return Ok(()) };
-        // First, so that it happens even if this process is stopped.
+        // This comes first, so that the work is done even if this process is stopped.
         if kind != HookKind::UserPromptSubmit
-            && let Some(key) = hook.catch_up_key()?
+            && let Some(key) = hook.background_key()?
         {
-            start_catch_up(app, &key)?;
+            start_background_work(app, &key)?;
         }
         if !kind.injects() {
             after(MOST_CAPTURE_TIME, || process::exit(0));
@@ -80,7 +79,7 @@ pub fn give_up(during: &str, cause: impl Display) -> ! {
     process::exit(0)
 }
 
-/// On a thread of its own, since the runtime's may all be waiting for a lock or for input.
+/// Calls `end` after `time`, on a new thread, since the runtime's threads may all be blocked.
 fn after(time: Duration, end: impl FnOnce() + Send + 'static) {
     std::thread::spawn(move || {
         std::thread::sleep(time);
@@ -89,9 +88,9 @@ fn after(time: Duration, end: impl FnOnce() + Send + 'static) {
 }
 
 /// Starts a process that outlives the hook and the agent, and that neither waits for.
-fn start_catch_up(app: &App, key: &str) -> Outcome {
+fn start_background_work(app: &App, key: &str) -> Outcome {
     let mut command = process::Command::new(std::env::current_exe()?);
-    command.arg("--root").arg(&app.root).args(["hook", "--catch-up", key]);
+    command.arg("--root").arg(&app.root).args(["hook", "--background", key]);
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     let started = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
@@ -99,39 +98,22 @@ fn start_catch_up(app: &App, key: &str) -> Outcome {
 }
 
 /// Captures what the hooks missed, updates the indexes, and dreams if that is due.
-async fn catch_up(app: &App, key: &str) -> Outcome {
+async fn work_in_background(app: &App, key: &str) -> Outcome {
     let setup = Setup::of_user()?;
-    let Some(turn) = CatchUp::begin(&setup, key).await? else { return Ok(()) };
+    let Some(work) = BackgroundWork::begin(&setup, key).await? else { return Ok(()) };
     let workspace = app.workspace(Open::Existing).await?;
-    let store = turn.capture(&workspace).await?;
+    let store = work.capture(&workspace).await?;
     for store in [&store, &workspace.personal().await?] {
-        // Search can do without, and so can a dream.
+        // A stale index must not stop the dream.
         if let Err(error) = async { store.search().await?.refresh().await }.await {
             setup.log_failure("indexing", error)?;
         }
     }
     if let Some(dreaming) = setup.settings()?.dreaming
-        && let Some(_only_dream) = turn.into_dream_lock()?
-        && let Err(failure) = dream_command(&dreaming, store.id())?.run(app).await
+        && let Some(_only_dream) = work.into_dream_lock()?
+        && let Err(failure) = dreams::run_if_due(app, &store, dreaming).await
     {
         setup.log_failure("dream", failure)?;
     }
     Ok(())
-}
-
-/// The `dream run` that hooks use.
-pub fn dream_command(dreaming: &Dreaming, store: &str) -> Outcome<dreams::Command> {
-    #[derive(Parser)]
-    struct Line {
-        #[command(subcommand)]
-        command: dreams::Command,
-    }
-
-    let Dreaming { model, base_url, every, after_sessions, max_tokens, auto_apply } = dreaming;
-    let mut words = Vec::from(["dream", "run", store].map(String::from));
-    words.extend([format!("--model={model}"), format!("--every={every}")]);
-    words.extend([format!("--after-sessions={after_sessions}"), format!("--max-tokens={max_tokens}")]);
-    words.extend(base_url.iter().map(|url| format!("--base-url={url}")));
-    words.extend(auto_apply.then(|| "--auto-apply".into()));
-    Ok(Line::try_parse_from(words).map_err(Failure::usage)?.command)
 }

@@ -23,7 +23,7 @@ pub enum Command {
 }
 
 #[derive(serde::Serialize)]
-struct Survey<'g> {
+struct LinkReport<'g> {
     pages: usize,
     links: usize,
     broken: &'g [DeadLink],
@@ -45,7 +45,7 @@ impl Command {
         let (broken, orphans) = (graph.dead_links(), graph.orphans());
         let (pages, links) = (graph.pages().len(), graph.edges().count() + broken.len());
         let cut: Vec<_> = graph.cut_pages().collect();
-        app.show(&Survey { pages, links, broken: &broken, orphans: &orphans, cut: &cut }, |out| {
+        app.show(&LinkReport { pages, links, broken: &broken, orphans: &orphans, cut: &cut }, |out| {
             for dead in &broken {
                 write!(out, "{}:{} {BAD}{}{BAD:#}", dead.from, dead.line, clean_line(&dead.target))?;
                 dead.likely.iter().try_for_each(|page| write!(out, " {FAINT}{page}?{FAINT:#}"))?;

@@ -6,6 +6,7 @@ mod dreams;
 mod embeddings;
 mod erase;
 mod eval;
+mod failure;
 mod files;
 mod folders;
 mod history;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use dreamstore::{
-    dream::{Job, Limits},
+    dream::{Consolidate, Dream, Job, Limits, Tidy},
     model::{self, Effort, Endpoint, Model},
 };
 
@@ -30,6 +30,17 @@ pub struct ModelFlags {
 }
 
 impl ModelFlags {
+    pub fn new(model: String, base_url: Option<String>) -> Self {
+        Self { model: Some(model), reader_model: None, base_url, effort: None }
+    }
+
+    /// `Consolidate` with these models, or `Tidy` if none is named.
+    pub fn dream(&self) -> Outcome<Box<dyn Dream>> {
+        let Some(model) = self.model()? else { return Ok(Box::new(Tidy)) };
+        let reader = self.reader()?.unwrap_or_else(|| model.clone());
+        Ok(Box::new(Consolidate::new(model).reading_with(reader)))
+    }
+
     pub fn model(&self) -> Outcome<Option<Arc<dyn Model>>> {
         if self.model.is_none() && self.base_url.is_some() {
             return Err(Failure::usage(
@@ -44,14 +55,14 @@ impl ModelFlags {
         self.model()?.ok_or_else(|| Failure::usage(advice))
     }
 
-    pub fn reader(&self) -> Outcome<Option<Arc<dyn Model>>> {
+    fn reader(&self) -> Outcome<Option<Arc<dyn Model>>> {
         let provider = |name: &Option<String>| Some(name.as_ref()?.split(':').next()?.trim().to_lowercase());
         let providers = provider(&self.model).zip(provider(&self.reader_model));
         if self.base_url.is_some() && providers.is_some_and(|(writer, reader)| writer != reader) {
             let advice = "--base-url would get both providers' keys; set ANTHROPIC_BASE_URL or OPENAI_BASE_URL instead";
             return Err(dreamstore::Error::Invalid(advice.into()).into());
         }
-        // A cheaper model may take no effort at all.
+        // A cheaper model may refuse any setting of effort.
         self.connect(self.reader_model.as_deref(), None)
     }
 
@@ -61,7 +72,7 @@ impl ModelFlags {
         name.map(|name| model::connect_with(name, endpoint)).transpose().map_err(Failure::usage)
     }
 
-    /// What a job keeps so that it can be resumed. No key is among them.
+    /// The flags that a job saves so that it can be resumed. No key is among them.
     pub fn labels(&self) -> BTreeMap<String, String> {
         let effort = self.effort.map(|effort| effort.to_string());
         let given = [
@@ -90,7 +101,7 @@ impl ModelFlags {
 }
 
 #[derive(clap::Args)]
-pub struct Spending {
+pub struct LimitFlags {
     /// Stop before more model calls than this [default: 1000]
     #[arg(long, value_name = "N")]
     max_calls: Option<u64>,
@@ -111,7 +122,8 @@ pub struct Spending {
     max_reply: Option<u32>,
 }
 
-impl Spending {
+impl LimitFlags {
+    /// The limits that were given, and those of `usual` for the rest.
     pub fn over(&self, usual: Limits) -> Outcome<Limits> {
         let limits = Limits {
             calls: self.max_calls.unwrap_or(usual.calls),

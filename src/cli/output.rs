@@ -8,7 +8,7 @@ use std::{
 use anstyle::{AnsiColor, Style};
 use dreamstore::Record;
 
-use crate::app::Outcome;
+use crate::failure::Outcome;
 
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
@@ -16,8 +16,8 @@ pub const NOTICE: Style = AnsiColor::Yellow.on_default();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 
-/// Stored text with whatever could drive a terminal or reorder its text spelled out. Tabs and line
-/// breaks stay.
+/// Escapes the characters in stored text that could control a terminal or reorder its text. Tabs and
+/// line breaks stay.
 pub fn clean(text: impl Display) -> String {
     let mut cleaned = String::new();
     for character in text.to_string().replace("\r\n", "\n").chars() {
@@ -46,6 +46,16 @@ pub fn raw(bytes: &[u8]) -> Outcome {
 /// Writes a line to standard error, where a failure has nowhere left to be reported.
 pub fn tell(line: impl Display) {
     let _ = writeln!(anstream::stderr(), "{line}");
+}
+
+/// Writes a warning on one line to standard error.
+pub fn warn(warning: impl Display) {
+    tell(format_args!("{NOTICE}warning:{NOTICE:#} {}", clean_line(warning)));
+}
+
+/// Whether a suggested command can hold `word` without quotes.
+pub fn is_shell_word(word: &str) -> bool {
+    word.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
 }
 
 pub fn minute(time: jiff::Timestamp) -> impl Display {

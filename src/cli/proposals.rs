@@ -1,6 +1,9 @@
 //! Showing dreams to the person who reviews them.
 
-use std::io::{self, Write};
+use std::{
+    collections::{BTreeMap, HashSet},
+    io::{self, Write},
+};
 
 use dreamstore::dream::{
     Action, Check, Dreams, Exchange, FileChange, Job, JobStatus, Loss, Progress, Proposal, ProposedChange, Review,
@@ -11,7 +14,7 @@ use serde_json::json;
 
 use crate::{
     app::{App, Outcome},
-    output::{BAD, FAINT, GOOD, NOTICE, STRONG, clean, clean_line, minute},
+    output::{BAD, FAINT, GOOD, NOTICE, STRONG, clean, clean_line, is_shell_word, minute},
 };
 
 pub fn progress(bar: ProgressBar) -> impl Fn(&Progress) + Send + Sync {
@@ -64,7 +67,7 @@ pub async fn show(app: &App, store: &str, dreams: &Dreams, job: &Job) -> Outcome
                 usage.total() - written
             )?;
         }
-        let store = if store.contains(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)) { "STORE" } else { store };
+        let store = if is_shell_word(store) { store } else { "STORE" };
         let command =
             |verb: &str, flags: &str| format!("{STRONG}dreamstore dream {verb} {store} {}{flags}{STRONG:#}", job.id);
         let waiting: Vec<_> = proposal.iter().flat_map(Proposal::waiting).collect();
@@ -91,10 +94,10 @@ pub async fn show(app: &App, store: &str, dreams: &Dreams, job: &Job) -> Outcome
 }
 
 /// Where a proposal's changes stand after a decision.
-pub async fn tally(app: &App, dreams: &Dreams, job: &Job) -> Outcome {
-    let mut counts = std::collections::BTreeMap::<_, usize>::new();
+pub async fn show_counts(app: &App, dreams: &Dreams, job: &Job) -> Outcome {
+    let mut counts = BTreeMap::<_, usize>::new();
     for change in dreams.proposal(&job.id).await?.changes {
-        *counts.entry(json!(change.state)["is"].as_str().unwrap_or_default().to_owned()).or_default() += 1;
+        *counts.entry(change.state.name()).or_default() += 1;
     }
     let counts: Vec<_> = counts.iter().map(|(state, count)| format!("{count} {state}")).collect();
     app.show(job, |out| {
@@ -147,8 +150,8 @@ fn change(out: &mut dyn Write, change: &ProposedChange) -> io::Result<()> {
     if !change.reason.is_empty() && change.follows.is_empty() {
         writeln!(out, "     {NOTICE}why{NOTICE:#}   {}", clean_line(&change.reason))?;
     }
-    let mut quoted = std::collections::HashSet::new();
-    // What the note itself said is shown already.
+    let mut quoted = HashSet::new();
+    // A quote of a removed line would repeat what is shown above.
     let from_elsewhere =
         change.evidence.iter().filter(|each| change.removes.iter().all(|line| line.trim() != each.quote));
     for each in from_elsewhere.filter(|each| change.follows.is_empty() && quoted.insert((&each.source, &each.quote))) {

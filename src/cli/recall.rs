@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     app::{App, Outcome},
-    output::{self, NOTICE, clean, clean_line},
+    output::{self, clean},
     session::Lone,
 };
 
@@ -27,9 +27,7 @@ pub struct Command {
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
         let recall = self.lone.open(app, false).await?.recall(&self.text, self.tokens).await?;
-        for warning in &recall.warnings {
-            output::tell(format_args!("{NOTICE}warning:{NOTICE:#} {}", clean_line(warning)));
-        }
+        recall.warnings.iter().for_each(output::warn);
         if !app.json && !io::stdout().is_terminal() {
             return output::raw(recall.text.as_bytes());
         }

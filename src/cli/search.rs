@@ -10,11 +10,11 @@ use dreamstore::{
 
 use crate::{
     app::{App, Failure, Outcome},
-    output::{self, FAINT, NOTICE, STRONG, clean, clean_line, minute},
+    output::{self, FAINT, STRONG, clean, clean_line, minute},
     time::Period,
 };
 
-/// What is printed is first held in RAM.
+/// These bound the output, which is held in RAM before it is printed.
 const MOST_HITS: usize = 100_000;
 const MOST_CONTEXT_BYTES: usize = 64 << 20;
 
@@ -32,7 +32,7 @@ pub enum Command {
         #[arg(short = 'n', long, default_value_t = 10)]
         limit: usize,
         #[command(flatten)]
-        options: Options,
+        filter: FilterFlags,
     },
     /// Find every line and event that holds an exact text or a regular expression
     #[command(
@@ -52,7 +52,7 @@ pub enum Command {
         #[arg(short = 'n', long)]
         limit: Option<usize>,
         #[command(flatten)]
-        options: Options,
+        filter: FilterFlags,
     },
     /// Bring the search index up to date, vectors included; it resumes where it was stopped
     #[command(after_help = "Example:\n  dreamstore reindex team")]
@@ -60,7 +60,7 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Options {
+pub struct FilterFlags {
     /// Only notes, or only transcripts
     #[arg(long = "in", value_name = "notes|transcripts")]
     scope: Option<Scope>,
@@ -82,7 +82,7 @@ pub struct Options {
 }
 
 #[derive(serde::Serialize)]
-struct Row {
+struct HitWithContext {
     #[serde(flatten)]
     hit: Hit,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -92,19 +92,19 @@ struct Row {
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
         match self {
-            Self::Search { store, query, limit, options } => {
+            Self::Search { store, query, limit, filter } => {
                 let search = app.reader(&store).await?.search().await?;
-                let request = options.narrow(Request::new(query).limit(limit));
+                let request = filter.narrow(Request::new(query).limit(limit));
                 let found = with_progress("Searching", &search, search.find_with(&request)).await?;
-                options.show(app, &search, found).await
+                filter.show(app, &search, found).await
             }
-            Self::Grep { store, pattern, regex, ignore_case, limit, options } => {
+            Self::Grep { store, pattern, regex, ignore_case, limit, filter } => {
                 let pattern = if regex { Pattern::regex(&pattern) } else { Pattern::exact(&pattern) };
                 let pattern = if ignore_case { pattern.and_then(|pattern| pattern.ignoring_case()) } else { pattern };
                 let pattern = pattern.map_err(Failure::usage)?;
                 let search = app.reader(&store).await?.search().await?;
                 let request = Request::matching(pattern).limit(limit.unwrap_or(usize::MAX).min(MOST_HITS + 1));
-                options.show(app, &search, search.grep_with(&options.narrow(request)).await?).await
+                filter.show(app, &search, search.grep_with(&filter.narrow(request)).await?).await
             }
             Self::Reindex { store } => {
                 let search = app.reader(&store).await?.search().await?;
@@ -142,7 +142,7 @@ async fn with_progress<T>(doing: &'static str, search: &Search, work: impl Futur
     }
 }
 
-impl Options {
+impl FilterFlags {
     fn narrow<Q>(&self, request: Request<Q>) -> Request<Q> {
         let Self { scope, path, session, role, period: Period { since, until }, .. } = self;
         let (scope, prefix) = (scope.or(path.as_ref().map(|_| Scope::Notes)), path.clone().unwrap_or_default());
@@ -152,7 +152,7 @@ impl Options {
 
     async fn show(&self, app: &App, search: &Search, found: Found) -> Outcome {
         let Found { hits, warnings, .. } = found;
-        warnings.iter().for_each(|warning| output::tell(format!("{NOTICE}Warning:{NOTICE:#} {}", clean_line(warning))));
+        warnings.iter().for_each(output::warn);
         let (found, mut rows, mut bytes) = (hits.len(), Vec::new(), 0);
         for hit in hits.into_iter().take(MOST_HITS) {
             if bytes > MOST_CONTEXT_BYTES {
@@ -163,13 +163,13 @@ impl Options {
                 None => Vec::new(),
             };
             bytes += context.iter().map(|hit| size_of::<Hit>() + hit.snippet.len()).sum::<usize>();
-            rows.push(Row { hit, context });
+            rows.push(HitWithContext { hit, context });
         }
         if rows.is_empty() && !app.json {
             output::tell("Nothing matches.");
         }
         app.show(&rows, |out| {
-            for Row { hit, context } in &rows {
+            for HitWithContext { hit, context } in &rows {
                 for shown in if context.is_empty() { std::slice::from_ref(hit) } else { context } {
                     let style = if shown.address == hit.address || context.len() == 1 { STRONG } else { FAINT };
                     write!(out, "{style}{}{style:#}", clean_line(&shown.address))?;

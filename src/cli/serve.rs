@@ -1,4 +1,4 @@
-//! `serve`
+//! `serve`.
 
 use std::{env::VarError, io};
 
@@ -13,9 +13,8 @@ use tokio::net::TcpListener;
 
 use crate::{
     app::{App, Failure, Outcome},
-    dreams::choose,
-    models::{ModelFlags, Spending},
-    output::{NOTICE, STRONG, tell},
+    models::{LimitFlags, ModelFlags},
+    output::{STRONG, warn},
 };
 
 const KEY_VARIABLE: &str = "DREAMSTORE_API_KEY";
@@ -39,13 +38,13 @@ pub enum Command {
         #[command(flatten)]
         models: ModelFlags,
         #[command(flatten)]
-        spending: Spending,
+        limits: LimitFlags,
     },
 }
 
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
-        let Self::Serve { listen, read_only, models, spending } = self;
+        let Self::Serve { listen, read_only, models, limits } = self;
         let (key, generated) = match std::env::var(KEY_VARIABLE) {
             Ok(key) if !key.trim().is_empty() => (key, false),
             Err(VarError::NotUnicode(key)) => (key.to_string_lossy().into(), false),
@@ -64,8 +63,8 @@ impl Command {
         let mut server = Server::new(workspace, &key)?;
         if models.model()?.is_some() {
             let options =
-                Options { limits: spending.over(Limits::default())?, labels: models.labels(), ..Options::default() };
-            server = server.with_dream(choose(&models)?.into(), options)?;
+                Options { limits: limits.over(Limits::default())?, labels: models.labels(), ..Options::default() };
+            server = server.with_dream(models.dream()?.into(), options)?;
         }
 
         let (address, stop) = (listener.local_addr()?, stop_signal()?);
@@ -75,7 +74,7 @@ impl Command {
             new_key.iter().try_for_each(|key| writeln!(out, "API key: {key}\nSet {KEY_VARIABLE} to keep one key."))
         })?;
         if !address.ip().is_loopback() {
-            tell(format_args!("{NOTICE}warning:{NOTICE:#} traffic is not encrypted; put a TLS proxy in front"));
+            warn("traffic is not encrypted; put a TLS proxy in front");
         }
         server.serve(listener, stop).await;
         Ok(())
@@ -84,7 +83,7 @@ impl Command {
 
 /// Completes on Ctrl-C, or when a service manager asks. It listens from this call on.
 #[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
@@ -96,7 +95,7 @@ fn stop_signal() -> io::Result<impl Future<Output = ()>> {
 }
 
 #[cfg(windows)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move { interrupt.recv().await.unwrap_or_default() })
 }

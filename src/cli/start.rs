@@ -7,7 +7,7 @@ use dreamstore::{
 
 use crate::{
     app::{App, Failure, Outcome},
-    models::{ModelFlags, Spending},
+    models::{LimitFlags, ModelFlags},
     output, proposals,
 };
 
@@ -20,7 +20,7 @@ pub struct JobFlags {
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     instructions: String,
     #[command(flatten)]
-    spending: Spending,
+    limits: LimitFlags,
     /// Apply what passes the checks at once, and leave the rest for review
     #[arg(long)]
     auto_apply: bool,
@@ -34,7 +34,7 @@ impl JobFlags {
         let options = Options {
             instructions: self.instructions.clone(),
             auto_apply: self.auto_apply,
-            limits: self.spending.over(Limits::default())?,
+            limits: self.limits.over(Limits::default())?,
             labels: self.models.labels(),
             ..Options::default()
         };

@@ -7,7 +7,7 @@ use std::{
 
 use dreamstore::{
     Error, PERSONAL, Project, Workspace,
-    agents::{Agent, Dreaming, Failure, Setup, StoreStatus},
+    agents::{Agent, DreamSettings, LoggedFailure, Setup, StoreStatus},
     backend::Open,
 };
 use jiff::{SignedDuration, Timestamp};
@@ -15,13 +15,13 @@ use serde::Serialize;
 
 use crate::{
     app::{App, HERE, Outcome},
-    output::{BAD, FAINT, NOTICE, STRONG, clean_line},
+    output::{BAD, FAINT, NOTICE, STRONG, clean_line, is_shell_word},
 };
 
 const MOST_PROPOSALS: usize = 3;
 const MOST_FAILURES: usize = 4;
 const MOST_STORES: usize = 3;
-/// Older failures are in the log, and no longer news.
+/// Older failures stay in the log, and are not shown.
 const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub struct Command {
 }
 
 #[derive(Serialize)]
-struct Status {
+struct Overview {
     workspace: PathBuf,
     /// The workspace that the agents use, if it is another.
     agents_workspace: Option<PathBuf>,
@@ -40,10 +40,10 @@ struct Status {
     /// The root of the project that the command ran in.
     project: PathBuf,
     excluded_by: Option<PathBuf>,
-    dreaming: Option<Dreaming>,
+    dreaming: Option<DreamSettings>,
     stores: Vec<StoreStatus>,
     /// Newest first.
-    failures: Vec<Failure>,
+    failures: Vec<LoggedFailure>,
     failure_log: PathBuf,
 }
 
@@ -72,7 +72,7 @@ impl Command {
             Ok(stores) => (stores, Ok(())),
             Err(failure) => (Vec::new(), Err(failure)),
         };
-        let status = Status {
+        let status = Overview {
             workspace: app.root.clone(),
             agents_workspace: settings.workspace.clone().filter(|_| !app.is_set_up()),
             agents: agents.collect(),
@@ -110,7 +110,7 @@ impl Command {
     }
 }
 
-impl Status {
+impl Overview {
     fn show(&self, out: &mut dyn Write) -> io::Result<()> {
         row(out, "Workspace", clean_line(self.workspace.display()))?;
         if let Some(theirs) = &self.agents_workspace {
@@ -124,7 +124,7 @@ impl Status {
             };
         row(out, "This project", clean_line(self.project.display()) + &state)?;
         self.agents.iter().try_for_each(|agent| row(out, &agent.agent.to_string(), self.state_of(agent)))?;
-        let dreaming = self.dreaming.as_ref().map(|Dreaming { model, every, auto_apply, .. }| {
+        let dreaming = self.dreaming.as_ref().map(|DreamSettings { model, every, auto_apply, .. }| {
             let review = if *auto_apply { "applied if every check passes" } else { "for you to review" };
             clean_line(format!("with {model}, at most every {every}, {review}"))
         });
@@ -158,7 +158,7 @@ impl Status {
         row(out, "Failures", format!("{BAD}{count} in the last 7 days{BAD:#}, in {log}"))?;
         let mut seen = std::collections::HashSet::new();
         for failure in self.failures.iter().filter(|failure| seen.insert(&failure.message)).take(MOST_FAILURES) {
-            let Failure { time, during, message, .. } = failure;
+            let LoggedFailure { time, during, message, .. } = failure;
             writeln!(out, "  {FAINT}{}{FAINT:#} {}", ago(*time), clean_line(format!("{during}: {message:.300}")))?;
         }
         Ok(())
@@ -172,7 +172,7 @@ fn show_store(out: &mut dyn Write, store: &StoreStatus) -> io::Result<()> {
     row(out, "  Last capture", store.last_capture.map_or("never".into(), ago))?;
     row(out, "  Sessions", format!("{} unread of {}", store.unread_sessions, store.sessions))?;
     row(out, "  Proposals", format!("{} waiting for review", store.proposals_waiting.len()))?;
-    let argument = if name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) { &name } else { &store.id };
+    let argument = if is_shell_word(&name) { &name } else { &store.id };
     for id in store.proposals_waiting.iter().take(MOST_PROPOSALS) {
         row(out, "", format!("dreamstore dream show {argument} {id}"))?;
     }

@@ -12,14 +12,15 @@ mod source;
 
 use async_trait::async_trait;
 
+pub(crate) use self::fingerprint::Fingerprint;
 #[cfg(feature = "embeddings")]
 pub use self::local::{Download, LocalModel};
 #[cfg(feature = "openai")]
 pub use self::openai::OpenAiEmbedder;
-pub use self::{fingerprint::Fingerprint, source::Source};
+pub use self::source::Source;
 use crate::{Error, Result};
 
-/// A model that gives texts of like meaning vectors that point the same way.
+/// A model that turns texts into vectors. Texts with similar meanings get vectors that point the same way.
 #[async_trait]
 pub trait Embedder: Send + Sync {
     /// One vector for each text, in order, all of one length. They need not be normalised.
@@ -29,7 +30,7 @@ pub trait Embedder: Send + Sync {
     async fn embed(&self, texts: &[&str], purpose: Purpose) -> Result<Vec<Vec<f32>>>;
 }
 
-/// Which side of a search a text is on. Some models want to be told.
+/// Which side of a search a text is on. Some models embed the two differently.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     /// What is searched for. Someone is waiting for it.

@@ -49,12 +49,12 @@ impl OpenAiEmbedder {
 }
 
 #[derive(Deserialize)]
-struct Answer {
-    data: Vec<Item>,
+struct EmbeddingList {
+    data: Vec<Embedding>,
 }
 
 #[derive(Deserialize)]
-struct Item {
+struct Embedding {
     #[serde(default)]
     index: usize,
     embedding: Vec<f32>,
@@ -70,7 +70,7 @@ impl Embedder for OpenAiEmbedder {
         let mut vectors = Vec::with_capacity(texts.len());
         for batch in texts.chunks(MOST_TEXTS) {
             let mut most_bytes = MOST_TEXT_BYTES;
-            let Answer { mut data } = loop {
+            let EmbeddingList { mut data } = loop {
                 let input: Vec<_> = batch.iter().map(|text| never_blank(clip(text, most_bytes))).collect();
                 let longest = input.iter().map(|text| text.len()).max().unwrap_or(0);
                 match http.post(&json!({ "model": self.name, "input": input }), None).await.map_err(|it| http.error(it))

@@ -36,7 +36,7 @@ impl Source {
     /// The embedder. It loads its model on first use, and reports then if the model is missing. It
     /// never downloads one.
     pub fn embedder(&self) -> Arc<dyn Embedder> {
-        Arc::new(Lazy { source: self.clone(), loaded: OnceCell::new() })
+        Arc::new(LazyEmbedder { source: self.clone(), loaded: OnceCell::new() })
     }
 
     fn load(self) -> Result<Arc<dyn Embedder>> {
@@ -72,13 +72,13 @@ impl fmt::Display for Source {
     }
 }
 
-struct Lazy {
+struct LazyEmbedder {
     source: Source,
     loaded: OnceCell<Arc<dyn Embedder>>,
 }
 
 #[async_trait]
-impl Embedder for Lazy {
+impl Embedder for LazyEmbedder {
     async fn embed(&self, texts: &[&str], purpose: Purpose) -> Result<Vec<Vec<f32>>> {
         let source = self.source.clone();
         self.loaded.get_or_try_init(|| blocking(|| source.load())).await?.embed(texts, purpose).await

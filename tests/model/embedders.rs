@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dreamstore::embed::{Embedder, Fingerprint, LocalModel, OpenAiEmbedder, Purpose, unit_vectors};
+use dreamstore::embed::{Embedder, LocalModel, OpenAiEmbedder, Purpose, unit_vectors};
 use serde_json::{Value, json};
 
 use crate::{
@@ -54,17 +54,6 @@ async fn vectors_that_cannot_be_compared_are_refused() {
         let (embedder, _mock) = client([vectors(bad)]).await;
         assert!(unit_vectors(&embedder, &["a", "b"], Purpose::Query).await.is_err(), "{bad:?}");
     }
-}
-
-#[tokio::test]
-async fn another_model_under_the_same_name_has_another_fingerprint() {
-    let noisy = vectors(&[json!([2, 0.01, 0]), json!([0, 2, 0]), json!([0, 0, 2])]);
-    let other = vectors(&[json!([1, 1, 1]), json!([1, 1, 0.9]), json!([1, 0.9, 1])]);
-    let (embedder, _mock) = client([three(), noisy, other]).await;
-    let take = async || Fingerprint::of(&embedder).await.unwrap();
-    let (first, noisy, other) = (take().await, take().await, take().await);
-    assert!(first.matches(&noisy) && !first.matches(&other));
-    assert!(first.unrelated() == 0.0 && other.unrelated() > 0.9);
 }
 
 #[tokio::test(flavor = "multi_thread")]

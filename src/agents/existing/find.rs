@@ -9,32 +9,32 @@ use std::{
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::{Existing, Files};
+use super::{ExistingFiles, ProjectFiles};
 use crate::{
     Project, Result,
-    agents::{Agent, Settings, Setup, hook::Trail},
+    agents::{Agent, Setup, UserSettings, hook::Visits},
     project::real_path,
     text::without_bom,
     transcript::log_directory,
 };
 
-pub(super) struct Finder<'f> {
+pub(super) struct FileFinder<'f> {
     setup: &'f Setup,
-    settings: &'f Settings,
+    settings: &'f UserSettings,
     /// The project of each log that hooks have seen, or `None` if it is excluded. A log tells only
     /// where its session began, which may be a worktree that is gone.
     seen: HashMap<PathBuf, Option<Project>>,
-    found: Existing,
+    found: ExistingFiles,
 }
 
-impl<'f> Finder<'f> {
-    pub fn find(setup: &'f Setup, settings: &'f Settings) -> Result<Existing> {
+impl<'f> FileFinder<'f> {
+    pub fn find(setup: &'f Setup, settings: &'f UserSettings) -> Result<ExistingFiles> {
         let mut seen = HashMap::new();
-        for trail in Trail::all(setup)? {
-            let project = (!trail.is_excluded(settings)).then(|| trail.project().clone());
-            seen.extend(trail.logs().map(|log| (real_path(log), project.clone())));
+        for visits in Visits::all(setup)? {
+            let project = (!visits.is_excluded(settings)).then(|| visits.project().clone());
+            seen.extend(visits.logs().map(|log| (real_path(log), project.clone())));
         }
-        let mut finder = Self { setup, settings, seen, found: Existing::default() };
+        let mut finder = Self { setup, settings, seen, found: ExistingFiles::default() };
         entries(&Agent::ClaudeCode.dir(setup).join("projects"))
             .iter()
             .for_each(|folder| finder.add_claude_folder(folder));
@@ -55,7 +55,7 @@ impl<'f> Finder<'f> {
         }
         let memory = folder.join("memory");
         if !entries(&memory).is_empty() {
-            match owner(folder, dirs) {
+            match project_dir(folder, dirs) {
                 Some(dir) => {
                     self.files_of(self.project_of(&dir)).into_iter().for_each(|f| f.memory_folders.push(memory.clone()))
                 }
@@ -89,7 +89,7 @@ impl<'f> Finder<'f> {
         for (project, files) in &mut self.found.projects {
             files.memory_folders.extend(moved(project.root().join(".claude/settings.local.json")));
         }
-        // This one mixes the notes of every project.
+        // A folder that the user's own settings name mixes the notes of every project.
         self.found.unplaced_folders.extend(moved(Agent::ClaudeCode.dir(self.setup).join("settings.json")));
     }
 
@@ -97,14 +97,14 @@ impl<'f> Finder<'f> {
         self.settings.exclusion_of(dir).is_none().then(|| Project::of(dir))
     }
 
-    fn files_of(&mut self, project: Option<Project>) -> Option<&mut Files> {
+    fn files_of(&mut self, project: Option<Project>) -> Option<&mut ProjectFiles> {
         project.map(|project| self.found.projects.entry(project).or_default())
     }
 }
 
-/// The directory that one of Claude Code's project folders is named after. Several can have one
-/// name, so this is `None` unless the logs in it, or else the disk, leave only one.
-fn owner(folder: &Path, log_dirs: BTreeSet<PathBuf>) -> Option<PathBuf> {
+/// The directory that one of Claude Code's project folders is named after. Several directories can
+/// give the same name, so this is `None` unless exactly one is found in the folder's logs, or else on the disk.
+fn project_dir(folder: &Path, log_dirs: BTreeSet<PathBuf>) -> Option<PathBuf> {
     let name = folder.file_name()?.to_string_lossy();
     let above_logs = log_dirs.iter().flat_map(|dir| dir.ancestors()).filter(|dir| slug(dir) == name);
     let mut owners = BTreeSet::from_iter(above_logs.map(Path::to_owned));

@@ -7,28 +7,28 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::Serialize;
 
-use super::{Settings, Setup, import_options};
+use super::{Setup, UserSettings, user::import_options};
 use crate::{Actor, Project, Result, Workspace};
 
 /// What the agents have on this machine.
 #[derive(Clone, Debug, Default)]
-pub struct Existing {
-    projects: BTreeMap<Project, Files>,
-    /// Those whose project cannot be told.
+pub struct ExistingFiles {
+    projects: BTreeMap<Project, ProjectFiles>,
+    /// Logs whose project is unknown.
     unplaced_logs: Vec<PathBuf>,
     unplaced_folders: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default)]
-struct Files {
+struct ProjectFiles {
     logs: Vec<PathBuf>,
     memory_folders: Vec<PathBuf>,
 }
 
-/// What was brought into a workspace.
+/// What was copied into a workspace.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
-pub struct Brought {
+pub struct Copied {
     /// New events.
     pub events: u64,
     /// New notes.
@@ -37,13 +37,13 @@ pub struct Brought {
     pub skipped: Vec<String>,
 }
 
-impl Existing {
-    /// Finds them, leaving out those of excluded directories.
-    pub fn find(setup: &Setup, settings: &Settings) -> Result<Self> {
-        find::Finder::find(setup, settings)
+impl ExistingFiles {
+    /// Finds the agents' logs and memory folders, leaving out those of excluded directories.
+    pub fn find(setup: &Setup, settings: &UserSettings) -> Result<Self> {
+        find::FileFinder::find(setup, settings)
     }
 
-    /// How many projects they are of.
+    /// How many projects they belong to.
     pub fn projects(&self) -> usize {
         self.projects.len()
     }
@@ -58,40 +58,40 @@ impl Existing {
         self.unplaced_folders.len() + self.projects.values().map(|files| files.memory_folders.len()).sum::<usize>()
     }
 
-    /// Copies each into its project's store, and indexes it. Repeating this adds only what is new:
+    /// Copies each file into its project's store, and indexes it. Repeating this adds only what is new:
     /// a note that the store has, or once had, is left as it is. A project that fails is reported
     /// while the others go on.
-    pub async fn bring(&self, workspace: &Workspace, actor: &Actor) -> Brought {
-        let mut brought = Brought::default();
+    pub async fn copy_to(&self, workspace: &Workspace, actor: &Actor) -> Copied {
+        let mut copied = Copied::default();
         for (project, files) in &self.projects {
-            if let Err(error) = files.bring(workspace, project, actor, &mut brought).await {
-                brought.skipped.push(format!("{}: {error}", project.root().display()));
+            if let Err(error) = files.copy_to(workspace, project, actor, &mut copied).await {
+                copied.skipped.push(format!("{}: {error}", project.root().display()));
             }
         }
         for (paths, command) in [(&self.unplaced_folders, "import"), (&self.unplaced_logs, "transcripts import")] {
             let advice = format!("its project is unknown; copy it with `dreamstore {command} STORE PATH`");
-            brought.skipped.extend(paths.iter().map(|path| format!("{}: {advice}", path.display())));
+            copied.skipped.extend(paths.iter().map(|path| format!("{}: {advice}", path.display())));
         }
-        brought
+        copied
     }
 }
 
-impl Files {
-    async fn bring(
+impl ProjectFiles {
+    async fn copy_to(
         &self,
         workspace: &Workspace,
         project: &Project,
         actor: &Actor,
-        brought: &mut Brought,
+        copied: &mut Copied,
     ) -> Result<()> {
         let store = workspace.project(project).await?;
         let imported = store.transcripts().await?.import_with(&self.logs, &import_options()).await?;
-        brought.events += imported.added;
-        brought.skipped.extend(imported.skipped_files.iter().map(ToString::to_string));
+        copied.events += imported.added;
+        copied.skipped.extend(imported.skipped_files.iter().map(ToString::to_string));
         for folder in &self.memory_folders {
-            notes::bring(&store, folder, actor, brought).await?;
+            notes::copy_to(&store, folder, actor, copied).await?;
         }
-        // Otherwise the first prompt would wait for it.
+        // Otherwise the first prompt would wait for the index.
         store.search().await?.refresh().await
     }
 }

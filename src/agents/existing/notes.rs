@@ -4,7 +4,7 @@ use std::path::Path;
 
 use futures_util::TryStreamExt;
 
-use super::Brought;
+use super::Copied;
 use crate::{
     Actor, Change, Commit, Memory, MemoryPath, NamedStore, Prefix, Result, Store, StoreExt,
     backend::MemoryStore,
@@ -16,11 +16,11 @@ use crate::{
 };
 
 /// Adds the notes that the store never had, so that no correction, deletion or erasure is undone.
-pub(super) async fn bring(store: &NamedStore, folder: &Path, actor: &Actor, brought: &mut Brought) -> Result<()> {
+pub(super) async fn copy_to(store: &NamedStore, folder: &Path, actor: &Actor, copied: &mut Copied) -> Result<()> {
     let (staged, commit) = (MemoryStore::default(), Commit::by(actor.clone()).message("From Claude Code's memory"));
     let read = folder::import(&staged, folder, commit.clone(), Overwrite::No).await?;
     let lost = read.skipped.iter().filter(|file| !file.reason.is_routine());
-    brought.skipped.extend(lost.map(|file| format!("{}/{file}", folder.display())));
+    copied.skipped.extend(lost.map(|file| format!("{}/{file}", folder.display())));
     let (index_path, mut new, mut index) = (Prefix::root().join(INDEX)?, Vec::new(), None);
     let removed = Tombstones::read(store).await?;
     for note in staged.memories(Prefix::root()).try_collect::<Vec<_>>().await? {
@@ -42,7 +42,7 @@ pub(super) async fn bring(store: &NamedStore, folder: &Path, actor: &Actor, brou
     if !changes.is_empty() {
         store.commit(commit.with_all(changes)).await?;
     }
-    brought.notes += new.len();
+    copied.notes += new.len();
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! What an agent sends a hook, and what it takes back.
+//! What an agent sends a hook, and what the hook answers.
 
 use std::path::PathBuf;
 
@@ -18,7 +18,7 @@ pub struct HookEvent {
     agent_transcript_path: Option<PathBuf>,
     pub(super) prompt: Option<String>,
     /// Why a session starts.
-    pub(super) source: Option<Source>,
+    pub(super) source: Option<StartCause>,
 }
 
 /// The events that hooks answer.
@@ -44,7 +44,7 @@ pub enum HookKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Source {
+pub(super) enum StartCause {
     Startup,
     Compact,
     #[serde(other)]
@@ -56,10 +56,13 @@ impl HookEvent {
     pub fn parse(input: &[u8]) -> Result<Self> {
         let input = input.strip_prefix(BOM.as_bytes()).unwrap_or(input);
         serde_json::from_slice(input).map_err(|error| {
-            // The message for a wrong value would quote it, and it may be a prompt.
-            let missing = Some(error.to_string()).filter(|message| message.starts_with("missing field"));
-            let fault = missing.unwrap_or_else(|| format!("line {}, column {}", error.line(), error.column()));
-            Error::Invalid(format!("the input is not a hook event of Claude Code or Codex ({fault})"))
+            // The parser's own message can quote a value, which may be a prompt.
+            Error::Invalid(format!(
+                "the input is not a hook event of Claude Code or Codex (line {}, column {}); it must be JSON with \
+                 hook_event_name, session_id and cwd",
+                error.line(),
+                error.column()
+            ))
         })
     }
 
@@ -84,7 +87,7 @@ impl HookKind {
 /// What a hook gives the agent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Answer {
+pub struct HookOutput {
     /// The event that it answers.
     pub kind: HookKind,
     /// The text for the model.
@@ -93,7 +96,7 @@ pub struct Answer {
     pub notice: Option<String>,
 }
 
-impl Answer {
+impl HookOutput {
     /// The hook's output, in the form that both agents read.
     pub fn to_json(&self) -> Value {
         let mut output =

@@ -1,24 +1,26 @@
 //! Answering an agent's hooks: injecting memory, and capturing the session's log.
 
-mod catch_up;
+mod background;
+mod capture;
 mod event;
-mod trail;
+mod visits;
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
-use self::event::Source;
-pub(super) use self::trail::Trail;
+pub(super) use self::visits::Visits;
 pub use self::{
-    catch_up::CatchUp,
-    event::{Answer, HookEvent, HookKind},
+    background::BackgroundWork,
+    event::{HookEvent, HookKind, HookOutput},
 };
-use super::{Setup, import_options, mount, status::waiting, stores};
-use crate::{
-    Error, NamedStore, Result, Workspace, dream::Dreams, model::command::DREAMING, search::Warning,
-    transcript::Transcripts,
+use self::{capture::capture, event::StartCause};
+use super::{
+    Setup,
+    mounts::{mount, stores},
+    status::waiting,
 };
+use crate::{NamedStore, Result, Workspace, dream::Dreams, model::command::DREAMING, search::Warning};
 
-/// The most that one prompt is given of what memory holds about it.
+/// The budget of the block that is recalled for one prompt.
 const RECALL_TOKENS: usize = 2000;
 
 /// One event, with the project that its session belongs to.
@@ -26,29 +28,30 @@ const RECALL_TOKENS: usize = 2000;
 pub struct Hook {
     setup: Setup,
     event: HookEvent,
-    trail: Trail,
+    visits: Visits,
 }
 
 impl Hook {
-    /// Notes the event, without opening the workspace. `None` if it is to be ignored: it is of a
+    /// Records the event, without opening the workspace. `None` if it is to be ignored: it is of a
     /// kind that needs nothing, comes from a dream's own model, or its session is excluded.
     pub fn begin(setup: &Setup, event: HookEvent) -> Result<Option<Self>> {
         if event.kind == HookKind::Other || std::env::var_os(DREAMING).is_some() {
             return Ok(None);
         }
         let settings = setup.settings()?;
-        let trail = Trail::extend(setup, &settings, &event)?;
-        Ok((!trail.is_excluded(&settings)).then_some(Self { setup: setup.clone(), event, trail }))
+        let visits = Visits::extend(setup, &settings, &event)?;
+        Ok((!visits.is_excluded(&settings)).then_some(Self { setup: setup.clone(), event, visits }))
     }
 
-    /// The key to start a [`CatchUp`] with, in another process, unless one is about to begin anyway.
-    pub fn catch_up_key(&self) -> Result<Option<String>> {
-        Ok((!CatchUp::is_coming(&self.setup, self.trail.project())?).then(|| Trail::key(&self.event)))
+    /// The key with which another process begins the [`BackgroundWork`]. `None` if one is waiting already.
+    #[doc(hidden)]
+    pub fn background_key(&self) -> Result<Option<String>> {
+        Ok((!BackgroundWork::is_waiting(&self.setup, self.visits.project())?).then(|| Visits::key(&self.event)))
     }
 
     /// Does what the event asks. The text for the model takes at most `bytes`.
-    pub async fn answer(&self, workspace: &Workspace, bytes: usize) -> Result<Option<Answer>> {
-        let (event, project) = (&self.event, self.trail.project());
+    pub async fn answer(&self, workspace: &Workspace, bytes: usize) -> Result<Option<HookOutput>> {
+        let (event, project) = (&self.event, self.visits.project());
         if !event.kind.injects() {
             let transcripts = workspace.project(project).await?.transcripts().await?;
             if let Some(log) = event.log() {
@@ -57,13 +60,13 @@ impl Hook {
             return Ok(None);
         }
         // A session that has moved on to another project must not take this one's text along.
-        if !self.trail.covers(&event.cwd) {
+        if !self.visits.covers(&event.cwd) {
             return Ok(None);
         }
         let stores = stores(workspace, project).await?;
         let session = mount(&stores)?.resume(&event.session_id);
         let (context, notice) = if event.kind == HookKind::SessionStart {
-            let notice = if event.source == Some(Source::Compact) { None } else { review_notice(&stores).await? };
+            let notice = if event.source == Some(StartCause::Compact) { None } else { review_notice(&stores).await? };
             let framed = notice.as_ref().map(|notice| format!("<memory_review>{notice}</memory_review>\n"));
             let framed = framed.unwrap_or_default();
             // A resumed session needs the index as it is now, just as a compacted one does.
@@ -77,17 +80,8 @@ impl Hook {
             }
             (recall.text, None)
         };
-        Ok((!context.is_empty()).then_some(Answer { kind: event.kind, context, notice }))
+        Ok((!context.is_empty()).then_some(HookOutput { kind: event.kind, context, notice }))
     }
-}
-
-/// Imports what a log has gained. An agent may name one that it has not written yet.
-async fn capture(transcripts: &Transcripts, log: &Path) -> Result<()> {
-    if !log.is_file() {
-        return Ok(());
-    }
-    let imported = transcripts.import_gain_with(log, &import_options()).await?;
-    imported.skipped_files.first().map_or(Ok(()), |problem| Err(Error::Invalid(problem.to_string())))
 }
 
 /// The line that tells of proposals that wait for review. It holds no stored text.

@@ -3,14 +3,22 @@
 use jsonc_parser::cst::CstObject;
 use serde_json::{Value, json};
 
-use super::{Agent, Launch, Plan, Report, SERVER, SERVER_ARGUMENTS, ServerStep, hooks, json};
-use crate::{Result, agents::Setup};
+use super::{
+    hooks, json,
+    launch::Launch,
+    plan::{EditReport, InstallPlan},
+    server::{SERVER, SERVER_ARGUMENTS, ServerEntry, ServerStep},
+};
+use crate::{
+    Result,
+    agents::{Agent, Setup},
+};
 
 /// Without it Claude Code asks before each use of memory, and refuses when nobody is there to ask.
 const PERMISSION: &str = "mcp__dreamstore";
 
-pub(super) fn plan(setup: &Setup, launch: Option<&Launch>) -> Result<Plan> {
-    let (agent, mut plan, mut has_server) = (Agent::ClaudeCode, Plan::default(), false);
+pub(super) fn plan(setup: &Setup, launch: Option<&Launch>) -> Result<InstallPlan> {
+    let (agent, mut plan, mut has_server) = (Agent::ClaudeCode, InstallPlan::default(), false);
     let state = agent.moved_dir().unwrap_or_else(|| setup.home().into()).join(".claude.json");
     plan.edit(&state, |text, report| {
         json::edit(text, |state| edit_server(state, launch, report).map(|is_ours| has_server = is_ours))
@@ -27,16 +35,16 @@ pub(super) fn plan(setup: &Setup, launch: Option<&Launch>) -> Result<Plan> {
     Ok(plan)
 }
 
-/// Gives whether the server is ours, or was until now. The permission of another is not ours to change.
-fn edit_server(state: &CstObject, launch: Option<&Launch>, report: &mut Report) -> Result<bool, String> {
+/// Returns whether the server is ours, or was until now. The permission of the user's own server must stay.
+fn edit_server(state: &CstObject, launch: Option<&Launch>, report: &mut EditReport) -> Result<bool, String> {
     let servers = json::value(state, "mcpServers");
     let words = servers.get(SERVER).map(|entry| {
         let arguments = entry["args"].as_array().into_iter().flatten();
         Vec::from_iter([&entry["command"]].into_iter().chain(arguments).filter_map(Value::as_str))
     });
-    let was_ours = words.as_ref().is_some_and(|words| words.ends_with(&SERVER_ARGUMENTS));
-    match report.server_step(Agent::ClaudeCode, words, launch) {
-        ServerStep::Keep => return Ok(was_ours),
+    let entry = ServerEntry::new(words);
+    match entry.step(Agent::ClaudeCode, launch, report) {
+        ServerStep::Keep => return Ok(matches!(entry, ServerEntry::Ours(_))),
         ServerStep::Set(launch) => {
             let entry = json::object(&json::object(state, "mcpServers")?, SERVER)?;
             json::set(&entry, "type", &json!("stdio"));
@@ -51,7 +59,7 @@ fn edit_server(state: &CstObject, launch: Option<&Launch>, report: &mut Report) 
     Ok(true)
 }
 
-fn edit_permission(settings: &CstObject, wanted: bool, report: &mut Report) -> Result<(), String> {
+fn edit_permission(settings: &CstObject, wanted: bool, report: &mut EditReport) -> Result<(), String> {
     let allowed = settings.object_value("permissions").and_then(|permissions| permissions.array_value("allow"));
     let mut rules = allowed.iter().flat_map(|rules| rules.elements());
     match rules.find(|rule| rule.to_serde_value().is_some_and(|rule| rule == PERMISSION)) {

@@ -5,14 +5,19 @@ use std::path::Path;
 use serde_json::Value;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
-use super::{Agent, Launch, Plan, Report, SERVER, SERVER_ARGUMENTS, ServerStep, hooks, json};
-use crate::Result;
+use super::{
+    hooks, json,
+    launch::Launch,
+    plan::{EditReport, InstallPlan},
+    server::{SERVER, SERVER_ARGUMENTS, ServerEntry, ServerStep},
+};
+use crate::{Result, agents::Agent};
 
 /// Room for a whole index. Codex counts four bytes to a token, and drops the middle of what is over.
 const CONTEXT_BYTES: &str = "36000";
 const CONTEXT_TOKENS: u32 = 10_000;
 
-/// What the server may need of the environment, most of which Codex otherwise hides from it.
+/// Codex hides most environment variables from a server. These are the ones that ours may need.
 const PASSED_ON: [&str; 11] = [
     "AWS_ACCESS_KEY_ID",
     "AWS_ALLOW_HTTP",
@@ -27,8 +32,8 @@ const PASSED_ON: [&str; 11] = [
     "XDG_CACHE_HOME",
 ];
 
-pub(super) fn plan(dir: &Path, launch: Option<&Launch>) -> Result<Plan> {
-    let mut plan = Plan::default();
+pub(super) fn plan(dir: &Path, launch: Option<&Launch>) -> Result<InstallPlan> {
+    let mut plan = InstallPlan::default();
     plan.edit(&dir.join("hooks.json"), |text, report| {
         let wanted = |event: &str| launch.map(|launch| handler(launch, event)).transpose();
         json::edit(text, |settings| hooks::edit(settings, wanted, report))
@@ -50,7 +55,7 @@ fn handler(launch: &Launch, event: &str) -> Result<Value, String> {
     Ok(handler)
 }
 
-fn edit_config(text: &str, launch: Option<&Launch>, report: &mut Report) -> Result<String, String> {
+fn edit_config(text: &str, launch: Option<&Launch>, report: &mut EditReport) -> Result<String, String> {
     let mut config: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
         // The full message quotes the line, which may hold a key.
         let line = error.span().and_then(|span| text.get(..span.start)).map_or(0, |start| start.matches('\n').count());
@@ -65,7 +70,7 @@ fn edit_config(text: &str, launch: Option<&Launch>, report: &mut Report) -> Resu
         let command = entry.get("command").and_then(Item::as_str);
         Vec::from_iter(command.into_iter().chain(arguments.filter_map(|argument| argument.as_str())))
     });
-    match report.server_step(Agent::Codex, words, launch) {
+    match ServerEntry::new(words).step(Agent::Codex, launch, report) {
         ServerStep::Keep => {}
         ServerStep::Set(launch) => {
             let entry = table(table(config.as_table_mut(), "mcp_servers")?, SERVER)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use jsonc_parser::cst::{CstNode, CstObject};
 use serde_json::{Value, json};
 
-use super::{Launch, Report, json};
+use super::{json, launch::Launch, plan::EditReport};
 
 const EVENTS: [&str; 6] = ["SessionStart", "UserPromptSubmit", "Stop", "SubagentStop", "PreCompact", "SessionEnd"];
 
@@ -19,7 +19,7 @@ pub(super) fn handler(launch: &Launch, arguments: &[&str]) -> Result<Value, Stri
 pub(super) fn edit(
     settings: &CstObject,
     wanted: impl Fn(&str) -> Result<Option<Value>, String>,
-    report: &mut Report,
+    report: &mut EditReport,
 ) -> Result<(), String> {
     let (mut added, mut removed, mut command) = (Vec::new(), Vec::new(), String::new());
     for event in EVENTS {
@@ -30,7 +30,7 @@ pub(super) fn edit(
             missing = None;
         }
         if let Some(handler) = &missing {
-            // Codex knows a trusted hook by its place, so ours goes after the user's.
+            // Codex records trust by a hook's position, so ours goes last and moves none of the user's.
             json::array(&json::object(settings, "hooks")?, event)?.append(json::input(&json!({ "hooks": [handler] })));
             handler["command"].as_str().unwrap_or_default().clone_into(&mut command);
             added.push(event);

@@ -2,7 +2,7 @@
 
 use dreamstore::{
     Workspace,
-    agents::{Agent, Brought, Dreaming, Existing, Settings},
+    agents::{Agent, Copied, DreamSettings, ExistingFiles, UserSettings},
 };
 
 use super::console::Console;
@@ -16,8 +16,8 @@ const MOST_SKIPPED: usize = 10;
 
 /// What the person has agreed to.
 pub struct Choices {
-    pub settings: Settings,
-    pub existing: Option<Existing>,
+    pub settings: UserSettings,
+    pub existing: Option<ExistingFiles>,
     pub embeddings: bool,
 }
 
@@ -27,12 +27,12 @@ impl Choices {
         console: &Console,
         workspace: &Workspace,
         by_hand: &mut Vec<String>,
-    ) -> Outcome<Option<Brought>> {
-        let mut brought = None;
+    ) -> Outcome<Option<Copied>> {
+        let mut copied = None;
         if let Some(existing) = self.existing {
             let progress = output::progress("Copying in logs and notes");
             // Before embeddings are enabled: vectors take far longer, and follow when a project is next used.
-            let done = existing.bring(workspace, &user()).await;
+            let done = existing.copy_to(workspace, &user()).await;
             drop(progress);
             console.say(format_args!("Copied in {} events and {} notes.", done.events, done.notes))?;
             for file in done.skipped.iter().take(MOST_SKIPPED) {
@@ -41,7 +41,7 @@ impl Choices {
             if done.skipped.len() > MOST_SKIPPED {
                 console.say(format_args!("  and {} more, which --json lists", done.skipped.len() - MOST_SKIPPED))?;
             }
-            brought = Some(done);
+            copied = Some(done);
         }
         if self.embeddings {
             match embeddings::enable_default(workspace).await {
@@ -52,7 +52,7 @@ impl Choices {
             }
         }
         match &self.settings.dreaming {
-            Some(Dreaming { model, every, .. }) => {
+            Some(DreamSettings { model, every, .. }) => {
                 match Agent::ALL.into_iter().find(|agent| model.to_lowercase().starts_with(agent.id())) {
                     Some(agent) if agent.has_command() => {}
                     Some(agent) => by_hand.push(format!("Dreams need the command of {agent}: put it on the PATH.")),
@@ -70,6 +70,6 @@ impl Choices {
                     .into(),
             ),
         }
-        Ok(brought)
+        Ok(copied)
     }
 }

@@ -5,7 +5,7 @@ use std::{
     io::{self, Write},
 };
 
-use dreamstore::agents::{Agent, Plan};
+use dreamstore::agents::{Agent, InstallPlan};
 
 use crate::{
     app::{Failure, Outcome},
@@ -28,7 +28,7 @@ impl Console {
         Ok(())
     }
 
-    pub fn show(&self, plans: &[(Agent, Plan)]) -> Outcome {
+    pub fn show(&self, plans: &[(Agent, InstallPlan)]) -> Outcome {
         for (agent, plan) in plans {
             let state = if plan.edits.is_empty() { ": nothing to change" } else { "" };
             self.say(format_args!("{STRONG}{agent}{STRONG:#}{state}"))?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use dreamstore::{
     Error, Workspace,
-    agents::{Agent, Brought, Dreaming, Existing, Launch, Plan, Settings, Setup},
+    agents::{Agent, Copied, DreamSettings, ExistingFiles, InstallPlan, Launch, Setup, UserSettings},
     backend::Open,
     model,
 };
@@ -26,7 +26,7 @@ use crate::{
     Examples:\n  dreamstore init\n  dreamstore init --yes --model claude-code\n  dreamstore init --undo"
 )]
 pub struct Command {
-    /// Ask nothing: set up each agent, bring in what exists and enable embeddings
+    /// Ask nothing: set up each agent, copy in what exists and enable embeddings
     #[arg(short, long)]
     yes: bool,
     /// Only show what would change
@@ -35,7 +35,7 @@ pub struct Command {
     /// Take the hooks and the MCP server out again; it asks nothing, and the memory stays
     #[arg(long, conflicts_with_all = ["model", "exclude", "no_import"])]
     undo: bool,
-    /// Do not bring in existing logs and memory folders
+    /// Do not copy in existing logs and memory folders
     #[arg(long)]
     no_import: bool,
     /// Do not fetch the model for search by meaning
@@ -85,8 +85,8 @@ impl Command {
             console.say(format_args!("{STRONG}Memory{STRONG:#} is kept in {}", clean_line(root.display())))?;
         }
         console.show(&plans)?;
-        let is_idle = plans.iter().all(|(_, plan)| plan.edits.is_empty());
-        if self.dry_run || !is_idle && !console.agrees("Make these changes?")? {
+        let is_unchanged = plans.iter().all(|(_, plan)| plan.edits.is_empty());
+        if self.dry_run || !is_unchanged && !console.agrees("Make these changes?")? {
             return app.show(&report(&root, &plans, None), |out| writeln!(out, "Nothing was changed."));
         }
         if self.undo {
@@ -108,12 +108,12 @@ impl Command {
         plans = plan_all()?;
         plans.iter().try_for_each(|(_, plan)| plan.apply())?;
         let mut by_hand = Vec::from_iter(plans.iter().flat_map(|(_, plan)| plan.by_hand.clone()));
-        let brought = choices.carry_out(&console, &workspace, &mut by_hand).await?;
+        let copied = choices.carry_out(&console, &workspace, &mut by_hand).await?;
         by_hand.push(match agents.is_empty() {
             true => "Neither Claude Code nor Codex was found. Install one, then run `dreamstore init` again.".into(),
             false => "Restart any agent that is running. `dreamstore status` then says whether it is working.".into(),
         });
-        let mut done = report(&root, &plans, brought.as_ref());
+        let mut done = report(&root, &plans, copied.as_ref());
         done["by_hand"] = json!(by_hand);
         app.show(&done, |out| {
             writeln!(out, "\n{GOOD}Done.{GOOD:#} What remains for you:")?;
@@ -121,8 +121,14 @@ impl Command {
         })
     }
 
-    async fn choose(&self, console: &Console, setup: &Setup, mut settings: Settings, root: &Path) -> Outcome<Choices> {
-        let found = if self.no_import { Existing::default() } else { Existing::find(setup, &settings)? };
+    async fn choose(
+        &self,
+        console: &Console,
+        setup: &Setup,
+        mut settings: UserSettings,
+        root: &Path,
+    ) -> Outcome<Choices> {
+        let found = if self.no_import { ExistingFiles::default() } else { ExistingFiles::find(setup, &settings)? };
         let (logs, folders, projects) = (found.logs(), found.memory_folders(), found.projects());
         let question = format!("Copy in {logs} logs and {folders} memory folders, of {projects} projects?");
         let existing = (logs + folders > 0 && console.agrees(&question)?).then_some(found);
@@ -152,20 +158,20 @@ impl Command {
     }
 
     /// Checks the model's name, and calls nothing.
-    fn dreaming(&self, model: &str) -> Outcome<Option<Dreaming>> {
+    fn dreaming(&self, model: &str) -> Outcome<Option<DreamSettings>> {
         if ["", "n", "no", "none"].contains(&model.to_lowercase().as_str()) {
             return Ok(None);
         }
         model::connect(model, self.base_url.as_deref()).map_err(Failure::usage)?;
         let Self { after_sessions, max_tokens, auto_apply, .. } = *self;
         let (model, base_url, every) = (model.into(), self.base_url.clone(), self.every.clone());
-        Ok(Some(Dreaming { model, base_url, every, after_sessions, max_tokens, auto_apply }))
+        Ok(Some(DreamSettings { model, base_url, every, after_sessions, max_tokens, auto_apply }))
     }
 }
 
-fn report(root: &Path, plans: &[(Agent, Plan)], brought: Option<&Brought>) -> serde_json::Value {
+fn report(root: &Path, plans: &[(Agent, InstallPlan)], copied: Option<&Copied>) -> serde_json::Value {
     let agents = plans.iter().map(|(agent, plan)| json!({ "agent": agent, "edits": plan.edits }));
-    json!({ "workspace": root, "agents": Vec::from_iter(agents), "brought": brought })
+    json!({ "workspace": root, "agents": Vec::from_iter(agents), "brought": copied })
 }
 
 /// This command's path. A link to it on the `PATH` is better, since that outlasts an upgrade.

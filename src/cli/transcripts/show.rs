@@ -60,9 +60,9 @@ impl Show {
             events.iter().try_for_each(|event| show(out, event))
         })?;
         if let Some(first) = damaged.first() {
-            let (count, id) = (damaged.len(), clean_line(id));
-            output::tell(format!(
-                "{NOTICE}warning:{NOTICE:#} transcript {id} has {count} damaged events, from number {first}; \
+            let count = damaged.len();
+            output::warn(format!(
+                "transcript {id} has {count} damaged events, from number {first}; \
                  import its log again, restore it from a backup, or forget it"
             ));
         }

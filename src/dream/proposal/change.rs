@@ -88,6 +88,19 @@ pub enum State {
 }
 
 impl State {
+    /// The state in one word, as JSON spells it, such as `held`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Proposed => "proposed",
+            Self::Held => "held",
+            Self::Conflicts { .. } => "conflicts",
+            Self::Applied => "applied",
+            Self::Undone { .. } => "undone",
+            Self::Rejected { .. } => "rejected",
+            Self::Discarded => "discarded",
+        }
+    }
+
     /// Whether it still waits for a decision.
     pub fn is_waiting(&self) -> bool {
         matches!(self, Self::Proposed | Self::Held | Self::Conflicts { .. })
@@ -97,14 +110,12 @@ impl State {
 impl fmt::Display for State {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (state, detail) = match self {
-            Self::Proposed => ("proposed".into(), ""),
-            Self::Held => ("held".into(), ""),
-            Self::Conflicts { cause } => ("conflicts".into(), cause.as_str()),
-            Self::Applied => ("applied".into(), ""),
+            Self::Conflicts { cause: detail } | Self::Rejected { reason: detail } => {
+                (self.name().into(), detail.as_str())
+            }
             Self::Undone { by: Some(actor), reason } => (format!("applied, then undone by {actor}"), reason.as_str()),
             Self::Undone { by: None, reason } => ("applied, then undone".into(), reason.as_str()),
-            Self::Rejected { reason } => ("rejected".into(), reason.as_str()),
-            Self::Discarded => ("discarded".into(), ""),
+            Self::Proposed | Self::Held | Self::Applied | Self::Discarded => (self.name().into(), ""),
         };
         write!(f, "{state}{}{detail}", if detail.is_empty() { "" } else { ": " })
     }

@@ -2,7 +2,6 @@
 
 use std::{
     env, fs,
-    io::Write,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -14,21 +13,22 @@ use crate::{Error, Result, Sha256, error::describe_request, private, task::block
 
 const HUB: &str = "https://huggingface.co";
 const REPOSITORY: &str = "Xenova/all-MiniLM-L6-v2";
-const FILES: [Pinned; 2] = [
-    Pinned {
+const FILES: [ModelFile; 2] = [
+    ModelFile {
         name: TOKENIZER,
         bytes: 711_661,
         sha256: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
     },
-    Pinned {
+    ModelFile {
         name: WEIGHTS[0],
         bytes: 22_972_370,
         sha256: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
     },
 ];
-const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
-struct Pinned {
+/// A file of the default model, with the size and hash that it must have.
+struct ModelFile {
     name: &'static str,
     bytes: usize,
     sha256: &'static str,
@@ -63,7 +63,8 @@ impl LocalModel {
         let folder = folder.as_ref().to_owned();
         let missing: Vec<_> = {
             let folder = folder.clone();
-            let is_there = move |file: &Pinned| fs::read(folder.join(file.name)).is_ok_and(|bytes| file.is(&bytes));
+            let is_there =
+                move |file: &ModelFile| fs::read(folder.join(file.name)).is_ok_and(|bytes| file.matches(&bytes));
             blocking(move || Ok(FILES.into_iter().filter(|file| !is_there(file)).collect())).await?
         };
         let hub = env::var("HF_ENDPOINT").ok().filter(|url| !url.trim().is_empty()).unwrap_or_else(|| HUB.into());
@@ -83,25 +84,17 @@ impl LocalModel {
     }
 }
 
-impl Pinned {
-    fn is(&self, bytes: &[u8]) -> bool {
+impl ModelFile {
+    fn matches(&self, bytes: &[u8]) -> bool {
         Sha256::of(bytes).to_string() == self.sha256
     }
 
     /// The file appears whole or not at all.
     fn save(&self, bytes: &[u8], path: &Path) -> Result<()> {
-        if !self.is(bytes) {
+        if !self.matches(bytes) {
             return Err(self.failed("what arrived does not have the expected SHA-256 hash"));
         }
-        let folder = path.parent().unwrap_or(path);
-        private::create_dir(folder)?;
-        let write = || {
-            let mut partial = tempfile::NamedTempFile::new_in(folder)?;
-            partial.write_all(bytes)?;
-            partial.as_file().sync_all()?;
-            Ok(partial.persist(path).map(drop)?)
-        };
-        write().map_err(|error| Error::io(path, error))
+        private::replace_file(path, bytes)
     }
 
     fn failed(&self, cause: &str) -> Error {
@@ -115,7 +108,7 @@ impl Pinned {
 
 /// Stops reading once there is more than `expected`.
 async fn fetch(url: &str, expected: usize, mut arrived: impl FnMut(usize)) -> reqwest::Result<Vec<u8>> {
-    let client = Client::builder().connect_timeout(LONGEST_SILENCE).read_timeout(LONGEST_SILENCE).build()?;
+    let client = Client::builder().connect_timeout(READ_TIMEOUT).read_timeout(READ_TIMEOUT).build()?;
     let mut response = client.get(url).send().await?.error_for_status()?;
     let mut bytes = Vec::with_capacity(expected);
     while bytes.len() <= expected

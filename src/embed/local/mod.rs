@@ -22,7 +22,7 @@ use crate::{Error, Result, task::blocking};
 const TOKENIZER: &str = "tokenizer.json";
 /// Where a folder may keep its weights, the quickest to run first.
 const WEIGHTS: [&str; 4] = ["onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx"];
-/// Starting a run takes about as long as this many tokens do.
+/// Starting a run of the network costs about as much time as this many tokens.
 const RUN_OVERHEAD_TOKENS: usize = 8;
 /// A larger batch falls out of the processor's cache.
 const MOST_BATCH_TOKENS: usize = 256;
@@ -39,9 +39,9 @@ const MOST_BATCH_TOKENS: usize = 256;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct LocalModel(Arc<Loaded>);
+pub struct LocalModel(Arc<LoadedModel>);
 
-struct Loaded {
+struct LoadedModel {
     folder: PathBuf,
     tokenizer: Tokenizer,
     network: rten::Model,
@@ -66,7 +66,7 @@ impl LocalModel {
         let (network, tokenizer) = rten::thread_pool().run(|| rayon::join(load_network, load_tokenizer));
         let (tokenizer, network) = (tokenizer?, network.map_err(|error| unusable(&weights, error))?);
         let for_queries = Arc::new(ThreadPool::with_num_threads(1));
-        Ok(Self(Arc::new(Loaded { folder, tokenizer, network, for_queries })))
+        Ok(Self(Arc::new(LoadedModel { folder, tokenizer, network, for_queries })))
     }
 }
 
@@ -82,7 +82,7 @@ impl Embedder for LocalModel {
     }
 }
 
-impl Loaded {
+impl LoadedModel {
     fn vectors(&self, texts: &[String], options: &RunOptions) -> Result<Vec<Vec<f32>>> {
         let mut texts: Vec<_> = texts.iter().map(|text| self.tokenizer.encode(text)).enumerate().collect();
         texts.sort_by_key(|(_, tokens)| tokens.len());
@@ -129,7 +129,8 @@ impl Loaded {
     }
 }
 
-/// Groups texts that are sorted by length. One joins those before it if padding them costs less than another run.
+/// Groups texts that are sorted by length. A text joins the batch before it if padding that batch to
+/// its length costs less than another run.
 fn batches(mut texts: &[Vec<i32>]) -> Vec<&[Vec<i32>]> {
     let mut batches = Vec::new();
     while !texts.is_empty() {

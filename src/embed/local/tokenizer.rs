@@ -13,7 +13,7 @@ use crate::{Error, Result, text::without_bom};
 const MOST_TOKENS: usize = 256;
 const LONGEST_WORD: usize = 100;
 
-/// As much of `text` as can matter.
+/// Cuts `text` well past the last token that the model reads.
 pub(super) fn clip(text: &str) -> &str {
     crate::text::clip(text.trim_start(), MOST_TOKENS * 32)
 }
@@ -29,7 +29,7 @@ pub(super) struct Tokenizer {
 
 /// The parts of a `tokenizer.json` that differ between BERT models.
 #[derive(Deserialize)]
-struct File {
+struct TokenizerFile {
     normalizer: Normalizer,
     model: WordPiece,
 }
@@ -48,7 +48,7 @@ struct WordPiece {
 impl Tokenizer {
     pub fn open(path: &Path) -> Result<Self> {
         let json = fs::read_to_string(path).map_err(|error| Error::io(path, error))?;
-        let File { normalizer: Normalizer { lowercase, strip_accents }, model: WordPiece { vocab: pieces } } =
+        let TokenizerFile { normalizer: Normalizer { lowercase, strip_accents }, model: WordPiece { vocab: pieces } } =
             serde_json::from_str(without_bom(&json)).map_err(|error| unusable(path, error))?;
         let id = |name| pieces.get(name).copied().ok_or_else(|| unusable(path, format_args!("it lacks {name}")));
         let (start, end, unknown) = (id("[CLS]")?, id("[SEP]")?, id("[UNK]")?);
@@ -80,7 +80,7 @@ impl Tokenizer {
         spaced
     }
 
-    /// The longest known piece at each step, unless part of the word has none.
+    /// Cuts a word into known pieces, longest first. `None` if some part of it matches no piece.
     fn split(&self, word: &str) -> Option<Vec<i32>> {
         if word.chars().count() > LONGEST_WORD {
             return None;

@@ -11,17 +11,17 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{HookEvent, event::Source};
+use super::{HookEvent, event::StartCause};
 use crate::{
     Project, Result, Sha256,
     agents::{
-        Settings, Setup,
-        setup::{append_line, read_lines},
+        Setup, UserSettings,
+        files::{append_line, read_lines},
     },
     project::real_path,
 };
 
-/// As long as Claude Code keeps the logs.
+/// Claude Code keeps its logs for this long.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// One line of a session's file.
@@ -36,21 +36,21 @@ struct Visit {
 
 /// The distinct visits of one session, in order.
 #[derive(Debug)]
-pub(in crate::agents) struct Trail {
+pub(in crate::agents) struct Visits {
     first: Visit,
     later: Vec<Visit>,
 }
 
-impl Trail {
+impl Visits {
     /// The name of the file of the event's session.
     pub fn key(event: &HookEvent) -> String {
         format!("{:.32}", Sha256::of(format!("{:?} {:?}", event.session_id, event.transcript_path)))
     }
 
-    /// Adds the event to its session's trail.
-    pub fn extend(setup: &Setup, settings: &Settings, event: &HookEvent) -> Result<Self> {
+    /// Adds the event's directory and log to the visits of its session.
+    pub fn extend(setup: &Setup, settings: &UserSettings, event: &HookEvent) -> Result<Self> {
         let file = folder(setup).join(Self::key(event));
-        if event.source == Some(Source::Startup) {
+        if event.source == Some(StartCause::Startup) {
             let _ = fs::remove_file(&file);
         }
         let (project, dir) = (Project::of(&event.cwd), real_path(&event.cwd));
@@ -67,21 +67,21 @@ impl Trail {
         Self::read(&folder(setup).join(key))
     }
 
-    /// Every session's trail. Those of which nothing has changed for a month are removed, unless
-    /// they keep a log out.
+    /// The visits of every session. A session's file is removed once it and its logs have been idle for
+    /// a month, unless it is the record that an existing log is excluded.
     pub fn all(setup: &Setup) -> Result<Vec<Self>> {
-        let mut trails = Vec::new();
+        let mut sessions = Vec::new();
         for entry in fs::read_dir(folder(setup)).into_iter().flatten().flatten() {
             let (file, is_idle) = (entry.path(), |path: &Path| age(path).is_none_or(|age| age > KEPT_FOR));
             match Self::read(&file)? {
-                Some(trail) if !is_idle(&file) || !trail.logs().all(is_idle) || trail.keeps_a_log_out() => {
-                    trails.push(trail)
+                Some(visits) if !is_idle(&file) || !visits.logs().all(is_idle) || visits.excludes_a_log() => {
+                    sessions.push(visits)
                 }
                 _ if is_idle(&file) => drop(fs::remove_file(file)),
                 _ => {}
             }
         }
-        Ok(trails)
+        Ok(sessions)
     }
 
     fn read(file: &Path) -> Result<Option<Self>> {
@@ -98,13 +98,13 @@ impl Trail {
         real_path(dir).starts_with(&self.first.dir) || Project::of(dir) == self.first.project
     }
 
-    /// Whether the session has been in an excluded directory, so that its log may tell of it.
-    pub fn is_excluded(&self, settings: &Settings) -> bool {
+    /// Whether the session has been in an excluded directory, whose content may then be in its log.
+    pub fn is_excluded(&self, settings: &UserSettings) -> bool {
         let covered = |dir: &Path| settings.exclusion_of(dir).is_some();
         self.visits().any(|visit| visit.was_excluded || covered(&visit.dir) || covered(visit.project.root()))
     }
 
-    fn keeps_a_log_out(&self) -> bool {
+    fn excludes_a_log(&self) -> bool {
         self.visits().any(|visit| visit.was_excluded) && self.logs().any(Path::exists)
     }
 
