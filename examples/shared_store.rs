@@ -1,6 +1,6 @@
-//! The whole loop in a temporary folder, with no key or server.
+//! Two agents share a store: a stale write, a redaction, history and a dream that needs no model.
 //!
-//! `cargo run --example quickstart [FOLDER]`. Given a folder, it works on a copy of those notes.
+//! `cargo run --example shared_store [FOLDER]`. Given a folder, it works on a copy of those notes.
 
 use dreamstore::{
     Actor, Commit, NamedStore, Query, Store, StoreExt, Workspace,
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
-const DEPLOY: &str = "/memories/quickstart/deploy.md";
+const DEPLOY: &str = "/memories/demo/deploy.md";
 
 #[tokio::main]
 async fn main() -> Outcome {
@@ -29,8 +29,8 @@ async fn main() -> Outcome {
     let (ada, bob) = (agent(&store, "ada")?, agent(&store, "bob")?);
     let testing = "# Testing\nRun the tests with `make check`.\n";
     create(&ada, DEPLOY, "# Deploying\nRun `make deploy`, after [the tests](Unit_Testing.md).\n").await;
-    create(&ada, "/memories/quickstart/unit-testing.md", testing).await;
-    create(&bob, "/memories/quickstart/how-to-test.md", testing).await;
+    create(&ada, "/memories/demo/unit-testing.md", testing).await;
+    create(&bob, "/memories/demo/how-to-test.md", testing).await;
 
     heading("2. A write based on a stale view is refused");
     call(&bob, json!({ "command": "view", "path": DEPLOY })).await;
@@ -40,9 +40,9 @@ async fn main() -> Outcome {
 
     heading("3. A leaked value is replaced, and then redacted");
     let leak = "The staging door code is 4417-9082.\n";
-    create(&bob, "/memories/quickstart/office.md", leak).await;
-    let leaked = store.read("quickstart/office.md").await?.record.id;
-    store.write("quickstart/office.md", "# Office\nAsk reception for the staging door code.\n").await?;
+    create(&bob, "/memories/demo/office.md", leak).await;
+    let leaked = store.read("demo/office.md").await?.record.id;
+    store.write("demo/office.md", "# Office\nAsk reception for the staging door code.\n").await?;
     store.redact(leaked, Actor::user("you")).await?;
     if let Err(gone) = store.read_version(leaked).await {
         println!("Reading the old version: {gone}");
