@@ -1,6 +1,19 @@
 //! Long-term memory for agents: versioned text files in stores that many agents share, and dreams
 //! that improve them between conversations. It runs in your process, on a directory or S3.
 //!
+// The tutorial links to pages of the manual. These come first, and so send those links to modules.
+//! [sessions]: session
+//! [transcripts]: transcript
+//! [dreams]: dream
+//! [models]: model
+//! [history]: history
+//! [erasure]: erase
+//! [embeddings]: embed
+//!
+#![doc = include_str!("../docs/tutorial.md")]
+//!
+//! # Where to look
+//!
 //! | To | Start with |
 //! |---|---|
 //! | Open a store, and read and write it | [`Workspace`], [`StoreExt`], [`Commit`] |
