@@ -10,6 +10,7 @@ mod known;
 mod plan;
 mod reading;
 mod records;
+mod replies;
 mod traffic;
 mod writing;
 

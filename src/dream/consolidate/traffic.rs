@@ -1,14 +1,14 @@
 //! Choosing the tool traffic that teaches something.
 //!
-//! All that people and the agent said is shown. Tools' input and output is ten times as long and mostly
-//! the contents of files, so it gets a share of that, which goes to what teaches most.
+//! Tools' input and output is ten times as long as the dialogue, and mostly the contents of files. So it
+//! gets a share of the dialogue's size, which goes to what teaches most.
 
 use std::{collections::HashSet, sync::LazyLock};
 
 use regex::Regex;
 use serde_json::Value;
 
-use super::chunks::Entry;
+use super::{chunks::Entry, replies};
 use crate::{
     dream::gate::Weight,
     text::{abridge, clip},
@@ -65,15 +65,18 @@ impl Default for Allowance {
 impl Allowance {
     /// Fills in what is shown of each event of one exchange.
     pub fn choose(&mut self, entries: &mut [Entry]) {
-        for entry in entries.iter_mut().filter(|entry| entry.weight != Weight::None) {
-            match entry.event.role {
-                Role::User | Role::Assistant => {
-                    self.bytes += (entry.event.text.len() as f32 * SHARE) as isize;
-                    entry.shown = Some(entry.event.text.clone());
-                }
-                Role::Supplied => entry.shown = Some(ends(&entry.event.text, SUPPLIED_BYTES)),
-                _ => {}
+        for at in 0..entries.len() {
+            let Entry { event, weight, .. } = &entries[at];
+            if matches!(event.role, Role::User | Role::Assistant) {
+                self.bytes += (event.text.len() as f32 * SHARE) as isize;
             }
+            entries[at].shown = match event.role {
+                _ if *weight == Weight::None => None,
+                Role::User => Some(event.text.clone()),
+                Role::Assistant => replies::shown(entries, at),
+                Role::Supplied => Some(ends(&event.text, SUPPLIED_BYTES)),
+                _ => None,
+            };
         }
         let mut uses = uses(entries);
         uses.sort_by_key(|(lesson, ..)| *lesson);
