@@ -27,6 +27,7 @@
 
 #[cfg(feature = "agents")]
 pub mod agents;
+mod apart;
 pub mod backend;
 pub mod dream;
 pub mod embed;

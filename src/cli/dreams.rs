@@ -3,10 +3,10 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use dreamstore::{
-    MemoryPath, NamedStore, PERSONAL,
+    MemoryPath, NamedStore, PERSONAL, Prefix,
     agents::DreamSettings,
     backend::Open,
-    dream::{Dream, Dreams, JobStatus, Limits, Options, Schedule, Selection, Tidy},
+    dream::{Dream, Dreams, Folders, JobStatus, Limits, Options, Schedule, Selection, Tidy},
 };
 
 use crate::{
@@ -36,6 +36,12 @@ pub enum Command {
         /// Read this transcript, whole, in place of the unread ones; repeatable
         #[arg(long = "session", value_name = "ID", requires = "model")]
         sessions: Vec<String>,
+        /// Dream over only this folder, with the transcripts that belong to it
+        #[arg(long, value_name = "FOLDER")]
+        within: Option<Prefix>,
+        /// Take the store as one, though sessions were confined to folders of it
+        #[arg(long, conflicts_with = "within")]
+        across_folders: bool,
         /// Leave sessions that ended before this unread, such as 30d or 2026-05-01
         #[arg(long, value_name = "TIME", value_parser = since)]
         since: Option<jiff::Timestamp>,
@@ -142,9 +148,11 @@ impl Command {
         let reading = async |store: &str| Outcome::Ok(app.reader(store).await?.dreams().await?);
         let writing = async |store: &str| Outcome::Ok(app.writer(store).await?.dreams().await?);
         let job = match self {
-            Self::Run { store, job, sessions, since, as_of, every, after_sessions } => {
+            Self::Run { store, job, sessions, within, across_folders, since, as_of, every, after_sessions } => {
                 let (dream, sessions) = (job.models.dream()?, Some(sessions).filter(|ids| !ids.is_empty()));
-                let options = Options { sessions, since, as_of, ..job.options()? };
+                let folders =
+                    within.map_or(if across_folders { Folders::Together } else { Folders::Apart }, Folders::Only);
+                let options = Options { sessions, folders, since, as_of, ..job.options()? };
                 if !options.instructions.is_empty() && dream.name() == Tidy.name() {
                     output::tell("note: with no --model this only tidies, and the instructions are not used");
                 }

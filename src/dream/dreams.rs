@@ -109,7 +109,7 @@ impl Dreams {
 
     /// The events that no completed dream has read, with the earliest session first.
     pub async fn unread(&self) -> Result<Vec<Span>> {
-        marks::unread(&self.jobs.store, self.setup.transcripts.as_ref(), None, None).await
+        marks::unread(&self.jobs.store, &self.setup, &Options::default()).await
     }
 
     /// Adds to the count of how often each note is read. A workspace's sessions are counted without

@@ -39,6 +39,7 @@ mod proposal;
 mod refine;
 mod removal;
 mod review;
+mod scope;
 mod setup;
 mod tidy;
 #[cfg(feature = "search")]
@@ -55,7 +56,7 @@ pub use self::{
     dreams::Dreams,
     jobs::{Failure, FailureKind, Job, JobStatus, Progress, Review, Schedule},
     ledger::marks::Span,
-    options::{Estimate, Limits, Options},
+    options::{Estimate, Folders, Limits, Options},
     proposal::{Action, Check, FileChange, Held, Hold, Loss, Proposal, ProposedChange, State, Summary},
     refine::{Refinement, RequiredFacts, Round, Score, Scorer},
     review::Selection,
@@ -78,6 +79,12 @@ pub trait Dream: Send + Sync {
     /// Roughly what [`dream`](Self::dream) would cost, found without calling a model.
     async fn estimate(&self, _context: &Context) -> Result<Estimate> {
         Ok(Estimate::default())
+    }
+
+    /// Whether a job runs it once in each of the [folders that are kept apart](Folders), as well as on
+    /// the rest of the store. A pass that brings its material from elsewhere says no.
+    fn runs_in_each_folder(&self) -> bool {
+        true
     }
 
     /// This pass and then `next`, on one draft.
@@ -106,6 +113,10 @@ impl<A: Dream, B: Dream> Dream for Chain<A, B> {
 
     async fn estimate(&self, context: &Context) -> Result<Estimate> {
         Ok(self.0.estimate(context).await? + self.1.estimate(context).await?)
+    }
+
+    fn runs_in_each_folder(&self) -> bool {
+        self.0.runs_in_each_folder() && self.1.runs_in_each_folder()
     }
 }
 

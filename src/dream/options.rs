@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Add, time::Duration};
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Prefix, Result};
 
 pub(super) const MOST_INSTRUCTION_CHARS: usize = 4096;
 pub(super) const SMALLEST_WINDOW: u32 = 8000;
@@ -18,6 +18,9 @@ pub struct Options {
     pub instructions: String,
     /// The transcripts to read, whole. By default, whatever no dream has read yet.
     pub sessions: Option<Vec<String>>,
+    /// How to treat the folders that sessions are confined to. By default each is dreamed over on its own.
+    #[serde(skip_serializing_if = "Folders::is_default")]
+    pub folders: Folders,
     /// Leaves the sessions that ended before this time unread, so that a first dream can start small.
     pub since: Option<Timestamp>,
     /// The day by which lines have expired or not. By default it is today, on this machine's clock.
@@ -28,6 +31,31 @@ pub struct Options {
     pub limits: Limits,
     /// The host's own notes on the job, such as the model's name.
     pub labels: BTreeMap<String, String>,
+}
+
+/// What a dream does with the folders that sessions have used through [`Mount::within`](crate::session::Mount::within).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "kind", content = "folder")]
+pub enum Folders {
+    /// Takes the rest of the store, and then each folder, with only its own notes and transcripts in view.
+    /// No text passes from one to another. The job makes one proposal for them all.
+    #[default]
+    Apart,
+    /// Takes just this folder, in the same way. Jobs for different folders can run at once.
+    Only(Prefix),
+    /// Takes the store as one, for folders that do not stand for different people.
+    Together,
+}
+
+impl Folders {
+    fn is_default(&self) -> bool {
+        *self == Self::Apart
+    }
+
+    /// The one folder that is chosen, if there is one.
+    pub(super) fn only(&self) -> Option<&Prefix> {
+        if let Self::Only(folder) = self { Some(folder) } else { None }
+    }
 }
 
 /// Caps on one run of a job. A resumed job has them afresh.
@@ -65,6 +93,9 @@ impl Options {
     pub fn check(&self) -> Result<()> {
         let length = self.instructions.chars().count();
         Error::check_size("the instructions' length, in characters,", length, MOST_INSTRUCTION_CHARS)?;
+        if self.folders.only().is_some_and(|folder| !folder.as_str().starts_with('/')) {
+            return Err(Error::Invalid("a dream can be confined only to a folder of notes".into()));
+        }
         self.limits.check()
     }
 }

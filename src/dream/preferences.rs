@@ -141,6 +141,10 @@ impl Dream for Preferences {
         NAME.into()
     }
 
+    fn runs_in_each_folder(&self) -> bool {
+        false
+    }
+
     async fn dream(&self, context: &Context) -> Result<()> {
         let Some(index) = context.text_to_edit(&index_path()).await? else { return Ok(()) };
         let evidence = self.0.concat();

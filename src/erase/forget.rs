@@ -37,6 +37,16 @@ pub struct Forgotten {
     pub unreached: Vec<Unreached>,
 }
 
+impl Forgotten {
+    /// Adds what forgetting one of the transcripts of `folder` came to.
+    pub(crate) fn absorb(&mut self, part: Self, folder: &Prefix) {
+        self.events += part.events;
+        self.evidence += part.evidence;
+        self.records += part.records;
+        self.unsupported.extend(part.unsupported.into_iter().filter(|note| !folder.contains(&note.path)));
+    }
+}
+
 /// A note with lines that nothing supports any longer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]

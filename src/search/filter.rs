@@ -39,7 +39,8 @@ impl FromStr for Scope {
 pub struct Filter {
     /// Only notes, or only events.
     pub scope: Option<Scope>,
-    /// Only notes in this folder, at any depth. Any folder but the root leaves out events.
+    /// Only notes in this folder, at any depth. Any folder but the root also leaves only the events of the
+    /// transcripts that [belong to it](crate::transcript::Transcripts::within).
     pub prefix: Prefix,
     /// Only events of this transcript.
     pub session: Option<String>,

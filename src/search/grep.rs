@@ -60,6 +60,7 @@ impl Search {
 
     /// Like [`grep`](Self::grep), with more options, and naming what was too damaged to read.
     pub async fn grep_with(&self, request: &Request<Pattern>) -> Result<Found> {
+        let request = &self.resolve(request).await?;
         let (Request { query: pattern, selection, .. }, limit) = (request, request.limit);
         let (filter, mut found) = (&selection.filter, Found::default());
         if selection.covers(Scope::Notes) {
@@ -76,8 +77,14 @@ impl Search {
             }
         }
         if let Some(transcripts) = self.transcripts.as_ref().filter(|_| selection.covers(Scope::Transcripts)) {
-            let folder = filter.session.as_deref().map_or_else(|| Ok(chunk::root()), chunk::folder)?;
-            let mut chunks: Vec<_> = transcripts.store().walk(folder).try_collect().await?;
+            let folders = match &selection.sessions {
+                Some(sessions) => sessions.iter().map(|id| chunk::folder(id)).collect::<Result<_>>()?,
+                None => vec![chunk::root()],
+            };
+            let mut chunks = Vec::new();
+            for folder in folders {
+                chunks.extend(transcripts.store().walk(folder).try_collect::<Vec<_>>().await?);
+            }
             chunks.sort_by_cached_key(|record| record.path.as_ref().and_then(chunk::locate));
             let (pattern, selection) = (pattern.clone(), selection.clone());
             scan(&**transcripts.store(), chunks, &mut found, limit, move |chunk, found| {

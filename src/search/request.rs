@@ -1,9 +1,9 @@
 //! A search with all its options, and what comes back.
 
-use std::{fmt, time::Duration};
+use std::{collections::BTreeSet, fmt, time::Duration};
 
-use super::{Filter, Hit, Pattern, Scope};
-use crate::{Damage, transcript::Role};
+use super::{Filter, Hit, Pattern, Scope, Search};
+use crate::{Damage, Result, transcript::Role};
 
 /// What to look for and where: a text for ranked search, or a [`Pattern`] for grep.
 ///
@@ -94,6 +94,24 @@ pub(super) struct Selection {
     pub filter: Filter,
     roles: Vec<Role>,
     pub without_session: Option<String>,
+    /// The only transcripts that the filter's session and folder leave, if it has either.
+    pub sessions: Option<BTreeSet<String>>,
+}
+
+impl Search {
+    /// `request`, with the transcripts that it selects looked up.
+    pub(super) async fn resolve<Q: Clone>(&self, request: &Request<Q>) -> Result<Request<Q>> {
+        let (mut request, Filter { prefix, session, scope, .. }) = (request.clone(), &request.selection.filter);
+        request.selection.sessions = match self.transcripts.as_ref().filter(|_| *scope != Some(Scope::Notes)) {
+            _ if prefix.is_root() => session.clone().map(|id| [id].into()),
+            None => Some(BTreeSet::new()),
+            Some(transcripts) => {
+                let listed = transcripts.listed_in(prefix).await?.into_iter();
+                Some(listed.filter(|id| session.as_ref().is_none_or(|only| only == id)).collect())
+            }
+        };
+        Ok(request)
+    }
 }
 
 impl Selection {
@@ -101,7 +119,7 @@ impl Selection {
         self.filter.scope.is_none_or(|only| only == scope)
             && match scope {
                 Scope::Notes => self.filter.session.is_none() && !self.names_roles(),
-                Scope::Transcripts => self.filter.prefix.as_str() == "/",
+                Scope::Transcripts => self.sessions.as_ref().is_none_or(|sessions| !sessions.is_empty()),
             }
     }
 

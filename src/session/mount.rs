@@ -79,7 +79,8 @@ impl Mount {
         Self { name: slug(name), ..self }
     }
 
-    /// Shows only this folder of the store, and none of its transcripts.
+    /// Shows only this folder of the store, and the transcripts that were recorded through it. Once a session
+    /// has written or recorded there, dreams [keep the folder apart](crate::dream::Folders) from the rest.
     pub fn within(self, folder: Prefix) -> Self {
         Self { root: folder, ..self }
     }

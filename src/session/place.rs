@@ -6,7 +6,9 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::{Access, INDEX, Mount, Session, journal::Journal, refuse, seen::Ledger, shown::Shown};
-use crate::{Error, Memory, MemoryPath, Prefix, Result, Store, VersionId, text::abridge};
+use crate::{
+    Error, Memory, MemoryPath, Prefix, Result, Store, VersionId, apart, text::abridge, transcript::Transcripts,
+};
 
 pub(super) const ROOT: &str = "/memories";
 
@@ -22,6 +24,7 @@ pub(super) struct Attached {
     /// The version of the index whose change a reply last told of.
     pub announced_index: Mutex<Option<VersionId>>,
     journal: OnceCell<Option<Journal>>,
+    kept_apart: OnceCell<()>,
 }
 
 impl Attached {
@@ -37,8 +40,8 @@ impl Attached {
                 return refuse(format!("two mounts are called `{}`; give one another name", mount.name));
             }
             let at = if lone { ROOT.into() } else { format!("{ROOT}/{}", mount.name) };
-            let (ledger, shown, reads, announced_index, journal) = Default::default();
-            all.push(Self { mount, at, number, ledger, shown, reads, announced_index, journal });
+            let (ledger, shown, reads, announced_index, journal, kept_apart) = Default::default();
+            all.push(Self { mount, at, number, ledger, shown, reads, announced_index, journal, kept_apart });
         }
         if all.is_empty() { refuse("a session needs at least one mount") } else { Ok(all) }
     }
@@ -52,12 +55,25 @@ impl Attached {
     }
 
     pub fn is_whole(&self) -> bool {
-        self.mount.root.as_str() == "/"
+        self.mount.root.is_root()
     }
 
-    /// Transcripts tell of the whole store, so a subtree shows none.
     pub fn shows_transcripts(&self) -> bool {
-        self.is_whole() && self.mount.has_transcripts
+        self.mount.has_transcripts
+    }
+
+    /// All of the store's transcripts or, if only a folder is mounted, those that belong to it.
+    pub async fn transcripts(&self) -> Result<Transcripts> {
+        let all = self.mount.companions.transcripts().await?;
+        Ok(if self.is_whole() { all } else { all.within(self.mount.root.clone()) })
+    }
+
+    /// Tells dreams to keep the mounted folder apart, before the session puts anything there.
+    pub async fn keep_apart(&self) -> Result<()> {
+        if self.is_whole() || !self.is_writable() {
+            return Ok(());
+        }
+        self.kept_apart.get_or_try_init(|| apart::add(self.store(), &self.mount.root)).await.copied()
     }
 
     pub fn index(&self) -> Result<MemoryPath> {

@@ -1,12 +1,13 @@
 //! The session's transcript.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use serde_json::Value;
 
-use super::{Session, refuse};
+use super::{Session, place::Attached, refuse};
 use crate::{
     Result,
+    error::if_found,
     transcript::{ERASED, Event, Role, Transcripts},
 };
 
@@ -42,14 +43,43 @@ impl Session {
         transcripts.append(&self.id, events).await
     }
 
+    /// The transcripts to record in, confined to the folder that the session works in.
     async fn destination(&self) -> Result<Transcripts> {
-        match (&self.transcripts, &self.mounts[..]) {
-            (Some(chosen), _) => Ok(chosen.clone()),
-            (None, [lone]) if lone.is_writable() && lone.mount.has_transcripts => {
-                lone.mount.companions.transcripts().await
-            }
-            _ => refuse("say which store's transcripts this session goes in, with `Session::record_to`"),
+        let chosen = match (&self.transcripts, &self.mounts[..]) {
+            (Some(chosen), _) => chosen.clone(),
+            (None, [lone]) if lone.is_writable() && lone.mount.has_transcripts => lone.transcripts().await?,
+            _ => return refuse("say which store's transcripts this session goes in, with `Session::record_to`"),
+        };
+        let mut mounts = self.mounts_of(&chosen).await?;
+        if let Some(folder) = chosen.folder() {
+            mounts.retain(|attached| attached.mount.root == *folder);
+        } else if mounts.iter().any(|attached| attached.is_writable()) {
+            mounts.retain(|attached| attached.is_writable());
         }
+        let Some(first) = mounts.first() else {
+            let folder = chosen.folder().cloned().unwrap_or_default();
+            return Ok(chosen.within(folder));
+        };
+        if mounts.iter().any(|other| other.mount.root != first.mount.root) {
+            return refuse(
+                "say which folder this session's transcript belongs to, with `record_to(transcripts.within(folder))`",
+            );
+        }
+        first.keep_apart().await.map(|()| chosen.within(first.mount.root.clone()))
+    }
+
+    /// The mounts of the store that `transcripts` are of, if the session has any mount of a folder. A mount that
+    /// knows of no transcripts may be of that store, so it counts.
+    async fn mounts_of(&self, transcripts: &Transcripts) -> Result<Vec<&Attached>> {
+        let mut mounts = Vec::new();
+        if self.mounts.iter().all(Attached::is_whole) {
+            return Ok(mounts);
+        }
+        for attached in &self.mounts {
+            let own = if_found(attached.mount.companions.transcripts().await)?;
+            mounts.extend(own.is_none_or(|own| Arc::ptr_eq(own.store(), transcripts.store())).then_some(attached));
+        }
+        Ok(mounts)
     }
 
     async fn scrub(&self, event: &mut Event) -> Result<()> {

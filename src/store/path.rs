@@ -133,7 +133,8 @@ impl TryFrom<String> for MemoryPath {
 }
 
 /// A folder: `/`, or whole segments with a slash at each end. Parsing adds missing slashes.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
 pub struct Prefix(Arc<str>);
 
 impl Prefix {
@@ -145,6 +146,11 @@ impl Prefix {
     /// Every one of the library's own records.
     pub(crate) fn system() -> Self {
         Self(format!("{SYSTEM}/").into())
+    }
+
+    /// Whether it is every note in a store.
+    pub fn is_root(&self) -> bool {
+        &*self.0 == "/"
     }
 
     /// The folder, ending in a slash.
@@ -181,6 +187,14 @@ impl FromStr for Prefix {
             "" => Ok(Self::root()),
             folder => Ok(folder.parse::<MemoryPath>()?.as_folder()),
         }
+    }
+}
+
+impl TryFrom<String> for Prefix {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
     }
 }
 

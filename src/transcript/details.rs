@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
-use super::{ERASED, Transcripts, chunk, private::Private};
-use crate::{Absent, Actor, Change, Commit, Error, Memory, MemoryPath, Result, StoreExt, task::retry_stale};
+use super::{ERASED, Transcripts, chunk, folders::relist, private::Private};
+use crate::{Absent, Actor, Change, Commit, Error, Memory, MemoryPath, Prefix, Result, StoreExt, task::retry_stale};
 
 /// A longer detail is refused.
 const MOST_DETAIL_BYTES: usize = 4096;
@@ -32,6 +32,9 @@ pub struct Details {
     /// The person whose session it is. An event's own [`name`](super::Event::name) comes first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub speaker: Option<String>,
+    /// The folder of the notes that it [belongs to](Transcripts::within), such as `/users/ada/`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
 }
 
 impl Details {
@@ -51,7 +54,7 @@ impl Details {
     }
 
     /// A damaged record reads as empty, since the events are still of use. `verify` names it.
-    fn of(record: &Memory) -> Self {
+    pub(super) fn of(record: &Memory) -> Self {
         record.json().unwrap_or_default()
     }
 }
@@ -69,6 +72,15 @@ impl std::fmt::Display for Details {
 impl Transcripts {
     /// The details of transcript `id`, which are empty if none are known.
     pub async fn details(&self, id: &str) -> Result<Details> {
+        let details = self.stored_details(id).await?;
+        Ok(if self.folder.as_ref().is_none_or(|folder| details.belongs_to(folder)) {
+            details
+        } else {
+            Details::default()
+        })
+    }
+
+    pub(super) async fn stored_details(&self, id: &str) -> Result<Details> {
         match self.store.get(chunk::details_path(id)?).await {
             Err(Error::Damaged { .. }) => Ok(Details::default()),
             found => Ok(found?.as_ref().map(Details::of).unwrap_or_default()),
@@ -88,12 +100,19 @@ impl Transcripts {
     /// # Ok(()) }
     /// ```
     pub async fn describe(&self, id: &str, edit: impl Fn(&mut Details)) -> Result<()> {
+        self.claim(id).await?;
+        self.edit_details(id, edit).await
+    }
+
+    pub(super) async fn edit_details(&self, id: &str, edit: impl Fn(&mut Details)) -> Result<()> {
         let (path, tombstone) = (chunk::details_path(id)?, chunk::tombstone(id)?);
         retry_stale(|| async {
             let seen = self.store.head(&path, None).await?.map(|record| record.id);
-            let old = self.details(id).await?;
+            let old = self.stored_details(id).await?;
             let mut new = old.clone();
             edit(&mut new);
+            let folder = new.folder.as_deref().map(str::parse::<Prefix>).transpose()?;
+            new.folder = folder.filter(|folder| !folder.is_root()).map(|folder| folder.to_string());
             let mut kept = old.clone();
             let changed = new.fields_mut().into_iter().zip(kept.fields_mut()).filter(|(new, kept)| new != kept);
             for text in changed.filter_map(|(new, _)| new.as_mut()) {
@@ -104,7 +123,10 @@ impl Transcripts {
                 return Ok(());
             }
             let json = serde_json::to_string(&new).map_err(|e| Error::storage("encoding a transcript's details", e))?;
-            let changes = [Change::require(&tombstone, Absent), Change::write(path.clone(), json).when(seen)];
+            let mut changes = vec![Change::require(&tombstone, Absent), Change::write(path.clone(), json).when(seen)];
+            if new.folder != old.folder {
+                changes.extend(relist(&self.store, id, old.folder.as_deref(), new.folder.as_deref()).await?);
+            }
             self.store.commit(Commit::by(Actor::Host).with_all(changes)).await.map(drop)
         })
         .await

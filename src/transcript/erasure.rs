@@ -2,7 +2,7 @@
 
 use futures_util::TryStreamExt;
 
-use super::chunk;
+use super::{Details, chunk, folders::relist};
 use crate::{
     Actor, Change, Commit, Error, Listing, MemoryId, Record, Result, Store, StoreExt,
     records::{Fixed, RecordKind},
@@ -26,6 +26,9 @@ pub(crate) const CHUNKS: RecordKind = RecordKind {
 /// These are empty, and named after transcripts. An import makes a missing one again.
 pub(crate) const ROOTS: RecordKind =
     RecordKind { folder: "system:/transcript-roots/", is_hosts: |_| true, ..RecordKind::PLAIN };
+
+/// These are empty too, and list the transcripts of each folder.
+pub(crate) const LISTED: RecordKind = RecordKind { folder: "system:/transcript-folders/", ..ROOTS };
 
 /// Shows `read` the text of each event that can still be read, and counts the events. Fails with
 /// [`Error::NotFound`] unless the transcript is there or was forgotten.
@@ -55,6 +58,7 @@ pub(crate) async fn remove(store: &dyn Store, id: &str, actor: &Actor) -> Result
     loop {
         let chunks = store.list(&Listing::of(chunk::folder(id)?)).await?;
         if chunks.is_empty() {
+            unlist(store, id).await?;
             return crate::error::if_found(store.memory_at(chunk::details_path(id)?).await);
         }
         // The paths stay, since they tell followers which transcript went.
@@ -66,4 +70,11 @@ pub(crate) async fn remove(store: &dyn Store, id: &str, actor: &Actor) -> Result
             Err(error) => return Err(error),
         }
     }
+}
+
+async fn unlist(store: &dyn Store, id: &str) -> Result<()> {
+    let details = store.load_sound(Vec::from_iter(store.head(&chunk::details_path(id)?, None).await?)).await?.memories;
+    let Some(folder) = details.first().and_then(|record| Details::of(record).folder) else { return Ok(()) };
+    let changes = relist(store, id, Some(&folder), None).await?;
+    store.commit(Commit::by(Actor::Host).with_all(changes)).await.map(drop)
 }

@@ -50,7 +50,9 @@ impl Transcripts {
             }
             cursor = Cursor::from(&record);
             let Some((transcript, first)) = record.path.as_ref().and_then(chunk::locate) else { continue };
-            if record.is_live() {
+            if !self.shows(&transcript).await? {
+                continue;
+            } else if record.is_live() {
                 bytes += record.content_size_bytes.map_or(STRETCH_BYTES / 64, u64::from);
                 written.push(record);
             } else if first == 0 {

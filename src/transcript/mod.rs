@@ -6,6 +6,7 @@ mod details;
 pub(crate) mod erasure;
 mod event;
 mod feed;
+mod folders;
 mod forks;
 mod import;
 mod injected;
@@ -36,7 +37,7 @@ pub use self::{
 };
 pub(crate) use self::{forks::write_tombstone, message::messages};
 use crate::{
-    Error, Result, Store,
+    Error, Prefix, Result, Store,
     secrets::{Repeats, Secrets},
 };
 
@@ -68,13 +69,15 @@ pub(crate) fn is_dream_log(id: &str) -> bool {
 pub struct Transcripts {
     store: Arc<dyn Store>,
     secrets: Secrets,
+    /// The folder of the notes that it is confined to.
+    folder: Option<Prefix>,
     tails: Arc<Mutex<HashMap<String, Arc<tokio::sync::Mutex<Tail>>>>>,
 }
 
 impl Transcripts {
     /// Keeps transcripts in `store`, out of sight of its notes, masking the default [`Secrets`].
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, secrets: Secrets::default(), tails: Arc::default() }
+        Self { store, secrets: Secrets::default(), folder: None, tails: Arc::default() }
     }
 
     /// Masks these secrets, in place of the default, in what this handle records and imports.

@@ -33,7 +33,7 @@ pub struct TranscriptInfo {
     /// Whether its end is [damaged](Event::is_damaged), so that its times are lost and its count is a guess.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_damaged: bool,
-    /// Its directory, branch, agent, title and speaker.
+    /// Its directory, branch, agent, title, speaker and folder.
     #[serde(flatten)]
     pub details: Details,
 }
@@ -49,6 +49,20 @@ impl TranscriptInfo {
 impl Transcripts {
     /// Every transcript, in order of id.
     pub async fn list(&self) -> Result<Vec<TranscriptInfo>> {
+        let Some(folder) = &self.folder else { return self.list_all().await };
+        let listed = self.listed_in(folder).await?;
+        if folder.is_root() {
+            let all = self.list_all().await?.into_iter();
+            return Ok(all.filter(|info| info.details.belongs_to(folder) && !listed.contains(&info.id)).collect());
+        }
+        let mut infos = Vec::new();
+        for id in listed {
+            infos.extend(if_found(self.info(&id).await)?);
+        }
+        Ok(infos)
+    }
+
+    async fn list_all(&self) -> Result<Vec<TranscriptInfo>> {
         let mut listing = Listing { limit: 64, ..Listing::of(chunk::root()) };
         let mut newest = Vec::<Record>::new();
         let folder = |record: &Record| record.path.as_ref().map(|path| path.parent());
@@ -76,8 +90,11 @@ impl Transcripts {
     /// One transcript in brief, or [`Error::NotFound`].
     pub async fn info(&self, id: &str) -> Result<TranscriptInfo> {
         let newest = self.load(self.newest_chunk(id).await?.into_iter().collect()).try_next().await?;
-        let info = TranscriptInfo::of(&newest.ok_or_else(|| missing(id))?);
-        Ok(TranscriptInfo { details: self.details(id).await?, ..info })
+        let (info, details) = (TranscriptInfo::of(&newest.ok_or_else(|| missing(id))?), self.stored_details(id).await?);
+        if self.folder.as_ref().is_some_and(|folder| !details.belongs_to(folder)) {
+            return Err(missing(id));
+        }
+        Ok(TranscriptInfo { details, ..info })
     }
 
     /// The events whose [numbers](Event::number) are in `range`, which may reach past the end. One
@@ -149,6 +166,9 @@ impl Transcripts {
         end: u64,
         wanted: impl Fn(&Event) -> bool,
     ) -> Result<Option<Event>> {
+        if !self.shows(id).await? {
+            return Ok(None);
+        }
         let mut listing = before(id, end, 1)?;
         loop {
             let page = self.store.list(&listing).await?;
@@ -185,6 +205,9 @@ impl Transcripts {
 
     /// The chunks that may hold events in `range`, oldest first.
     pub(crate) async fn chunks(&self, id: &str, range: Range<u64>) -> Result<Vec<Record>> {
+        if !self.shows(id).await? {
+            return Ok(Vec::new());
+        }
         let (mut listing, mut chunks) = (before(id, range.end, 4)?, Vec::new());
         'pages: loop {
             let page = self.store.list(&listing).await?;

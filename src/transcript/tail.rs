@@ -11,7 +11,7 @@ use super::{
     known::{Alignment, Known, is_anonymous},
 };
 use crate::{
-    Absent, Actor, Change, Commit, Error, MemoryPath, Record, Result,
+    Absent, Actor, Change, Commit, Error, MemoryPath, Prefix, Record, Result,
     secrets::{Repeats, Secrets},
 };
 
@@ -56,6 +56,8 @@ pub(super) struct Tail {
     known: Option<Known>,
     /// Repeats are looked for from this number on: first of events with ids, then of those with none.
     window: (u64, u64),
+    /// The folder that the transcript was last found to belong to.
+    folder: Option<Prefix>,
 }
 
 /// A commit, and what the tail becomes if it lands.
@@ -91,9 +93,13 @@ impl Tail {
         events: &[Prepared],
         alignment: &mut Option<Alignment>,
     ) -> Result<Option<Range<u64>>> {
+        if self.folder != transcripts.folder {
+            transcripts.claim(id).await?;
+        }
         if self.known.is_none() && (alignment.is_some() || events.iter().any(|each| !each.event.id.is_empty())) {
             *self = Self { known: Some(Known::default()), window: self.window, ..Self::default() };
         }
+        self.folder.clone_from(&transcripts.folder);
         // Each lost race is another writer's progress, so this ends.
         loop {
             if !self.current {

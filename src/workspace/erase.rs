@@ -7,7 +7,7 @@ use super::{
     places::{Entry, Opened},
 };
 use crate::{
-    Actor, IntoPath, MemoryId, Prefix, Result,
+    Actor, Error, IntoPath, MemoryId, Prefix, Result, Store, apart,
     erase::{self, Erased, Erasure, Forgotten, Leak, Needle, Places, Scanned, Traces, Unreached},
     secrets::Secrets,
 };
@@ -86,9 +86,23 @@ impl NamedStore {
         self.forget_memories(&erase::memories_at(self, path.into_path()?).await?, actor).await
     }
 
-    /// [Forgets](erase::forget_folder) the memories in `folder`, here and in this store's forks.
+    /// [Forgets](erase::forget_folder) the memories in `folder`, here and in this store's forks, and the
+    /// transcripts that [belong to it](crate::transcript::Transcripts::within) or to a folder inside it.
     pub async fn forget_folder(&self, folder: &Prefix, actor: Actor) -> Result<Forgotten> {
-        self.forget_memories(&erase::memories_in(self, folder).await?, actor).await
+        let mut parts = Vec::new();
+        for id in self.transcripts().await?.all_under(folder).await? {
+            parts.push(self.forget_transcript(&id, actor.clone()).await?);
+        }
+        let memories = match erase::memories_in(self, folder).await {
+            Err(Error::NotFound(_)) if !parts.is_empty() => BTreeSet::new(),
+            memories => memories?,
+        };
+        let mut forgotten = self.forget_memories(&memories, actor.clone()).await?;
+        if erase::remove_memories(self, &apart::records_under(self, folder).await?, &actor).await? > 0 {
+            self.purge().await?;
+        }
+        parts.into_iter().for_each(|part| forgotten.absorb(part, folder));
+        Ok(forgotten)
     }
 
     async fn forget_memories(&self, memories: &BTreeSet<MemoryId>, actor: Actor) -> Result<Forgotten> {

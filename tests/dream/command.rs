@@ -60,6 +60,22 @@ async fn estimating_a_wiki_makes_no_store() {
     assert_eq!(cli.json(&estimate), cost);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn logs_are_imported_into_a_folder_and_dreamed_over_within_it() {
+    let (cli, url) = (Cli::new(), endpoint(Arc::default(), 0).await);
+    let logs = tempfile::tempdir().unwrap();
+    for user in ["ada", "bob"] {
+        let log = logs.path().join(format!("{user}.jsonl"));
+        let event = json!({ "session": user, "role": "user", "text": format!("a => Calls {user} daily.") });
+        std::fs::write(&log, format!("{event}\n")).unwrap();
+        cli.run(&["transcripts", "import", "team", log.to_str().unwrap(), "--within", user]).ok();
+    }
+    cli.run(&["dream", "run", "team", "--model", "openai:m", "--base-url", &url, "--auto-apply", "--within", "bob"])
+        .ok();
+    assert_eq!(cli.run(&["cat", "team", "bob/Calls.md"]).ok(), "- Calls bob daily.\n");
+    cli.run(&["cat", "team", "ada/Calls.md"]).fails(1, "does not exist");
+}
+
 /// An OpenAI-compatible endpoint that answers faithfully, but never to its call number `hang_at`.
 async fn endpoint(calls: Arc<AtomicUsize>, hang_at: usize) -> String {
     let answer = move |axum::Json(body): axum::Json<Value>| async move {

@@ -8,6 +8,7 @@ mod command;
 mod common;
 mod consolidate;
 mod eval;
+mod folders;
 mod forgetting;
 mod gate;
 mod jobs;

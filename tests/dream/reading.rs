@@ -39,6 +39,27 @@ fn session() -> Vec<Event> {
 }
 
 #[tokio::test]
+async fn the_agents_listings_and_announcements_are_left_out_and_a_persons_are_not() {
+    let (bed, model) = (Bed::with(&[]).await, faithful());
+    let code = |name: &str| format!("Here:\n```\n{0}{name}\n{0}```\nThat is all.", "let x = 1;\n".repeat(50));
+    let events = [
+        Event::user(code("pasted")),
+        Event::assistant("Let me look:"),
+        Event::tool_call("c1", "read", "a.rs"),
+        Event::tool_result("c1", "fn a() {}"),
+        Event::assistant("Now I'll read b.rs:"),
+        Event::tool_call("c2", "read", "b.rs"),
+        Event::tool_result("c2", "fn b() {}"),
+        Event::assistant(code("listed")),
+    ];
+    bed.record("s1", 1, events).await;
+    bed.propose(&Consolidate::new(model.clone())).await;
+    let shown = material(&model.requests()[0]).to_owned();
+    let has = ["pasted", "Let me look", "listed", "Now I'll"].map(|text| shown.contains(text));
+    assert_eq!((has, shown.matches("That is all.").count()), ([true, true, false, false], 2), "{shown}");
+}
+
+#[tokio::test]
 async fn of_tool_traffic_it_sees_a_failure_and_what_then_worked() {
     let (bed, model) = (Bed::with(&[]).await, faithful());
     bed.record("s1", 1, session()).await;

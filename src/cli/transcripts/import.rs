@@ -30,6 +30,9 @@ pub struct Import {
     /// The person's name, for sessions whose logs give none
     #[arg(long, value_name = "NAME")]
     speaker: Option<String>,
+    /// The folder of the notes that these sessions belong to, which dreams keep apart from the rest
+    #[arg(long, value_name = "FOLDER")]
+    within: Option<dreamstore::Prefix>,
 }
 
 impl Import {
@@ -43,6 +46,7 @@ impl Import {
             });
         }
         let transcripts = app.writer(&self.store).await?.transcripts().await?;
+        let transcripts = self.within.iter().cloned().fold(transcripts, |all, folder| all.within(folder));
         let progress = output::progress("Importing");
         let report = transcripts.import_with(&self.paths, &options).await?;
         drop(progress);

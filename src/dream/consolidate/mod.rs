@@ -59,7 +59,10 @@ impl Dream for Consolidate {
     async fn dream(&self, context: &Context) -> Result<()> {
         let reader = Reader::new(context, &*self.reader).await?;
         retire_expired(context, context.indexed_notes_that_expire().await?).await?;
-        let chunks = context.once("chunks", chunks::cut(context, reader.room_for_events())).await?;
+        let chunks = match context.unread().await?.is_empty() {
+            true => Vec::new(),
+            false => context.once("chunks", chunks::cut(context, reader.room_for_events())).await?,
+        };
         let tasks = chunks.iter().enumerate().map(|(number, chunk)| reader.read(number, chunk).boxed());
         let read = context.in_parallel("Reading transcripts", tasks.collect()).await?;
         let mut unread: HashSet<_> = (0..chunks.len()).filter(|&number| read[number].is_none()).collect();

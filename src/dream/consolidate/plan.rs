@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::findings::Finding;
 use crate::{
-    MemoryPath, Query, Result, Store,
+    MemoryPath, Result,
     dream::{
         Context,
         context::spend,
@@ -126,10 +126,8 @@ async fn similar(
 
 /// The notes that others have written since a dream last looked them over, newest first.
 pub(super) async fn changed_notes(context: &Context) -> Result<Vec<MemoryPath>> {
-    let looked = context.notes_looked_over().await?;
-    let query = Query { positions: looked + 1..=u64::MAX, ..Query::default() };
     let mut seen = HashSet::new();
-    let versions = context.draft().base().versions(&query).await?.into_iter();
+    let versions = context.versions_after(context.notes_looked_over().await?).await?.into_iter();
     let by_others = versions
         .filter(|version| seen.insert(version.memory_id) && !matches!(version.created_by, crate::Actor::Dream(_)));
     Ok(by_others.filter_map(|version| version.live_path().cloned()).take(MOST_SEEDS).collect())

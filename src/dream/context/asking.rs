@@ -92,16 +92,16 @@ impl Context {
     }
 
     async fn call(&self, model: &dyn Model, about: &str, request: &Request, reserved: u64) -> Result<Reply> {
-        let lease = self.lease.as_ref().ok_or_else(|| Error::Invalid("an estimate cannot call a model".into()))?;
+        let lease = self.run.lease.as_ref().ok_or_else(|| Error::Invalid("an estimate cannot call a model".into()))?;
         self.reserve(reserved)?;
         let reply = model.complete(request).await?;
         let usage = reply.usage;
         // A model that reports no usage is charged what was set aside.
         if usage.total() > 0 {
-            let mut meter = self.meter.lock();
+            let mut meter = self.run.meter.lock();
             meter.tokens = (meter.tokens - reserved).saturating_add(usage.total());
         }
-        self.report(|progress| {
+        self.run.report(|progress| {
             progress.calls += 1;
             progress.usage += usage;
         });
@@ -110,13 +110,13 @@ impl Context {
             if text.len() > MOST_REPLY_BYTES { format!("({} bytes)", text.len()) } else { self.mask(text) }
         };
         let exchange = Exchange { time: Timestamp::now(), asked: whole(about), answer: whole(&reply.text), usage };
-        let path = ledger::log(&self.job.id)?.join(&format!("{}.json", unique_id("call")))?;
+        let path = ledger::log(&self.run.job.id)?.join(&format!("{}.json", unique_id("call")))?;
         lease.commit([Change::create(path, Content::json(&exchange)?)]).await?;
         Ok(reply)
     }
 
     fn reserve(&self, needed: u64) -> Result<()> {
-        let (limits, mut meter) = (self.limits(), self.meter.lock());
+        let (limits, mut meter) = (self.limits(), self.run.meter.lock());
         if meter.calls >= limits.calls {
             return Err(Error::Capped(format!("{} model calls", limits.calls)));
         }
@@ -158,7 +158,7 @@ impl Context {
     }
 
     fn count_failure(&self, failure: Option<&str>) -> Result<()> {
-        let mut meter = self.meter.lock();
+        let mut meter = self.run.meter.lock();
         meter.failures = if failure.is_some() { meter.failures + 1 } else { 0 };
         // Halving a chunk that is cut short can fail a few times before it succeeds.
         match failure.filter(|_| meter.failures >= MOST_FAILURES + self.limits().parallel) {
@@ -257,7 +257,7 @@ impl Conversation<'_> {
             )));
         }
         // Thinking may take what the window and the job's cap leave, but only the answer is set aside.
-        let unspent = context.limits().tokens.saturating_sub(context.meter.lock().tokens + asked as u64);
+        let unspent = context.limits().tokens.saturating_sub(context.run.meter.lock().tokens + asked as u64);
         request.max_output_tokens = u64::from(*reply).min(left as u64).min(unspent.max(*answer as u64)) as u32;
         let reply = context.call(*model, &self.about, &request, (asked + answer) as u64).await?;
         match reply.stop {

@@ -4,7 +4,7 @@ use super::Context;
 use crate::{
     Evidence, Result, Store,
     dream::{
-        FileChange, Proposal, ProposedChange,
+        Check, FileChange, Hold, Proposal, ProposedChange,
         gate::{Established, Ground, Refusal, Submission, rules::refusals},
         lines::wording,
         proposal::number,
@@ -26,7 +26,11 @@ impl Context {
         files: &[FileChange],
     ) -> Result<Vec<ProposedChange>> {
         let refusals = self.refusals_on(files.iter().flat_map(|file| &file.evidence)).await?;
-        self.gate.judge(Submission { before, links, files, refusals: &refusals }).await
+        let mut changes = self.gate.judge(Submission { before, links, files, refusals: &refusals }).await?;
+        for change in changes.iter_mut().filter(|change| !self.scope.may_write(&change.path)) {
+            change.hold_for(Hold::fault(Check::Form, "that path is in a folder that is kept apart; choose another"));
+        }
+        Ok(changes)
     }
 
     /// What the owner has refused: all that they rejected, and what they undid that rested on such evidence.
@@ -34,8 +38,13 @@ impl Context {
         &self,
         evidence: impl IntoIterator<Item = &'e Evidence>,
     ) -> impl Future<Output = Result<Vec<Refusal>>> {
-        let sources = evidence.into_iter().flat_map(|each| Refusals::sources([each])).collect();
-        async move { self.refusals.lock().await.on(&self.reviewer(), sources).await }
+        let evidence = self.scope.outer_evidence(&Vec::from_iter(evidence.into_iter().cloned()));
+        async move {
+            let sources = evidence?.iter().flat_map(|each| Refusals::sources([each])).collect();
+            let all = self.run.refusals.lock().await.on(&self.run.reviewer(), sources).await?;
+            let own = |refusal: Refusal| Some(Refusal { change: self.scope.inner_change(&refusal.change)?, ..refusal });
+            Ok(all.into_iter().filter_map(own).collect())
+        }
     }
 
     pub(in crate::dream) fn establish(&self, established: &Established) {
@@ -56,8 +65,8 @@ impl Context {
         self.proposal.lock().dead_links = count;
     }
 
-    /// The proposal that the draft comes to.
-    pub(in crate::dream) async fn conclude(&self) -> Result<Proposal> {
+    /// The proposal that the draft comes to, with the paths of the store.
+    pub(super) async fn conclude(&self) -> Result<Proposal> {
         let files = self.draft.file_changes().await?;
         let mut proposal = std::mem::take(&mut *self.proposal.lock());
         let mut changes = self.judge_on(self.draft.base(), &self.base_links(), &files).await?;
@@ -82,12 +91,16 @@ impl Context {
         }
         proposal.changes = number(changes);
         self.gate.mask(&mut proposal);
-        summarise(&mut proposal, |base| {
-            files.iter().find(|file| file.base == base).and_then(|file| file.before.clone())
-        });
+        let before = |base| files.iter().find(|file| file.base == base).and_then(|file| file.before.clone());
+        summarise(&mut proposal, before);
         let graph = self.links().graph(&crate::dream::gate::rules::links::at_stake(&proposal.files)).await?;
         let dead = proposal.files.iter().map(|file| graph.dead_targets(&file.path, file.new_text()).count());
         proposal.dead_links = proposal.dead_links.max(dead.sum());
+        if !self.scope.folder().is_root() {
+            proposal.changes =
+                proposal.changes.into_iter().map(|change| self.scope.outer_change(change)).collect::<Result<_>>()?;
+            summarise(&mut proposal, before);
+        }
         Ok(proposal)
     }
 }

@@ -3,10 +3,11 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
+use futures_util::TryStreamExt;
 
 use super::Context;
 use crate::{
-    Error, Memory, MemoryPath, Prefix, Result, Store, StoreExt,
+    Error, Memory, MemoryPath, Position, Prefix, Query, Record, Result, Store, StoreExt,
     links::{Directory, Focus, Graph, Links},
     search::{Address, Filter, Hit, Pattern},
     words::expiry,
@@ -31,6 +32,19 @@ impl Context {
     pub(in crate::dream) async fn text_to_edit(&self, path: &MemoryPath) -> Result<Option<String>> {
         let is_free = self.draft.head(path, None).await?.is_none();
         Ok(self.note(path).await?.map(|note| note.text).or(is_free.then(String::new)))
+    }
+
+    /// The newest versions of the stored notes since `position`, newest first. It may leave out all but the last thousand.
+    pub(in crate::dream) async fn versions_after(&self, position: Position) -> Result<Vec<Record>> {
+        let base = self.draft.base();
+        if self.scope.folder().is_root() {
+            return base.versions(&Query { positions: position + 1..=u64::MAX, ..Query::default() }).await;
+        }
+        // A folder's notes are far fewer than the store's versions.
+        let mut heads: Vec<_> = base.walk(Prefix::root()).try_collect().await?;
+        heads.retain(|head| head.position() > position);
+        heads.sort_by_key(|head| std::cmp::Reverse(head.id));
+        Ok(heads)
     }
 
     /// The stored notes that have a line which expires, by reading every note.

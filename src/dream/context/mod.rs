@@ -3,6 +3,7 @@
 mod asking;
 mod judging;
 mod lookup;
+mod run;
 
 use std::sync::{
     Arc,
@@ -15,68 +16,53 @@ use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use self::asking::Exchange;
-use self::asking::Meter;
 pub(super) use self::asking::{Prompt, REPAIR_TOKENS, spend};
+pub(super) use self::run::Run;
 use super::{
-    Draft, Job, Limits, Progress, Proposal, Review, Setup, Span,
+    Draft, Folders, Limits, Proposal, Review, Setup, Span,
     gate::Gate,
-    jobs::{Jobs, Lease},
-    ledger::{
-        self,
-        marks::{self, JobMarks, Marks},
-    },
-    review::{Refusals, Reviewer},
+    ledger::{self, marks::JobMarks},
+    review::Refusals,
+    scope::Scope,
 };
 use crate::{
-    Actor, Error, Position, Query, Result, Store, StoreExt, VersionId, error::if_found, links::Graph, search::Search,
-    session::Budget, transcript::Transcripts, words::expiry,
+    Actor, Error, MemoryPath, Position, Query, Result, Snapshot, Store, StoreExt, VersionId, apart, error::if_found,
+    links::Graph, search::Search, session::Budget, transcript::Transcripts,
 };
 
-/// A running job's draft, inputs and allowance.
+/// A running job's draft, inputs and allowance. Where [folders are kept apart](Folders), each gets a
+/// context of its own, in which that folder is the whole store.
 pub struct Context {
-    jobs: Jobs,
+    run: Arc<Run>,
+    scope: Scope,
+    /// The run's, narrowed to the scope.
     setup: Arc<Setup>,
-    job: Job,
-    /// `None` while estimating, when nothing is saved and no model is called.
-    lease: Option<Lease>,
     draft: Draft,
-    today: Date,
     pass: AtomicUsize,
-    meter: Mutex<Meter>,
-    progress: Mutex<Progress>,
     search: Search,
     /// The draft's whole link graph, once a pass has asked for it.
     graph: tokio::sync::Mutex<Option<Arc<Graph>>>,
     gate: Gate,
-    refusals: tokio::sync::Mutex<Refusals>,
     /// Remarks, what passes keep, and the changes that they have held.
     proposal: Mutex<Proposal>,
     marks: Mutex<JobMarks>,
 }
 
 impl Context {
-    pub(super) fn new(jobs: Jobs, setup: Arc<Setup>, job: Job, lease: Option<Lease>, draft: Draft) -> Self {
-        let (pass, meter, graph, refusals, proposal, marks) = Default::default();
-        let (progress, today) = (Mutex::new(job.progress.clone()), job.options.as_of.unwrap_or_else(expiry::today));
-        let search = setup.search.clone().unwrap_or_else(|| Search::new(Arc::new(draft.base().clone())));
-        let gate = Gate::new(setup.clone(), today, draft.base().cursor().position);
-        Self {
-            jobs,
-            setup,
-            job,
-            lease,
-            draft,
-            today,
-            pass,
-            meter,
-            progress,
-            search,
-            graph,
-            gate,
-            refusals,
-            proposal,
-            marks,
+    async fn new(run: Arc<Run>, scope: Scope) -> Result<Self> {
+        let (mut setup, mut base) = (Setup::clone(&run.setup), run.base.clone());
+        if run.job.options.folders != Folders::Together {
+            setup.transcripts = setup.transcripts.map(|all| all.within(scope.folder().clone()));
         }
+        if !scope.is_whole_store() {
+            // The store's index knows other paths, and everyone's notes.
+            setup.search = None;
+            base = Snapshot::now(scope.view(Arc::new(base))).await?;
+        }
+        let search = setup.search.clone().unwrap_or_else(|| Search::new(Arc::new(base.clone())));
+        let (setup, (pass, graph, proposal, marks)) = (Arc::new(setup), Default::default());
+        let gate = Gate::new(setup.clone(), run.today, base.cursor().position);
+        Ok(Self { draft: Draft::over(base).await?, run, scope, setup, pass, search, graph, gate, proposal, marks })
     }
 
     /// The store to read and edit. Give each change a message, which becomes its reason, and cite
@@ -87,12 +73,12 @@ impl Context {
 
     /// What the memory is for, in the host's words.
     pub fn instructions(&self) -> &str {
-        &self.job.options.instructions
+        &self.run.job.options.instructions
     }
 
     /// The job's caps.
     pub fn limits(&self) -> Limits {
-        self.job.options.limits
+        self.run.job.options.limits
     }
 
     /// The store's transcripts, if it has any.
@@ -102,12 +88,7 @@ impl Context {
 
     /// The events that this job is to read, with the earliest session first.
     pub async fn unread(&self) -> Result<Vec<Span>> {
-        let options = &self.job.options;
-        self.once(
-            "unread",
-            marks::unread(&self.jobs.store, self.transcripts(), options.sessions.as_deref(), options.since),
-        )
-        .await
+        self.run.unread(&self.scope).await
     }
 
     /// Says that these events were dealt with. Later jobs skip them unless this one fails or its
@@ -140,29 +121,23 @@ impl Context {
     where
         T: Serialize + DeserializeOwned,
     {
-        let Some(lease) = &self.lease else { return work.await };
-        let (position, pass) = (self.draft.base().cursor().position, self.pass.load(Ordering::Relaxed));
-        let path = ledger::work(&self.job.id)?.join(&format!("{position}/{pass}/{key}.json"))?;
-        if let Some(saved) = self.jobs.store.get(&path).await? {
-            return saved.json().map(Some);
-        }
-        let Some(result) = work.await? else { return Ok(None) };
-        let save = ledger::write(path, &result)?;
-        lease.commit([save]).await.map(|()| Some(result))
+        let pass = self.scope.qualify(&self.pass.load(Ordering::Relaxed).to_string());
+        self.run.once(&format!("{pass}/{key}"), work).await
     }
 
     /// Keeps `value` for later jobs to [`recall`](Self::recall), once this proposal is applied.
     pub fn keep(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        ledger::kept(name)?;
+        let name = self.scope.qualify(name);
+        ledger::kept(&name)?;
         let value = serde_json::to_value(value).map_err(|e| Error::storage("encoding a dream's state", e))?;
-        self.proposal.lock().kept.insert(name.into(), value);
+        self.proposal.lock().kept.insert(name, value);
         Ok(())
     }
 
     /// What the last dream that is applied, and not reverted, [kept](Self::keep) under `name`.
     pub async fn recall<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let base = self.draft.base();
-        let Some(newest) = base.head(&ledger::kept(name)?, None).await? else { return Ok(None) };
+        let Some(newest) = base.head(&ledger::kept(&self.scope.qualify(name))?, None).await? else { return Ok(None) };
         for version in base.versions(&Query::of(newest.memory_id)).await? {
             if !matches!(&version.created_by, Actor::Dream(id) if self.was_reverted(id).await?) {
                 return base.load(vec![version]).await?.pop().map(|kept| kept.json()).transpose();
@@ -174,7 +149,7 @@ impl Context {
     /// Runs `tasks`, [`Limits::parallel`] at a time, showing them as the progress of `stage`. After
     /// a failure, those in flight finish, so that what they paid for is saved.
     pub async fn in_parallel<T>(&self, stage: &str, tasks: Vec<BoxFuture<'_, Result<T>>>) -> Result<Vec<T>> {
-        self.report(|progress| (progress.stage, progress.done, progress.total) = (stage.into(), 0, tasks.len()));
+        self.run.report(|progress| (progress.stage, progress.done, progress.total) = (stage.into(), 0, tasks.len()));
         let mut waiting = tasks.into_iter().enumerate();
         let numbered = |(at, task)| futures_util::FutureExt::map(task, move |result| (at, result));
         let mut running: stream::FuturesUnordered<_> =
@@ -185,7 +160,7 @@ impl Context {
                 Ok(value) => results.push((at, value)),
                 Err(error) => drop(failure.get_or_insert(error)),
             }
-            self.report(|progress| progress.done = results.len());
+            self.run.report(|progress| progress.done = results.len());
             running.extend(waiting.next().filter(|_| failure.is_none()).map(numbered));
         }
         results.sort_by_key(|(at, _)| *at);
@@ -197,21 +172,22 @@ impl Context {
     }
 
     pub(super) fn id(&self) -> &str {
-        &self.job.id
+        &self.run.job.id
     }
 
     /// Whether all that an earlier job applied has been undone.
     pub(super) async fn was_reverted(&self, id: &str) -> Result<bool> {
-        let Some(job) = if_found(self.jobs.get(id).await)? else { return Ok(false) };
-        Ok(self.reviewer().with_true_review(job).await?.review == Some(Review::Reverted))
+        let Some(job) = if_found(self.run.jobs.get(id).await)? else { return Ok(false) };
+        Ok(self.run.reviewer().with_true_review(job).await?.review == Some(Review::Reverted))
     }
 
-    pub(super) async fn read_counts(&self) -> Result<std::collections::BTreeMap<crate::MemoryPath, u64>> {
-        ledger::reads::counts(self.draft.base()).await
+    pub(super) async fn read_counts(&self) -> Result<std::collections::BTreeMap<MemoryPath, u64>> {
+        let counts = ledger::reads::counts(self.draft.base()).await?;
+        Ok(counts.into_iter().filter_map(|(path, count)| Some((self.scope.inner(&path)?, count))).collect())
     }
 
     pub(super) fn today(&self) -> Date {
-        self.today
+        self.run.today
     }
 
     pub(super) fn budget(&self) -> Budget {
@@ -231,30 +207,16 @@ impl Context {
     /// The position up to which earlier jobs looked over the notes. This one looks over the rest.
     pub(super) async fn notes_looked_over(&self) -> Result<Position> {
         self.marks.lock().notes = Some(self.draft.base().cursor().position);
-        Ok(Marks::read(&self.jobs.store).await?.notes.unwrap_or(0))
+        Ok(self.run.earlier_marks().await?.looked_over(self.scope.folder()))
     }
 
-    pub(super) fn marks(&self, proposal: &Proposal) -> JobMarks {
+    fn marks(&self, proposal: &Proposal) -> JobMarks {
         let mut marks = self.marks.lock().clone();
+        marks.folder = self.run.job.options.folders.only().map(apart::key);
         marks.cited.extend(proposal.changes.iter().flat_map(|change| Refusals::sources(&change.evidence)));
         for span in &marks.spans {
             marks.cited.remove(&span.session);
         }
         marks
-    }
-
-    pub(super) fn progress(&self) -> Progress {
-        self.progress.lock().clone()
-    }
-
-    fn report(&self, update: impl FnOnce(&mut Progress)) {
-        update(&mut self.progress.lock());
-        if let Some(watcher) = &self.setup.watcher {
-            watcher(&self.progress());
-        }
-    }
-
-    fn reviewer(&self) -> Reviewer<'_> {
-        Reviewer { jobs: &self.jobs, setup: &self.setup }
     }
 }

@@ -52,9 +52,11 @@ impl Heartbeats {
     pub(super) async fn latest(&self, notes: &dyn Store, job: &Job) -> Result<Option<Heartbeat>> {
         let Some(lease) = notes.get(ledger::lease(&job.id)?).await? else { return Ok(None) };
         let later = match self.store(Open::Existing).await? {
-            Some(store) => {
-                store.get(ledger::last(&job.dream)?).await?.map(|beat| beat.json::<Heartbeat>()).transpose()?
-            }
+            Some(store) => store
+                .get(ledger::last(&job.dream, &job.options)?)
+                .await?
+                .map(|beat| beat.json::<Heartbeat>())
+                .transpose()?,
             None => None,
         };
         later.filter(|beat| beat.lease == Some(lease.record.memory_id)).map_or_else(|| lease.json(), Ok).map(Some)
@@ -66,13 +68,14 @@ impl Heartbeats {
         };
         // One job of a name runs at a time, so the next clears away what a killed one left.
         let beat = Heartbeat { lease: Some(lease.id()), ..Heartbeat::now(progress) };
-        store.change(ledger::write(ledger::last(&job.dream)?, &beat)?).await.map(drop)
+        store.change(ledger::write(ledger::last(&job.dream, &job.options)?, &beat)?).await.map(drop)
     }
 
     /// Drops all but the last of a run's heartbeats.
     pub(super) async fn clear(&self, job: &Job) -> Result<()> {
         let Some(store) = self.store.get() else { return Ok(()) };
-        let Some(last) = store.head(&ledger::last(&job.dream)?, None).await?.filter(|last| last.previous.is_some())
+        let Some(last) =
+            store.head(&ledger::last(&job.dream, &job.options)?, None).await?.filter(|last| last.previous.is_some())
         else {
             return Ok(());
         };

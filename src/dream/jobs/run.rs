@@ -9,8 +9,13 @@ use super::{Failure, Job, JobStatus, Jobs, Lease, Review};
 use crate::{
     Change, Cursor, Error, Operation, Result, Snapshot, Store, StoreExt,
     dream::{
-        Context, Draft, Dream, Estimate, Options, Proposal, Setup,
-        ledger::{self, marks, proposals},
+        Dream, Estimate, Options, Proposal, Setup,
+        context::Run,
+        ledger::{
+            self,
+            marks::{self, JobMarks},
+            proposals,
+        },
         review::{Reviewer, keep},
     },
     store::has_marker_since,
@@ -36,8 +41,8 @@ impl Runner<'_> {
         if self.jobs.store.status().await?.settings.is_archived() {
             return Err(Error::Archived);
         }
-        if let Some(sessions) = &options.sessions {
-            marks::unread(&self.jobs.store, self.setup.transcripts.as_ref(), Some(sessions), None).await?;
+        if options.sessions.is_some() {
+            marks::unread(&self.jobs.store, self.setup, &options).await?;
         }
         for text in options.labels.values_mut().chain([&mut options.instructions]) {
             *text = self.setup.mask(text);
@@ -46,9 +51,9 @@ impl Runner<'_> {
     }
 
     pub async fn estimate(&self, dream: &dyn Dream, options: Options) -> Result<Estimate> {
-        let draft = Draft::over(Snapshot::now(self.jobs.store.clone()).await?).await?;
+        let base = Snapshot::now(self.jobs.store.clone()).await?;
         let job = self.admit(&dream.name(), options).await?;
-        dream.estimate(&Context::new(self.jobs.clone(), self.setup.clone(), job, None, draft)).await
+        Run::new(self.jobs.clone(), self.setup.clone(), job, None, base).estimate(dream).await
     }
 
     /// Takes the job, if the preconditions of `claim` hold, and runs it to its end.
@@ -59,18 +64,17 @@ impl Runner<'_> {
         let (job, base) = self.choose_base(job).await?;
         let job = Job { status: JobStatus::Running, error: None, ended_at: None, archived_at: None, ..job };
         claim.push(ledger::write_job(&job)?);
-        let draft = Draft::over(base).await?;
         let lease = Lease::take(self.jobs.store.clone(), &job.id, job.progress.clone(), claim).await?;
-        let context = Context::new(self.jobs.clone(), self.setup.clone(), job.clone(), Some(lease.clone()), draft);
+        let run = Run::new(self.jobs.clone(), self.setup.clone(), job.clone(), Some(lease.clone()), base);
         let time = job.options.limits.time;
         let outcome = tokio::select! {
-            outcome = self.dream(dream, &context, &job) => outcome,
-            stopped = self.keep_alive(&lease, &context, &job) => Err(stopped),
+            outcome = self.dream(dream, &run, &job) => outcome,
+            stopped = self.keep_alive(&lease, &run, &job) => Err(stopped),
             () = sleep(time) => Err(Error::Capped(format!("{} seconds", time.as_secs())).into()),
         };
-        let job = Job { progress: context.progress(), ..job };
+        let job = Job { progress: run.progress(), ..job };
         let saved = match outcome {
-            Ok(proposal) => self.save(&lease, &context, job.clone(), &proposal).await.map_err(Failure::from),
+            Ok((proposal, read)) => self.save(&lease, job.clone(), &proposal, &read).await.map_err(Failure::from),
             Err(failure) => Err(failure),
         };
         if let Err(mut failure) = saved {
@@ -138,13 +142,13 @@ impl Runner<'_> {
     }
 
     /// Gives signs of life and publishes progress. Returns only when the run has to stop.
-    async fn keep_alive(&self, lease: &Lease, context: &Context, job: &Job) -> Failure {
+    async fn keep_alive(&self, lease: &Lease, run: &Run, job: &Job) -> Failure {
         let interval = job.options.limits.lease / 4;
         let mut checked = (job.base.unwrap_or_default(), job.transcripts);
-        let (mut published, mut renewed) = (context.progress(), Instant::now());
+        let (mut published, mut renewed) = (run.progress(), Instant::now());
         loop {
             sleep(POLL.min(interval)).await;
-            let progress = context.progress();
+            let progress = run.progress();
             let beat = async {
                 if !lease.is_held().await? {
                     return Ok(Some(Error::Conflict("the dream was canceled or taken over".into()).into()));
@@ -165,24 +169,22 @@ impl Runner<'_> {
         }
     }
 
-    async fn dream(&self, dream: &dyn Dream, context: &Context, job: &Job) -> Result<Proposal, Failure> {
-        dream.dream(context).await?;
-        let proposal = context.conclude().await?;
+    async fn dream(&self, dream: &dyn Dream, run: &Arc<Run>, job: &Job) -> Result<(Proposal, JobMarks), Failure> {
+        let outcome = run.dream(dream).await?;
         if self.erased_since(&mut (job.base.unwrap_or_default(), job.transcripts)).await? {
             return Err(Failure::erased());
         }
-        Ok(proposal)
+        Ok(outcome)
     }
 
-    async fn save(&self, lease: &Lease, context: &Context, job: Job, proposal: &Proposal) -> Result<()> {
+    async fn save(&self, lease: &Lease, job: Job, proposal: &Proposal, read: &JobMarks) -> Result<()> {
         let (id, waiting) = (job.id.clone(), proposal.waiting().count());
         let mut changes = proposals::save(&id, proposal)?;
         if waiting == 0 {
             changes.extend(keep(proposal)?);
         }
-        let read = context.marks(proposal);
-        if read != Default::default() {
-            changes.push(marks::save(&id, &read)?);
+        if *read != JobMarks::default() {
+            changes.push(marks::save(&id, read)?);
         }
         let steps = self.jobs.store.walk(ledger::work(&id)?).map_ok(|step| Change::delete(step.memory_id));
         changes.extend(steps.try_collect::<Vec<_>>().await?);

@@ -41,7 +41,7 @@ impl Last {
 impl Runner<'_> {
     pub async fn run(&self, dream: &dyn Dream, options: Options) -> Result<Job> {
         loop {
-            let last = self.await_turn(dream, None).await?;
+            let last = self.await_turn(dream, &options, None).await?;
             if let Some(job) = self.run_next(last, dream, options.clone(), false).await? {
                 return Ok(job);
             }
@@ -49,7 +49,7 @@ impl Runner<'_> {
     }
 
     pub async fn run_if_due(&self, dream: &dyn Dream, options: Options, schedule: Schedule) -> Result<Option<Job>> {
-        let last = self.last(&dream.name()).await?;
+        let last = self.last(&dream.name(), &options).await?;
         let died = last.job.as_ref().is_some_and(|job| job.status == JobStatus::Running);
         let too_soon =
             last.job.as_ref().is_some_and(|job| since(job.ended_at.unwrap_or(job.created_at)) < schedule.every);
@@ -60,7 +60,7 @@ impl Runner<'_> {
         }
         self.catch_up().await?;
         // Catching up may have changed the last job's record, but another host must not have started one.
-        let now = self.last(&dream.name()).await?;
+        let now = self.last(&dream.name(), &options).await?;
         if now.is_alive()
             || now.job.as_ref().map(|job| (&job.id, job.status)) != last.job.as_ref().map(|job| (&job.id, job.status))
         {
@@ -71,8 +71,9 @@ impl Runner<'_> {
 
     /// Starts a pending job or, given `limits`, resumes any that has no proposal.
     pub async fn run_saved(&self, id: &str, dream: &dyn Dream, limits: Option<Limits>) -> Result<Job> {
+        let options = ledger::read_job(&self.jobs.store, id).await?.0.options;
         loop {
-            let last = self.await_turn(dream, Some(id)).await?;
+            let last = self.await_turn(dream, &options, Some(id)).await?;
             let (job, version) = ledger::read_job(&self.jobs.store, id).await?;
             let mut job = match (job.status, limits) {
                 (JobStatus::Completed, Some(_)) => return Err(job.cannot_be("resumed")),
@@ -91,7 +92,7 @@ impl Runner<'_> {
     /// A pending job is not quiet while the one before it runs.
     #[cfg(feature = "server")]
     pub async fn is_quiet(&self, job: &Job) -> Result<bool> {
-        let ahead = self.last(&job.dream).await?;
+        let ahead = self.last(&job.dream, &job.options).await?;
         // Read after the heartbeat, which goes when the job ends.
         let own = self.jobs.get(&job.id).await?;
         let is_its_turn = own.status == JobStatus::Pending || ahead.job.as_ref().is_some_and(|last| last.id == own.id);
@@ -101,13 +102,13 @@ impl Runner<'_> {
     }
 
     /// Waits until no job of this name but `own` is running. Fails at the next sign of life of one that is.
-    async fn await_turn(&self, dream: &dyn Dream, own: Option<&str>) -> Result<Last> {
+    async fn await_turn(&self, dream: &dyn Dream, options: &Options, own: Option<&str>) -> Result<Last> {
         let mut first_seen = None;
         loop {
-            let last = self.last(&dream.name()).await?;
+            let last = self.last(&dream.name(), options).await?;
             let Some(job) = last.job.as_ref().filter(|job| last.is_alive() && Some(job.id.as_str()) != own) else {
                 self.catch_up().await?;
-                let last = self.last(&dream.name()).await?;
+                let last = self.last(&dream.name(), options).await?;
                 if !last.is_alive() || last.job.as_ref().map(|job| job.id.as_str()) == own {
                     return Ok(last);
                 }
@@ -124,13 +125,14 @@ impl Runner<'_> {
         if schedule.new_sessions == 0 {
             return Ok(0);
         }
-        let mut unread = marks::unread(&self.jobs.store, self.setup.transcripts.as_ref(), None, options.since).await?;
+        let mut unread =
+            marks::unread(&self.jobs.store, self.setup, &Options { sessions: None, ..options.clone() }).await?;
         unread.dedup_by(|a, b| a.session == b.session);
         Ok(unread.len())
     }
 
-    async fn last(&self, dream: &str) -> Result<Last> {
-        let (store, path) = (&self.jobs.store, ledger::last(dream)?);
+    async fn last(&self, dream: &str, options: &Options) -> Result<Last> {
+        let (store, path) = (&self.jobs.store, ledger::last(dream, options)?);
         let pointer = store.get(&path).await?;
         let mut claim = vec![Change::require(path, pointer.as_ref().map(|pointer| pointer.record.id))];
         let Some(id) = pointer.map(|pointer| pointer.json::<String>()).transpose()? else {
@@ -153,7 +155,7 @@ impl Runner<'_> {
             let capped = previous.error.as_ref().is_some_and(|failure| failure.kind == FailureKind::Capped);
             let (old, new) = (&previous.options, &job.options);
             if (previous.status == JobStatus::Running || scheduled && capped)
-                && (&old.instructions, &old.sessions) == (&new.instructions, &new.sessions)
+                && (&old.instructions, &old.sessions, &old.folders) == (&new.instructions, &new.sessions, &new.folders)
             {
                 job = Job { options: job.options, ..previous.clone() };
             }
@@ -168,7 +170,7 @@ impl Runner<'_> {
             claim.push(lease::revoke(&self.jobs.store, &dead.id).await?);
             claim.push(ledger::write_job(&dead.ended(JobStatus::Failed, Some(Failure::died())))?);
         }
-        claim.push(ledger::write(ledger::last(&job.dream)?, &job.id)?);
+        claim.push(ledger::write(ledger::last(&job.dream, &job.options)?, &job.id)?);
         match self.execute(job, dream, claim).await {
             Err(Error::PreconditionFailed { .. }) => Ok(None),
             ended => ended.map(Some),

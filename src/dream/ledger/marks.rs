@@ -9,11 +9,14 @@ use std::{
 };
 
 use futures_util::TryStreamExt;
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{file, folder, write};
-use crate::{Change, Error, Memory, Position, Result, Store, StoreExt, transcript::Transcripts};
+use crate::{
+    Change, Error, Memory, Position, Prefix, Result, Store, StoreExt, apart,
+    dream::{Options, Setup},
+    transcript::Transcripts,
+};
 
 const FOLDED: &str = "folded";
 /// When this many jobs have marks of their own, those that can be are folded.
@@ -37,8 +40,20 @@ pub struct JobMarks {
     pub spans: Vec<Span>,
     /// The position up to which it looked over the notes themselves.
     pub notes: Option<Position>,
+    /// The key of the one folder whose notes those were, if it looked no further.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     /// The sessions, and the paths of the notes, that its changes rest on.
     pub cited: BTreeSet<String>,
+}
+
+impl JobMarks {
+    /// Adds what the job dealt with in another folder.
+    pub fn append(&mut self, other: Self) {
+        (self.notes, self.folder) = (self.notes.max(other.notes), other.folder);
+        self.spans.extend(other.spans);
+        self.cited.extend(other.cited);
+    }
 }
 
 /// What many jobs dealt with.
@@ -46,7 +61,10 @@ pub struct JobMarks {
 pub struct Marks {
     #[serde(with = "as_pairs")]
     sessions: BTreeMap<String, SourceMarks>,
-    pub notes: Option<Position>,
+    notes: Option<Position>,
+    /// The same for single folders, by their keys.
+    #[serde(default)]
+    folders: BTreeMap<String, Option<Position>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -64,8 +82,9 @@ impl Marks {
     }
 
     fn add(&mut self, record: &Memory) -> Result<()> {
-        let (JobMarks { spans, notes, cited }, job) = (record.json()?, job_of(record));
-        self.notes = self.notes.max(notes);
+        let (JobMarks { spans, notes, folder, cited }, job) = (record.json()?, job_of(record));
+        let looked_over = folder.map_or(&mut self.notes, |key| self.folders.entry(key).or_default());
+        *looked_over = notes.max(*looked_over);
         for (source, events) in spans
             .into_iter()
             .map(|span| (span.session, span.events))
@@ -82,6 +101,11 @@ impl Marks {
             });
         }
         Ok(())
+    }
+
+    /// The position up to which jobs have looked over the notes of `folder`.
+    pub fn looked_over(&self, folder: &Prefix) -> Position {
+        self.notes.max(self.folders.get(&apart::key(folder)).copied().flatten()).unwrap_or(0)
     }
 
     /// The jobs that read or cited this session, or cited the note at this path.
@@ -140,15 +164,12 @@ pub async fn take_back(store: &dyn Store, job: &str) -> Result<Option<Change>> {
     Ok(Some(write(record.path, &folded)?.when(record.record.id)))
 }
 
-/// The whole of `sessions` if they are given, and else the events that no job has read, with the
-/// earliest session first. Sessions that ended before `since` are left out.
-pub async fn unread(
-    store: &dyn Store,
-    transcripts: Option<&Transcripts>,
-    sessions: Option<&[String]>,
-    since: Option<Timestamp>,
-) -> Result<Vec<Span>> {
-    let Some(transcripts) = transcripts else {
+/// The events that a job with these `options` is to read, with the earliest session first: all of the
+/// sessions that they name, or else what no job has read.
+pub async fn unread(store: &dyn Store, setup: &Setup, options: &Options) -> Result<Vec<Span>> {
+    let (sessions, since) = (options.sessions.as_deref(), options.since);
+    let confined = |all| options.folders.only().cloned().into_iter().fold(all, Transcripts::within);
+    let Some(transcripts) = setup.transcripts.clone().map(confined) else {
         return sessions
             .and_then(<[_]>::first)
             .map_or(Ok(Vec::new()), |id| Err(Error::NotFound(format!("transcript {id:?}"))));

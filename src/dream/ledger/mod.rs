@@ -20,8 +20,8 @@ pub mod reads;
 use futures_util::TryStreamExt;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::Job;
-use crate::{Change, Content, Error, MemoryPath, Prefix, Result, Store, StoreExt, VersionId};
+use super::{Job, Options};
+use crate::{Change, Content, Error, MemoryPath, Prefix, Result, Store, StoreExt, VersionId, apart};
 
 fn folder(name: &str) -> Result<Prefix> {
     Ok(MemoryPath::system(&format!("dreams/{name}"))?.as_folder())
@@ -51,8 +51,10 @@ pub fn lease(id: &str) -> Result<MemoryPath> {
     file(leases(), id)
 }
 
-pub fn last(dream: &str) -> Result<MemoryPath> {
-    file(folder("last"), dream)
+/// Jobs that are confined to different folders do not wait for each other.
+pub fn last(dream: &str, options: &Options) -> Result<MemoryPath> {
+    let confined = options.folders.only().map(|only| format!("{}-{dream}", apart::key(only)));
+    file(folder("last"), confined.as_deref().unwrap_or(dream))
 }
 
 pub fn kept(name: &str) -> Result<MemoryPath> {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Check;
-use crate::{Actor, Evidence, MemoryPath, VersionId};
+use crate::{Actor, Evidence, MemoryPath, Prefix, Result, VersionId};
 
 /// One thing that a dream wants to do to one note, which its owner can take, reword or refuse.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -159,6 +159,9 @@ pub(in crate::dream) struct Place {
     pub base: Option<VersionId>,
     /// `None` for a change that never reached the draft, whose lines are found by their text.
     pub lines: Option<Positions>,
+    /// How many names at the start of the note's path are the folder that it was dreamed in.
+    #[serde(default)]
+    pub depth: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -196,6 +199,11 @@ impl ProposedChange {
             state,
             place,
         }
+    }
+
+    /// The folder that the dream had in view when it made this change.
+    pub(in crate::dream) fn dreamed_in(&self) -> Result<Prefix> {
+        Vec::from_iter(self.path.as_str().split('/').take(self.place.depth + 1)).join("/").parse()
     }
 
     /// The lines that applying it writes.

@@ -23,7 +23,7 @@ pub(super) use self::{
     file::{by_note, join_reasons},
     split::split,
 };
-use crate::{Evidence, MemoryPath};
+use crate::{Evidence, MemoryPath, Prefix};
 
 /// A finished dream's result: a list of numbered changes. It changes nothing until it is
 /// [applied](super::Dreams::apply).
@@ -74,6 +74,22 @@ impl Proposal {
     /// The unified diff of every file.
     pub fn diff(&self) -> String {
         self.files.iter().map(|file| file.diff().to_string()).collect()
+    }
+
+    /// Adds what a dream made of another `folder`, numbering its changes on from these.
+    pub(super) fn append(&mut self, part: Self, folder: &Prefix) {
+        let before = self.changes.len();
+        for mut change in part.changes {
+            let numbers = [&mut change.number].into_iter().chain(&mut change.needs).chain(&mut change.follows);
+            numbers.for_each(|number| *number += before);
+            self.held.extend(Held::of(&change));
+            self.changes.push(change);
+        }
+        let placed = |remark| if folder.is_root() { remark } else { format!("In {folder}: {remark}") };
+        self.remarks.extend(part.remarks.into_iter().map(placed));
+        self.files.extend(part.files);
+        self.kept.extend(part.kept);
+        self.dead_links += part.dead_links;
     }
 
     /// Counted from the changes themselves.

@@ -38,12 +38,13 @@ struct Groups<'n> {
 pub(in crate::dream) fn split(file: &FileChange, old: &[Line], new: &[Line]) -> Vec<ProposedChange> {
     let whole = ProposedChange {
         reason: file.reason.clone(),
-        place: Place { base: file.base, lines: Some(Positions::default()) },
+        place: Place { base: file.base, lines: Some(Positions::default()), depth: 0 },
         ..ProposedChange::to(file.path.clone())
     };
     let Some(text) = &file.text else {
         let (removes, evidence) = (old.iter().map(|line| line.text.into()).collect(), file.evidence.clone());
         let place = Place {
+            depth: 0,
             base: file.base,
             lines: Some(Positions { removed: (0..old.len()).collect(), ..Positions::default() }),
         };

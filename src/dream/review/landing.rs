@@ -1,25 +1,71 @@
 //! Fitting the chosen changes onto a store that has moved on since the dream began.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::standing::NoteNow;
 use crate::{
-    Absent, Change, MemoryPath, Result, Snapshot, Store, StoreExt,
+    Absent, Change, MemoryPath, Prefix, Result, Snapshot, Store, StoreExt,
     dream::{
         Action, Check, FileChange, Proposal, ProposedChange, Setup, State,
         gate::rules::{links, notes::overflow, removals::lives_on_in, structure::says_more},
         index, index_path, is_pinned,
         lines::{Kind, outline},
         proposal::by_note,
+        scope::Scope,
     },
     links::Graph,
 };
 
 /// The chosen changes, merged with the store as it is now.
-pub(super) struct Landing {
-    now: Snapshot<Arc<dyn Store>>,
+#[derive(Default)]
+pub(super) struct Landed {
     /// As they will be written, which for a follower may differ from what was proposed.
     pub chosen: Vec<ProposedChange>,
+    /// What to commit.
+    pub writes: Vec<Change>,
+}
+
+/// Merges the `chosen` changes, each within the folder that it was dreamed in.
+pub(super) async fn land(
+    proposal: &Proposal,
+    chosen: &[ProposedChange],
+    store: Arc<dyn Store>,
+    setup: &Setup,
+) -> Result<Result<Landed, Blocked>> {
+    let (now, mut landed): (Arc<dyn Store>, _) = (Arc::new(Snapshot::now(store).await?), Landed::default());
+    let (mut proposed, unindexed) = (by_folder(&proposal.changes)?, Setup { search: None, ..setup.clone() });
+    for (folder, chosen) in by_folder(chosen)? {
+        let part = Proposal { changes: proposed.remove(&folder).unwrap_or_default(), ..Proposal::default() };
+        let (setup, scope) = (if folder.is_root() { setup } else { &unindexed }, Scope::of(folder));
+        let landing = match Landing::prepare(&part, chosen, scope.view(now.clone()), setup).await? {
+            Ok(landing) => landing,
+            Err(blocked) => return Ok(Err(Blocked { path: scope.outer(&blocked.path)?, ..blocked })),
+        };
+        landed.writes.extend(landing.writes(&scope).await?);
+        for change in landing.chosen {
+            landed.chosen.push(scope.outer_change(change)?);
+        }
+    }
+    Ok(Ok(landed))
+}
+
+/// The changes of each folder, with the paths that they have inside it.
+fn by_folder(changes: &[ProposedChange]) -> Result<BTreeMap<Prefix, Vec<ProposedChange>>> {
+    let mut folders = BTreeMap::<_, Vec<_>>::new();
+    for change in changes {
+        let folder = change.dreamed_in()?;
+        folders.entry(folder.clone()).or_default().extend(Scope::of(folder).inner_change(change));
+    }
+    Ok(folders)
+}
+
+/// The chosen changes of one folder, as they are being merged.
+struct Landing {
+    now: Arc<dyn Store>,
+    chosen: Vec<ProposedChange>,
     files: Vec<FileChange>,
 }
 
@@ -30,13 +76,13 @@ pub(super) struct Blocked {
 }
 
 impl Landing {
-    pub async fn prepare(
+    async fn prepare(
         proposal: &Proposal,
         chosen: Vec<ProposedChange>,
-        store: Arc<dyn Store>,
+        now: Arc<dyn Store>,
         setup: &Setup,
     ) -> Result<Result<Self, Blocked>> {
-        let mut landing = Self { now: Snapshot::now(store).await?, chosen, files: Vec::new() };
+        let mut landing = Self { now, chosen, files: Vec::new() };
         if let Some(blocked) = landing.merge(proposal).await? {
             return Ok(Err(blocked));
         }
@@ -236,24 +282,23 @@ impl Landing {
 
     /// Each change is conditional on the version that it was merged with, and on the notes that
     /// keep what it removes.
-    pub async fn changes(&self) -> Result<Vec<Change>> {
+    async fn writes(&self, scope: &Scope) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
         for keeper in self.files.iter().flat_map(|file| &file.kept_in).collect::<BTreeSet<_>>() {
-            changes.push(Change::require(keeper, self.now.head(keeper, None).await?.map(|head| head.id)));
+            changes.push(Change::require(scope.outer(keeper)?, self.now.head(keeper, None).await?.map(|head| head.id)));
         }
         // Deletions and moves free the paths that new notes may need.
         let mut files: Vec<_> = self.files.iter().collect();
         files.sort_by_key(|file| (file.text.is_some(), file.base.is_none()));
-        changes.extend(files.into_iter().map(|file| {
+        for file in files {
+            let (path, old_path) = (scope.outer(&file.path)?, scope.outer(file.old_path())?);
             let change = match (file.base, &file.text) {
-                (None, _) => Change::write(file.path.clone(), file.new_text()).when(Absent),
-                (Some(base), None) => Change::delete(file.old_path()).when(base),
-                (Some(base), Some(text)) => {
-                    Change::update(file.old_path(), Some(file.path.clone()), Some(text.into())).when(base)
-                }
+                (None, _) => Change::write(path, file.new_text()).when(Absent),
+                (Some(base), None) => Change::delete(old_path).when(base),
+                (Some(base), Some(text)) => Change::update(old_path, Some(path), Some(text.into())).when(base),
             };
-            change.because(&file.reason).citing(file.evidence.clone())
-        }));
+            changes.push(change.because(&file.reason).citing(scope.outer_evidence(&file.evidence)?));
+        }
         Ok(changes)
     }
 }

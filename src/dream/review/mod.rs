@@ -7,7 +7,7 @@ mod standing;
 
 use std::sync::Arc;
 
-use self::landing::{Blocked, Landing};
+use self::landing::{Blocked, Landed};
 pub use self::selection::Selection;
 pub(super) use self::{refusals::Refusals, standing::summarise};
 use super::{
@@ -71,9 +71,9 @@ impl Reviewer<'_> {
                 if !matches!(job.review, Some(Review::Open | Review::Applied)) {
                     return Err(job.cannot_be("applied"));
                 }
-                let landing = self.land(&proposal, selection, self.jobs.store.clone(), self.setup, on_conflict).await?;
-                let mut changes = landing.changes().await?;
-                for chosen in landing.chosen {
+                let landed = self.land(&proposal, selection, self.jobs.store.clone(), self.setup, on_conflict).await?;
+                let mut changes = landed.writes;
+                for chosen in landed.chosen {
                     let Some(change) = proposal.changes.iter_mut().find(|change| change.number == chosen.number) else {
                         continue;
                     };
@@ -99,11 +99,11 @@ impl Reviewer<'_> {
         onto: Arc<dyn Store>,
         setup: &Setup,
         on_conflict: OnConflict,
-    ) -> Result<Landing> {
+    ) -> Result<Landed> {
         let mut chosen = selection.to_apply(proposal)?;
         loop {
-            let Blocked { path, cause } = match Landing::prepare(proposal, chosen.clone(), onto.clone(), setup).await? {
-                Ok(landing) => return Ok(landing),
+            let Blocked { path, cause } = match landing::land(proposal, &chosen, onto.clone(), setup).await? {
+                Ok(landed) => return Ok(landed),
                 Err(blocked) => blocked,
             };
             let (blocked, rest): (Vec<_>, Vec<_>) = chosen.iter().cloned().partition(|change| change.path == path);
@@ -193,7 +193,7 @@ impl Reviewer<'_> {
             _ => change.state.is_waiting() && change.hold.is_none() && change.follows.is_empty(),
         };
         let selection = Selection::changes(proposal.changes.iter().filter(is_wanted).map(|change| change.number));
-        let changes = self.land(&proposal, &selection, onto, setup, OnConflict::Fail).await?.changes().await?;
+        let changes = self.land(&proposal, &selection, onto, setup, OnConflict::Fail).await?.writes;
         Ok((proposal, Commit::by(Actor::Dream(id.into())).with_all(changes)))
     }
 

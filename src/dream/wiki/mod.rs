@@ -86,6 +86,10 @@ impl Dream for Wiki {
         "wiki".into()
     }
 
+    fn runs_in_each_folder(&self) -> bool {
+        false
+    }
+
     async fn dream(&self, context: &Context) -> Result<()> {
         let (share, least) = self.share.map_or((USUAL_SHARE, LEAST_USUAL_BUDGET), |share| (share, 0));
         // A budget beyond what this build can spend changes nothing, so the sources are counted no further.

@@ -21,8 +21,13 @@ use async_trait::async_trait;
 use super::{Erased, Erasure, Forgotten, Needle, Scanned, subject::Traces};
 use crate::{Actor, Error, MemoryPath, Result, Store, dream, folder, records::RecordKind, transcript};
 
-const RECORD_KINDS: [&RecordKind; 4] =
-    [&transcript::erasure::CHUNKS, &transcript::erasure::ROOTS, &dream::erasure::RECORDS, &folder::REGISTRY];
+const RECORD_KINDS: [&RecordKind; 5] = [
+    &transcript::erasure::CHUNKS,
+    &transcript::erasure::ROOTS,
+    &transcript::erasure::LISTED,
+    &dream::erasure::RECORDS,
+    &folder::REGISTRY,
+];
 
 /// How often to go back for what other writers added meanwhile.
 const MOST_ROUNDS: usize = 20;

@@ -7,7 +7,7 @@ use crate::{
     Result,
     search::{
         Scope,
-        index::{Tag, View},
+        index::{Segment, Tag, View},
         request::Selection,
     },
 };
@@ -77,13 +77,23 @@ pub struct Scorer<'s> {
 impl<'s> Scorer<'s> {
     pub fn new(lookup: &'s Lookup, number: usize, query: &'s Query, selection: &'s Selection) -> Result<Self> {
         let (view, filter) = (&*lookup.views[number], &selection.filter);
-        let tagged =
-            |tag| view.segments.iter().map(|segment| Ok(segment.postings(&tag)?.0)).collect::<Result<Vec<_>>>();
-        let session = |id: &Option<String>| id.as_ref().map(|id| Tag::Session.term(id));
-        let folder =
-            Some(&filter.prefix).filter(|prefix| prefix.as_str() != "/").map(|prefix| Tag::Folder.term(prefix));
-        let within = folder.or(session(&filter.session)).map(tagged).transpose()?;
-        let without = session(&selection.without_session).map(tagged).transpose()?;
+        let tagged = |tags: Vec<_>| {
+            let docs_in = |segment: &Segment| {
+                let mut docs =
+                    tags.iter().map(|tag| Ok(segment.postings(tag)?.0)).collect::<Result<Vec<_>>>()?.concat();
+                docs.sort();
+                Ok(docs)
+            };
+            view.segments.iter().map(|segment| docs_in(segment)).collect::<Result<Vec<_>>>()
+        };
+        let within = match view.scope {
+            Scope::Notes => (!filter.prefix.is_root()).then(|| vec![Tag::Folder.term(&filter.prefix)]),
+            Scope::Transcripts => {
+                selection.sessions.as_ref().map(|ids| ids.iter().map(|id| Tag::Session.term(id)).collect())
+            }
+        };
+        let without = selection.without_session.as_ref().map(|id| vec![Tag::Session.term(id)]);
+        let (within, without) = (within.map(tagged).transpose()?, without.map(tagged).transpose()?);
         Ok(Self { view, query, selection, lookup, number, within, without })
     }
 

@@ -9,7 +9,7 @@ use self::passage::Passage;
 use super::{Session, frame, place::Attached};
 use crate::{
     Result,
-    search::{Filter, Found, Hit, Request, Warning},
+    search::{Filter, Found, Hit, Request, Scope, Warning},
     text::tokens,
     transcript::{Event, PRIVATE},
 };
@@ -110,7 +110,8 @@ impl Session {
 
     async fn search(&self, attached: &Attached, message: &str) -> Result<Found> {
         let mount = &attached.open(self).await?.mount;
-        let filter = if attached.shows_transcripts() { Filter::default() } else { Filter::notes(mount.root.clone()) };
+        let scope = (!attached.shows_transcripts()).then_some(Scope::Notes);
+        let filter = Filter { scope, prefix: mount.root.clone(), ..Filter::default() };
         let request = Request::new(message).filter(filter).without_session(self.id()).limit(CANDIDATES);
         mount.companions.search().await?.find_with(&request.patience(PATIENCE)).await
     }

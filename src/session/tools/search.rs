@@ -61,14 +61,18 @@ impl Turn<'_> {
             if !attached.shows_transcripts() {
                 continue;
             }
-            let companions = &attached.mount.companions;
+            let transcripts = attached.transcripts().await?;
+            if if_found(transcripts.info(session).await)?.is_none() {
+                continue;
+            }
             let first = match event {
                 Some(_) => None,
-                None => if_found(companions.transcripts().await?.read(session, ..1).await)?
-                    .and_then(|mut events| events.pop()),
+                None => if_found(transcripts.read(session, ..1).await)?.and_then(|mut events| events.pop()),
             };
             let Some(event) = event.or(first.as_ref().map(|first| first.id.as_str())) else { continue };
-            let Some(hits) = if_found(companions.search().await?.around_event(session, event, radius).await)? else {
+            let Some(hits) =
+                if_found(attached.mount.companions.search().await?.around_event(session, event, radius).await)?
+            else {
                 continue;
             };
             let share = MOST_CHARACTERS / hits.len().max(1);

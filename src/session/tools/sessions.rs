@@ -19,7 +19,7 @@ impl Turn<'_> {
     pub(super) async fn sessions(&self, path: &str, since: Option<Date>, until: Option<Date>) -> Result<String> {
         let mut mounts = Vec::new();
         for place in self.session.locate_all(path).await?.iter().filter(|place| place.attached.shows_transcripts()) {
-            mounts.push((place.attached, place.attached.mount.companions.transcripts().await?));
+            mounts.push((place.attached, place.attached.transcripts().await?));
         }
         let last = match until {
             Some(day) => day,

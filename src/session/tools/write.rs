@@ -31,6 +31,7 @@ impl<'s> Turn<'s> {
     pub(super) async fn write(&self, call: &Call, path: &str, write: &Write, reason: &str) -> Result<Reply> {
         let (attached, path, shown) = self.writable(path, write).await?;
         self.admit_label("reason", reason).await?;
+        attached.keep_apart().await?;
         let _turn = self.session.writing.lock().await;
         // The actor is the bare session id, which is also the id of the session's transcript.
         let message = self.client.map_or_else(|| reason.into(), |client| format!("[{client}] {reason}"));

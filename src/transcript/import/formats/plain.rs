@@ -37,7 +37,7 @@ impl Rows for Plain {
         self.collisions.resolve(&session, &mut event);
         let [directory, branch, agent, title, speaker] =
             ["directory", "branch", "agent", "title", "speaker"].map(|field| string(&row[field]));
-        found.add(session, vec![event]).details = Details { directory, branch, agent, title, speaker };
+        found.add(session, vec![event]).details = Details { directory, branch, agent, title, speaker, folder: None };
         Ok(())
     }
 }

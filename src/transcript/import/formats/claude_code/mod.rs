@@ -115,6 +115,7 @@ impl Rows for ClaudeCode {
         let root = first.filter(|_| !self.has_messages || row["isCompactSummary"] == true).map(Root::of);
         self.has_messages |= root.is_some();
         let details = Details {
+            folder: None,
             directory: message::string(&row["cwd"]),
             // Outside a repository, and with no branch checked out, the client logs `HEAD`.
             branch: message::string(&row["gitBranch"]).filter(|branch| branch != "HEAD"),
