@@ -66,8 +66,20 @@ async fn a_repair_names_the_line_and_keeps_the_rest() {
         repair.contains(r#"adding "- The dose is 5 mg.": “5 mg” is in nothing"#) && !repair.contains("Lunch"),
         "{repair}"
     );
-    assert_eq!(bed.text("a.md").await, "- Lunch is at noon.\n- The dose is 2.5 mg.\n");
+    assert_eq!(bed.text("a.md").await, "- The dose is 2.5 mg.\n- Lunch is at noon.\n");
     assert_eq!(Vec::from_iter(proposal.held.iter().flat_map(|held| &held.adds)), ["- The fee is $45."]);
+}
+
+#[tokio::test]
+async fn a_repaired_line_goes_under_its_own_heading() {
+    let bed = Bed::with(&[]).await;
+    bed.record("s1", 1, [Event::user("a => The dose is 2.5 mg.\nb => Lunch is at noon.")]).await;
+    let model = Arc::new(editing(|r| match r.messages.len() {
+        1 => json!([{ "path": "a.md", "text": "## Dose\n- The dose is 5 mg.\n\n## Lunch\nf2", "cite": ["f1"] }]),
+        _ => json!([{ "path": "a.md", "text": "f1" }]),
+    }));
+    assert!(bed.apply(&Consolidate::new(model)).await.passed());
+    assert_eq!(bed.text("a.md").await, "## Dose\n- The dose is 2.5 mg.\n\n## Lunch\n- Lunch is at noon.\n");
 }
 
 #[tokio::test]

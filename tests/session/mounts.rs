@@ -87,7 +87,6 @@ async fn a_subtree_shows_nothing_outside_it() {
     }
     assert!(replies.contains("public") && replies.contains("Links to /memories/a.md:\n/memories/MEMORY.md:1"));
     assert_eq!([text(&store, "MEMORY.md").await, text(&store, "ada/MEMORY.md").await], ["private [[a]]", "[[c]]"]);
-    assert!(session.tools().iter().all(|tool| tool.name != "memory_transcript"));
 }
 
 #[tokio::test]

@@ -7,6 +7,7 @@ use super::{
     landing::Page,
     opinion,
     parse::{Answer, Edit, Written},
+    placing::in_place_of_refused,
 };
 use crate::{
     MemoryPath, Result,
@@ -164,7 +165,8 @@ impl Editor<'_> {
             .reasons
             .extend(lines.filter(|line| !line.trim().is_empty()).map(|line| (line.clone(), edit.why.clone())));
         work.established.quotes.extend(edit.grounds.iter().map(|ground| ground.for_line("")));
-        work.edits.push(edit);
+        in_place_of_refused(&mut edit, &mut work.edits);
+        work.edits.push(Edit { written: edit.adds.clone(), ..edit });
         Ok(refused)
     }
 

@@ -51,6 +51,7 @@ mod citing;
 mod landing;
 mod opinion;
 mod parse;
+mod placing;
 mod showing;
 
 use std::collections::HashMap;

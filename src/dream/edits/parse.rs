@@ -65,6 +65,8 @@ pub(super) struct Written {
 pub(super) struct Edit {
     pub path: Option<MemoryPath>,
     pub adds: Vec<String>,
+    /// `adds`, with those that the gate has since refused.
+    pub written: Vec<String>,
     /// The line of the note that `adds` go after; `None` for its end.
     pub after: Option<usize>,
     /// Ids of lines.
@@ -134,7 +136,16 @@ impl Editor<'_> {
         let after = line_here(written.after.trim()).or(removes.iter().filter_map(|id| line_here(id)).min());
         let why = Some(one_line(written.why.trim())).filter(|why| why.len() <= MOST_REASON_BYTES).unwrap_or_default();
         let heir = path.clone().or(cites.iter().find_map(|id| on_note(id)).map(|(path, _)| path.clone()));
-        Ok(Edit { grounds: self.grounds(&adds, &removes, &cites), path, adds, after, removes, why, heir })
+        Ok(Edit {
+            grounds: self.grounds(&adds, &removes, &cites),
+            written: Vec::new(),
+            path,
+            adds,
+            after,
+            removes,
+            why,
+            heir,
+        })
     }
 
     fn may_add_to(&self, path: &MemoryPath) -> bool {
