@@ -1,4 +1,4 @@
-//! A backend of your own: a store kept in one JSON file, written against the public API.
+//! The smallest store of your own: one JSON file. `examples/postgres` is a whole backend on a server.
 //!
 //! The rules of a commit come from `rules::plan_on`, so a backend only stores steps and answers
 //! reads. This one keeps every version in RAM, scans them for each read, and rewrites its file for
@@ -8,10 +8,9 @@
 
 use std::{collections::BTreeMap, io::Write, path::PathBuf};
 
-use async_trait::async_trait;
-use bytes::Bytes;
 use dreamstore::{
-    Commit, Error, Listing, MemoryPath, Position, Query, Receipt, Record, Result, Status, Store, StoreExt, VersionId,
+    Bytes, Commit, Error, Listing, MemoryPath, Position, Query, Receipt, Record, Result, Status, Store, StoreExt,
+    VersionId, async_trait,
     rules::{self, Body, Step},
 };
 use serde::{Deserialize, Serialize};
@@ -21,17 +20,17 @@ struct JsonStore {
     file: PathBuf,
     state: RwLock<State>,
     /// Held from planning a commit until it is stored.
-    turn: Mutex<()>,
+    writing: Mutex<()>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct State {
     status: Status,
-    versions: BTreeMap<VersionId, Kept>,
+    versions: BTreeMap<VersionId, StoredVersion>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Kept {
+struct StoredVersion {
     record: Record,
     text: Option<String>,
     /// The position at which it stopped being current.
@@ -50,16 +49,16 @@ impl State {
                     Body::Bytes(bytes) => Some(String::from_utf8_lossy(&bytes).into_owned()),
                     Body::SameAs(id) => self.versions.get(&id).and_then(|earlier| earlier.text.clone()),
                 };
-                self.versions.insert(record.id, Kept { record, text, until: None });
+                self.versions.insert(record.id, StoredVersion { record, text, until: None });
             }
             Step::Redact { record, .. } => {
-                if let Some(kept) = self.versions.get_mut(&record.id) {
-                    kept.text.take_if(|_| record.content_sha256.is_none());
-                    kept.record = record;
+                if let Some(stored) = self.versions.get_mut(&record.id) {
+                    stored.text.take_if(|_| record.content_sha256.is_none());
+                    stored.record = record;
                 }
             }
             Step::Prune { memory, through } => {
-                self.versions.retain(|id, kept| kept.record.memory_id != memory || id.sequence() > through);
+                self.versions.retain(|id, stored| stored.record.memory_id != memory || id.sequence() > through);
             }
         }
     }
@@ -67,12 +66,13 @@ impl State {
     fn heads(&self, at: Option<Position>) -> Result<BTreeMap<&MemoryPath, &Record>> {
         let at = at.unwrap_or(self.status.position());
         self.status.check_readable(at)?;
-        let current = |kept: &&Kept| kept.record.position() <= at && kept.until.is_none_or(|until| until > at);
+        let current =
+            |stored: &&StoredVersion| stored.record.position() <= at && stored.until.is_none_or(|until| until > at);
         Ok(self
             .versions
             .values()
             .filter(current)
-            .filter_map(|kept| Some((kept.record.live_path()?, &kept.record)))
+            .filter_map(|stored| Some((stored.record.live_path()?, &stored.record)))
             .collect())
     }
 }
@@ -84,7 +84,7 @@ impl JsonStore {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => State::default(),
             Err(error) => return Err(Error::io(file, error)),
         };
-        Ok(Self { file, state: RwLock::new(state), turn: Mutex::default() })
+        Ok(Self { file, state: RwLock::new(state), writing: Mutex::default() })
     }
 
     /// The rename is the commit point.
@@ -117,7 +117,8 @@ impl Store for JsonStore {
 
     async fn versions(&self, query: &Query) -> Result<Vec<Record>> {
         let state = self.state.read().await;
-        let mut found: Vec<_> = state.versions.values().map(|kept| &kept.record).filter(|r| query.matches(r)).collect();
+        let mut found: Vec<_> =
+            state.versions.values().map(|stored| &stored.record).filter(|r| query.matches(r)).collect();
         if !query.oldest_first {
             found.reverse();
         }
@@ -130,7 +131,7 @@ impl Store for JsonStore {
     }
 
     async fn commit(&self, commit: Commit) -> Result<Receipt> {
-        let _turn = self.turn.lock().await;
+        let _writing = self.writing.lock().await;
         let plan = rules::plan_on(self, &commit).await?;
         // No await follows, so a caller that gives up cannot part the file from the state.
         let mut state = self.state.write().await;

@@ -83,6 +83,7 @@ mod manual {
     pages! {
         Readme: "README.md",
         Agents: "docs/agents.md",
+        Backends: "docs/backends.md",
         Dreams: "docs/dreams.md",
         Embeddings: "docs/embeddings.md",
         Erasure: "docs/erasure.md",

@@ -1,4 +1,7 @@
 //! Where stores live: in RAM, in a directory, or in an object store.
+//!
+//! To keep them somewhere else, implement [`Store`] and [`Backend`]. [`rules`](crate::rules) decides
+//! each commit, and [`CommitQueue`] gathers commits into batches.
 
 mod index;
 #[cfg(feature = "local")]
@@ -29,9 +32,14 @@ use crate::{Result, Store};
 pub trait Backend: Send + Sync {
     /// Opens the store called `name`. Unless `mode` creates it, a missing store is an
     /// [`Error::NotFound`](crate::Error::NotFound).
+    ///
+    /// Every handle on a store, in any process, sees the same commits. Callers that race to create it
+    /// all get the same store.
     async fn open(&self, name: &str, mode: Open) -> Result<Arc<dyn Store>>;
 
-    /// Removes everything kept for `name`. Repeatable.
+    /// Removes everything kept for `name`, its [cache folder](Self::cache_dir) included, and succeeds
+    /// if there is nothing. A commit through a handle that is still open then fails with
+    /// [`Error::StoreDeleted`](crate::Error::StoreDeleted). A new store of that name starts empty.
     async fn destroy(&self, name: &str) -> Result<()>;
 
     /// A private local folder for the store's disposable files, such as its search index.
@@ -48,6 +56,7 @@ pub enum Open {
     Create,
     /// For reading and writing.
     Existing,
-    /// For reading, as with credentials that allow nothing else.
+    /// For reading, as with credentials that allow nothing else. Commits and purges fail with
+    /// [`Error::ReadOnly`](crate::Error::ReadOnly).
     ReadOnly,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use futures_util::TryStreamExt;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Error, Subject, assert_refused, path, paths};
 use crate::{
@@ -64,6 +64,10 @@ pub async fn versions_are_found_by_any_field(store: Subject) -> Result<()> {
         (Query { actor: Some(Actor::user("bob")), ..any() }, &[]),
         (Query { operation: Some(Operation::Created), limit: 1, ..any() }, &[1]),
         (Query { not_before: Some(time(1)), not_after: Some(time(2)), ..any() }, &[2, 1]),
+        (
+            Query { not_before: Some(time(1) + SignedDuration::from_nanos(1)), oldest_first: true, limit: 1, ..any() },
+            &[2],
+        ),
         (Query { positions: 2..=3, ..any() }, &[2, 1]),
         (Query { after: Some(all[1].id), oldest_first: true, ..any() }, &[2, 3]),
         (Query::since(4), &[]),

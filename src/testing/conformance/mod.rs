@@ -1,9 +1,11 @@
 //! The behaviour that every [`Store`] must have, as checks that panic on a fault.
 //!
 //! [`conformance!`](crate::conformance!) makes a test of each; [`check_all`] runs them in turn.
+//! [`backend`] adds the checks of a whole [`Backend`](crate::backend::Backend).
 
 #![allow(missing_docs, reason = "each check's name says what it proves")]
 
+pub mod backend;
 mod commits;
 mod history;
 mod races;
@@ -55,6 +57,7 @@ macro_rules! each_conformance_check {
     ($how:tt $with:tt $open:tt) => {
         $crate::each_conformance_check!(@each $how $with $open
             content_is_kept_byte_for_byte
+            any_character_is_kept_in_a_record
             a_memory_keeps_its_id_through_renames
             a_path_excludes_those_above_and_below
             listings_are_paged_in_path_order

@@ -1,7 +1,7 @@
 //! Content, paths, listings and settings.
 
 use super::{Error, Subject, assert_refused, path, paths};
-use crate::{Actor, Change, Commit, Listing, Result, Sha256, StoreExt};
+use crate::{Actor, Change, Commit, Evidence, Listing, Query, Result, Sha256, Source, StoreExt};
 
 pub async fn content_is_kept_byte_for_byte(store: Subject) -> Result<()> {
     let sizes = [999, 1000, 1001, 32_000, 32_001, 102_400].map(|size| "x".repeat(size));
@@ -13,6 +13,18 @@ pub async fn content_is_kept_byte_for_byte(store: Subject) -> Result<()> {
         assert_eq!((read.text.as_str(), read.record), (text, record));
     }
     assert_refused!(store.read("/CAFÉ.md").await, NotFound);
+    Ok(())
+}
+
+pub async fn any_character_is_kept_in_a_record(store: Subject) -> Result<()> {
+    let odd = "a\0b'\"\\%_\n😀";
+    let source = Source::Event { session: odd.into(), event: odd.into() };
+    let evidence = [Evidence { line: odd.into(), quote: odd.into(), source, said_at: None, tool_output: false }];
+    let change = Change::write(path("%_'\\/a"), "").citing(evidence);
+    let written = store.commit(Commit::by(Actor::user(odd)).message(odd).with(change)).await?.versions;
+    store.write("xy'\\/a", "").await?;
+    assert_eq!(store.versions(&Query { actor: Some(Actor::user(odd)), ..Query::default() }).await?, written);
+    assert_eq!(store.list(&Listing { after: Some("/\0".into()), ..Listing::of("%_'\\".parse()?) }).await?, written);
     Ok(())
 }
 
