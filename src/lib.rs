@@ -68,7 +68,10 @@ pub use self::{
     error::{Error, Result},
     project::Project,
     store::*,
-    workspace::{NamedStore, PERSONAL, StoreDetails, StoreInfo, Workspace},
+    workspace::{
+        ChangedStore, DreamRound, FeedCursor, NamedStore, PERSONAL, StoreChanges, StoreDetails, StoreFailure,
+        StoreInfo, StoreJob, Workspace,
+    },
 };
 
 /// Compiles and runs the examples in the manual.
@@ -100,6 +103,7 @@ mod manual {
         Server: "docs/server.md",
         Sessions: "docs/sessions.md",
         Stores: "docs/stores.md",
+        Tenants: "docs/tenants.md",
         Transcripts: "docs/transcripts.md",
     }
 }

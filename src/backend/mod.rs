@@ -46,6 +46,12 @@ pub trait Backend: Send + Sync {
     fn cache_dir(&self, _name: &str) -> Option<PathBuf> {
         None
     }
+
+    /// Whether each read goes over a network. Writers then look at the workspace's
+    /// [feed](crate::Workspace::changes) less often, and a reading of it waits longer.
+    fn is_remote(&self) -> bool {
+        false
+    }
 }
 
 /// How to open a store or a workspace.

@@ -55,6 +55,8 @@ pub enum Command {
         #[arg(long, value_name = "N")]
         after_sessions: Option<usize>,
     },
+    /// Dream over every store that has changed and is due, within one budget
+    RunDue(crate::tenants::RunDue),
     /// Continue a killed, capped, canceled or failed dream, without paying again for finished work
     #[command(after_help = "The model is the one that the dream began with, unless --model names another.")]
     Resume {
@@ -168,6 +170,7 @@ impl Command {
                 job.start(options, schedule).run(app, &store, dreams, &*dream).await?;
                 return if job.estimate { Ok(()) } else { propose_preferences(app, &store).await };
             }
+            Self::RunDue(command) => return command.run(app).await,
             Self::Resume { address: JobAddress { store, id }, models, limits } => {
                 let dreams = writing(&store).await?;
                 let job = dreams.job(&id).await?;

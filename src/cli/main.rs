@@ -27,6 +27,7 @@ mod session;
 mod start;
 mod status;
 mod stores;
+mod tenants;
 mod time;
 mod transcripts;
 mod wiki;
@@ -68,6 +69,8 @@ enum Command {
     /// Make, list and manage stores
     #[command(subcommand)]
     Store(stores::Command),
+    /// List the stores that were made, changed or deleted since a cursor
+    Changes(tenants::Changes),
     #[command(flatten)]
     Files(files::Command),
     #[command(flatten)]
@@ -123,6 +126,7 @@ async fn run() -> Outcome {
         Command::Status(command) => command.run(app).await,
         Command::Project(command) => command.run(app).await,
         Command::Store(command) => command.run(app).await,
+        Command::Changes(command) => command.run(app).await,
         Command::Files(command) => command.run(app).await,
         Command::Log(command) => command.run(app).await,
         Command::History(command) => command.run(app).await,

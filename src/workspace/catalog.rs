@@ -3,15 +3,18 @@
 //! `/stores/ID.json` is an entry, and an empty `/names/HASH/ID` finds it by name without reading
 //! every entry.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
 
 use super::StoreInfo;
 use crate::{
-    Actor, Change, Commit, Content, Error, Listing, MemoryPath, Position, Prefix, Query, Result, Sha256, Store,
-    StoreExt, VersionId,
+    Actor, Change, Commit, Content, Cursor, Error, Listing, MemoryPath, Position, Prefix, Query, Record, Result,
+    Sha256, Store, StoreExt, VersionId,
     erase::{Erasure, Leak, Needle, remove_memories},
     task::retry_stale,
 };
@@ -27,8 +30,31 @@ impl Catalog {
     }
 
     pub async fn get(&self, id: &str) -> Result<Option<(StoreInfo, VersionId)>> {
+        Ok(self.head(id).await?.map(|(info, record)| (info, record.id)))
+    }
+
+    /// An entry, with the record of its current version.
+    pub async fn head(&self, id: &str) -> Result<Option<(StoreInfo, Record)>> {
         let Ok(path) = entry(id) else { return Ok(None) };
-        self.0.get(path).await?.map(|entry| Ok((entry.json()?, entry.record.id))).transpose()
+        self.0.get(path).await?.map(|entry| Ok((entry.json()?, entry.record))).transpose()
+    }
+
+    /// The ids of the entries that were added, changed or removed after `cursor`, and where to go on from.
+    pub async fn changed_since(&self, mut cursor: Cursor) -> Result<(BTreeSet<String>, Cursor)> {
+        let (folder, mut ids) = (entries()?, BTreeSet::new());
+        loop {
+            let changes = match self.0.changes(cursor).await {
+                // It was restored from a backup.
+                Err(Error::PositionLost { .. }) => self.0.changes(Cursor::default()).await?,
+                changes => changes?,
+            };
+            if changes.records.is_empty() {
+                return Ok((ids, changes.cursor));
+            }
+            let names = changes.records.iter().filter_map(|record| folder.strip(record.path.as_ref()?));
+            ids.extend(names.map(|name| name.trim_end_matches(".json").to_owned()));
+            cursor = changes.cursor;
+        }
     }
 
     /// The store with this id, else the one [named](Self::named) so. An unfinished store is never given.

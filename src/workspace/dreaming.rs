@@ -32,7 +32,7 @@ impl NamedStore {
             Box::pin(async move {
                 match mode {
                     Open::Create => workspace.0.backend.open(&name, mode).await,
-                    _ => workspace.open_part(&name).await,
+                    _ => workspace.open_in_backend(&name).await,
                 }
             })
         }))

@@ -5,8 +5,10 @@ mod delete;
 #[cfg(feature = "server")]
 mod delivery;
 mod dreaming;
+mod due;
 mod embeddings;
 mod erase;
+mod feed;
 mod info;
 mod location;
 mod mount;
@@ -26,9 +28,12 @@ use parking_lot::Mutex;
 pub(crate) use self::delivery::{Delivery, Destination, End};
 use self::{
     catalog::{Catalog, missing},
+    feed::Feed,
     pool::StorePool,
 };
 pub use self::{
+    due::{DreamRound, StoreFailure, StoreJob},
+    feed::{ChangedStore, FeedCursor, StoreChanges},
     info::{StoreDetails, StoreInfo},
     named::NamedStore,
     project::PERSONAL,
@@ -38,6 +43,8 @@ use crate::{
     backend::{Backend, Open},
     task::retry_stale,
 };
+
+const TRANSCRIPTS: &str = ".transcripts";
 
 /// Any number of named stores, kept by one backend. Cheap to clone.
 ///
@@ -58,6 +65,7 @@ struct Shared {
     read_only: bool,
     catalog: Catalog,
     embedder: Mutex<embeddings::InUse>,
+    feed: Arc<Feed>,
     pool: StorePool,
     #[cfg(feature = "search")]
     indexes: Arc<crate::search::IndexPool>,
@@ -87,6 +95,7 @@ impl Workspace {
     pub async fn on(backend: Arc<dyn Backend>, mode: Open) -> Result<Self> {
         let catalog = Catalog(backend.open("catalog", mode).await?);
         Ok(Self(Arc::new(Shared {
+            feed: Feed::new(backend.clone()),
             backend,
             read_only: mode == Open::ReadOnly,
             catalog,
@@ -194,7 +203,12 @@ impl Workspace {
         Ok(store)
     }
 
+    /// The notes or the transcripts of a store, whose commits reach the feed.
     async fn open_part(&self, name: &str) -> Result<Arc<dyn Store>> {
+        Ok(self.0.feed.marking(name.trim_end_matches(TRANSCRIPTS), self.open_in_backend(name).await?))
+    }
+
+    async fn open_in_backend(&self, name: &str) -> Result<Arc<dyn Store>> {
         if self.0.read_only {
             return Ok(Arc::new(ReadOnly::new(self.0.backend.open(name, Open::ReadOnly).await?)));
         }
@@ -221,5 +235,5 @@ impl Workspace {
 
 /// The name of the store that holds the transcripts of store `id`.
 fn sibling(id: &str) -> String {
-    format!("{id}.transcripts")
+    format!("{id}{TRANSCRIPTS}")
 }

@@ -145,6 +145,10 @@ impl Backend for ObjectBackend {
         blocking(move || private::remove_dir(&dir)).await
     }
 
+    fn is_remote(&self) -> bool {
+        true
+    }
+
     fn cache_dir(&self, name: &str) -> Option<PathBuf> {
         // A store and its copy in another bucket have the same name.
         let place = crate::Sha256::of(self.bucket.name(""));

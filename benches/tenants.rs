@@ -1,0 +1,169 @@
+//! A store for each of 10,000 users: a returning user's request, 1,000 stores at once, and the feed.
+//!
+//! `cargo bench --bench tenants`, or with `-- requests`, `-- limits` or `-- feed` for one part. Making the
+//! stores takes minutes and 3 GB; set `DREAMSTORE_TENANTS` to a folder to keep them for the next run.
+
+mod common;
+#[path = "common/users.rs"]
+mod users;
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use common::{compare, median, middle, note, scratch, time};
+use dreamstore::{FeedCursor, Result, StoreExt, Workspace};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use users::{Steps, name, request};
+
+const USERS: usize = 10_000;
+/// The cases take turns in rounds, so that a change in the disk's speed affects them all.
+const ROUNDS: usize = 10;
+const REQUESTS: usize = 40;
+
+/// Every tenth user has a long history, with a saved index and some requests since it was saved.
+fn has_long_history(user: usize) -> bool {
+    user.is_multiple_of(10)
+}
+
+async fn add_user(workspace: &Workspace, user: usize) -> Result<()> {
+    let store = workspace.create(name(user).as_str()).await?;
+    if !has_long_history(user) {
+        return users::fill(&store, user as u64, 20, 5).await;
+    }
+    users::fill(&store, user as u64, 300, 100).await?;
+    for _ in 0..1 + user / 10 % 32 {
+        request(workspace, user).await?;
+    }
+    Ok(())
+}
+
+async fn prepare(root: &Path) -> Result<()> {
+    let workspace = Workspace::open(root).await?;
+    if workspace.stores().await?.is_empty() {
+        stream::iter(0..USERS).map(|user| add_user(&workspace, user)).buffer_unordered(8).try_collect::<()>().await?;
+    }
+    Ok(())
+}
+
+async fn timed(workspace: &Workspace, users: impl IntoIterator<Item = usize>) -> Result<Vec<Steps>> {
+    stream::iter(users).then(|user| request(workspace, user)).try_collect().await
+}
+
+/// The requests of one user in a workspace that has no other. A new one for each round keeps the store's size.
+async fn alone(user: usize) -> Result<Vec<Steps>> {
+    let dir = scratch();
+    let workspace = Workspace::open(&dir).await?;
+    add_user(&workspace, user).await?;
+    request(&workspace, user).await?;
+    timed(&workspace, [user; REQUESTS]).await
+}
+
+async fn requests(root: &Path) -> Result<()> {
+    let workspace = Workspace::open(root).await?;
+    let random =
+        |is_long| std::iter::repeat_with(|| fastrand::usize(..USERS)).filter(move |&u| has_long_history(u) == is_long);
+    let (few, many): (Vec<_>, Vec<_>) = (random(false).take(8).collect(), random(false).take(200).collect());
+    // Until the pools are full, opening a store closes no other.
+    timed(&workspace, random(false).take(1100).chain(many.clone())).await?;
+    let mut samples: [Vec<Steps>; 6] = Default::default();
+    for round in 0..ROUNDS {
+        let among = |users: &[usize]| Vec::from_iter((0..REQUESTS).map(|_| users[fastrand::usize(..users.len())]));
+        samples[0].extend(alone(1 + round % 9).await?);
+        samples[1].extend(alone(30 * round).await?);
+        samples[2].extend(timed(&workspace, among(&few)).await?);
+        samples[3].extend(timed(&workspace, among(&many)).await?);
+        samples[4].extend(timed(&workspace, random(false).take(REQUESTS)).await?);
+        samples[5].extend(timed(&workspace, random(true).take(REQUESTS)).await?);
+    }
+    let [short, long, few, many, any_short, any_long] = &samples;
+    for (case, ours, alone) in [
+        ("one of 8 active users", few, short),
+        ("one of 200 active users", many, short),
+        ("any user with a short history", any_short, short),
+        ("any user with a long history", any_long, long),
+    ] {
+        let totals = |samples: &[Steps]| Vec::from_iter(samples.iter().map(|steps| steps.iter().sum::<Duration>()));
+        let mean = |samples: &[Steps]| totals(samples).iter().sum::<Duration>() / samples.len() as u32;
+        let steps = |samples: &[Steps]| -> Steps {
+            std::array::from_fn(|at| middle(samples.iter().map(|of| of[at]).collect()))
+        };
+        compare(&format!("Request of {case}"), middle(totals(ours)), "with one store", middle(totals(alone)));
+        compare("  the mean", mean(ours), "", mean(alone));
+        println!("  open, context, recall, tool, record: {:.1?}; with one store: {:.1?}", steps(ours), steps(alone));
+    }
+    Ok(())
+}
+
+async fn limits(root: &Path) -> Result<()> {
+    let (workspace, began) = (Workspace::open(root).await?, std::time::Instant::now());
+    let users::Peaks { threads, files, megabytes } =
+        users::all_at_once(&workspace, (0..1000).collect(), 3, false).await;
+    let rate = 3000. / began.elapsed().as_secs_f64();
+    println!(
+        "1,000 stores at once, 256 files allowed: {threads} threads, {files} files, {megabytes} MB, {rate:.0} requests/s"
+    );
+    Ok(())
+}
+
+async fn feed(root: &Path) -> Result<()> {
+    let dir = scratch();
+    let (unread, read) =
+        (Workspace::open(dir.path().join("unread")).await?, Workspace::open(dir.path().join("read")).await?);
+    read.changes(FeedCursor::default()).await?;
+    let bare = dreamstore::backend::LocalStore::open(dir.path().join("bare"), Default::default()).await?;
+    let stores: [&dyn dreamstore::Store; 3] = [&bare, &unread.create("a").await?, &read.create("a").await?];
+    let mut times: [Vec<Duration>; 3] = Default::default();
+    for round in 0..20 {
+        for (store, times) in stores.iter().zip(&mut times) {
+            times.push(
+                median(100, async |n| store.write("a.md", note(round * 100 + n as u64, 2000)).await.unwrap()).await,
+            );
+        }
+    }
+    let [bare, unread, read] = times.map(middle);
+    compare("Write, before the feed is first read", unread, "outside a workspace", bare);
+    compare("Write, with the feed in use", read, "outside a workspace", bare);
+
+    let workspace = Workspace::open(root).await?;
+    std::fs::remove_dir_all(root.join("feed")).ok();
+    let mut cursor = FeedCursor::default();
+    let mut read = async |expected: usize| {
+        let changes = workspace.changes(cursor).await.unwrap();
+        assert_eq!(changes.stores.len(), expected);
+        cursor = changes.cursor;
+    };
+    let first = time(read(USERS)).await;
+    for changed in [0, 10, 1000] {
+        for user in 0..changed {
+            workspace.store(&name(user * 7)).await?.write("seen.md", note(fastrand::u64(..), 100)).await?;
+        }
+        compare(&format!("Feed, {changed} of 10,000 changed"), time(read(changed)).await, "the first reading", first);
+    }
+    Ok(())
+}
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let part = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let is_wanted = |name| part.as_ref().is_none_or(|part| part == name);
+    let dir = scratch();
+    let root = std::env::var_os("DREAMSTORE_TENANTS").map_or_else(|| dir.path().join("users"), PathBuf::from);
+    if part.as_deref() == Some("limits-child") {
+        return limits(&root).await;
+    }
+    prepare(&root).await?;
+    if is_wanted("requests") {
+        requests(&root).await?;
+    }
+    if is_wanted("limits") && cfg!(target_os = "linux") {
+        assert!(
+            users::with_256_files().arg("limits-child").env("DREAMSTORE_TENANTS", &root).status().unwrap().success()
+        );
+    }
+    if is_wanted("feed") {
+        feed(&root).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,19 @@
+//! A store for each user: the pools, the feed of changes, and dreaming over all that are due.
+
+#[path = "../common/cli.rs"]
+#[allow(dead_code, reason = "these tests use a part")]
+mod cli;
+#[path = "../../benches/common/mod.rs"]
+mod common;
+mod due;
+mod feed;
+mod pools;
+mod probe;
+#[path = "../../benches/common/users.rs"]
+mod users;
+
+use dreamstore::{NamedStore, transcript::Event};
+
+async fn say(store: &NamedStore, session: &str) {
+    store.transcripts().await.unwrap().append(session, [Event::user("I moved to Lyon.")]).await.unwrap();
+}

@@ -1,0 +1,120 @@
+use std::sync::Arc;
+
+use dreamstore::{
+    Error, NamedStore, StoreExt, Workspace,
+    erase::{Erasure, Needle},
+    search::Filter,
+};
+
+use crate::{probe::Probe, users};
+
+async fn count_hits(store: &NamedStore, query: &str) -> usize {
+    store.search().await.unwrap().find(query, &Filter::default(), 10).await.unwrap().len()
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+#[cfg_attr(not(target_os = "linux"), ignore = "reads /proc")]
+async fn a_thousand_stores_work_at_once_with_256_files() {
+    let Some(root) = std::env::var_os("WORKER_DIR") else {
+        let (dir, mut child) = (tempfile::tempdir().unwrap(), users::with_256_files());
+        child.args(["--exact", "pools::a_thousand_stores_work_at_once_with_256_files", "--nocapture"]);
+        return assert!(child.env("WORKER_DIR", dir.path()).status().unwrap().success());
+    };
+    let workspace = Workspace::open(root).await.unwrap();
+    let sign_up = |user| {
+        let workspace = workspace.clone();
+        async move {
+            let store = workspace.open_or_create(users::name(user).as_str()).await.unwrap();
+            users::fill(&store, user as u64, 4, 1).await.map(|()| store).unwrap()
+        }
+    };
+    let held = (0..1000).map(sign_up).collect::<tokio::task::JoinSet<_>>().join_all().await;
+    let cursor = workspace.changes(Default::default()).await.unwrap().cursor;
+    for (users, save_indexes) in [(1000, false), (100, true)] {
+        let peaks = users::all_at_once(&workspace, (0..users).collect(), 1, save_indexes).await;
+        assert!(peaks.threads <= 80 && peaks.files < 256 && peaks.megabytes < 400, "{peaks:?}");
+        println!("{peaks:?}");
+    }
+    assert_eq!(workspace.changes(cursor).await.unwrap().stores.len(), held.len());
+}
+
+#[tokio::test]
+async fn a_recent_store_stays_open_and_an_old_one_is_closed_unless_it_is_held() {
+    let probe = Arc::new(Probe::default());
+    let workspace = probe.workspace().await;
+    let held = workspace.create("held").await.unwrap();
+    let dropped = workspace.create("dropped").await.unwrap().id().to_owned();
+    probe.take_opened();
+    workspace.store("dropped").await.unwrap();
+    assert!(probe.take_opened().is_empty());
+
+    for user in 0..1100 {
+        workspace.create(users::name(user).as_str()).await.unwrap();
+    }
+    probe.take_opened();
+    for id in [held.id(), &dropped] {
+        workspace.store(id).await.unwrap();
+    }
+    assert_eq!(probe.take_opened(), [dropped]);
+}
+
+#[tokio::test]
+async fn dropping_the_workspace_and_its_handles_frees_the_backend() {
+    let probe = Arc::new(Probe::default());
+    let store = probe.workspace().await.create("ann").await.unwrap();
+    store.write("a.md", "Plums.").await.unwrap();
+    assert_eq!(count_hits(&store, "plums").await, 1);
+    drop(store);
+    assert_eq!(Arc::strong_count(&probe), 1);
+}
+
+#[tokio::test]
+async fn a_held_store_whose_index_was_unloaded_finds_all_that_it_did() {
+    let workspace = Workspace::open("memory://").await.unwrap();
+    let mut held = Vec::new();
+    // Each search after a write adds a segment, and the pool has room for about 4,000.
+    for user in 0..150 {
+        let store = workspace.create(users::name(user).as_str()).await.unwrap();
+        for n in 0..30 {
+            store.write(format!("{n}.md"), format!("word{n}")).await.unwrap();
+            assert_eq!(count_hits(&store, "nothing").await, 0);
+        }
+        held.push(store);
+    }
+    let terms = async |store: &NamedStore| store.search().await.unwrap().indexed_terms("word7").await.unwrap();
+    assert!(terms(&held[0]).await.is_empty() && !terms(&held[149]).await.is_empty());
+    assert_eq!(count_hits(&held[0], "word7").await, count_hits(&held[149], "word7").await);
+}
+
+#[tokio::test]
+async fn erasing_and_deleting_reach_an_index_that_only_the_pool_holds() {
+    let workspace = Workspace::open("memory://").await.unwrap();
+    let store = workspace.create("ann").await.unwrap();
+    store.write("a.md", "Plums and qzxwombat.").await.unwrap();
+    assert_eq!(count_hits(&store, "qzxwombat").await, 1);
+    drop(store);
+    workspace.erase(&Erasure::of(Needle::text("qzxwombat").unwrap())).await.unwrap();
+    let store = workspace.store("ann").await.unwrap();
+    let search = store.search().await.unwrap();
+    assert!(search.indexed_terms("qzxwombat").await.unwrap().is_empty());
+
+    assert_eq!(count_hits(&store, "plums").await, 1);
+    workspace.delete("ann").await.unwrap();
+    assert!(search.indexed_terms("plums").await.unwrap().is_empty());
+    assert!(matches!(workspace.store(store.id()).await, Err(Error::NotFound(_))));
+}
+
+#[tokio::test]
+async fn a_store_that_another_process_deleted_and_copied_back_is_opened_afresh() {
+    let (dir, backup) = (tempfile::tempdir().unwrap(), Workspace::open("memory://").await.unwrap());
+    let (ours, theirs) = (Workspace::open(&dir).await.unwrap(), Workspace::open(&dir).await.unwrap());
+    ours.create("ann").await.unwrap().write("a.md", "Plums.").await.unwrap();
+    theirs.copy_to("ann", &backup).await.unwrap();
+    ours.store("ann").await.unwrap().write("a.md", "Pears.").await.unwrap();
+    assert_eq!(count_hits(&ours.store("ann").await.unwrap(), "pears").await, 1);
+    theirs.delete("ann").await.unwrap();
+    backup.copy_to("ann", &theirs).await.unwrap();
+    let store = ours.store("ann").await.unwrap();
+    assert_eq!((count_hits(&store, "plums").await, count_hits(&store, "pears").await), (1, 0));
+    store.write("b.md", "Figs.").await.unwrap();
+}
