@@ -44,6 +44,8 @@ pub mod links;
 pub mod mcp;
 pub mod merge;
 pub mod model;
+#[cfg(feature = "report")]
+mod page;
 mod private;
 mod project;
 mod records;
@@ -61,6 +63,8 @@ mod task;
 pub mod testing;
 mod text;
 pub mod transcript;
+#[cfg(feature = "ui")]
+pub mod ui;
 mod words;
 mod workspace;
 
@@ -69,8 +73,8 @@ pub use self::{
     project::Project,
     store::*,
     workspace::{
-        ChangedStore, DreamRound, FeedCursor, NamedStore, PERSONAL, StoreChanges, StoreDetails, StoreFailure,
-        StoreInfo, StoreJob, Workspace,
+        ChangedStore, DreamRound, FeedCursor, NamedStore, PERSONAL, RevertPreview, StoreChanges, StoreDetails,
+        StoreFailure, StoreInfo, StoreJob, Workspace,
     },
 };
 
@@ -105,5 +109,6 @@ mod manual {
         Stores: "docs/stores.md",
         Tenants: "docs/tenants.md",
         Transcripts: "docs/transcripts.md",
+        Ui: "docs/ui.md",
     }
 }

@@ -2,6 +2,8 @@
 
 mod common;
 
+use std::collections::HashMap;
+
 use dreamstore::{
     Actor, Change, Commit, NamedStore, Store, StoreExt, Workspace,
     dream::{self, Tidy},
@@ -21,29 +23,88 @@ async fn store_of(name: &str, notes: &[(&str, &str)]) -> NamedStore {
     store
 }
 
-async fn page(store: &NamedStore, options: &Options) -> (String, Value) {
-    let html = report::render(store, options).await.unwrap();
-    let data = html.split_once("id=\"data\">").unwrap().1.split_once("</script>").unwrap().0;
-    let data = serde_json::from_str(data).unwrap();
-    (html, data)
+struct Report {
+    html: String,
+    data: Value,
+}
+
+impl Report {
+    async fn of(store: &NamedStore, options: &Options) -> Self {
+        let html = report::render(store, options).await.unwrap();
+        let data = html.split_once("id=\"data\">").unwrap().1.split_once("</script>").unwrap().0;
+        Self { data: serde_json::from_str(data).unwrap(), html }
+    }
+
+    /// Null if the report does not hold it.
+    fn answer(&self, question: Value) -> &Value {
+        let mut answers = self.data["answers"].as_object().unwrap().iter();
+        let found = answers.find(|(asked, _)| serde_json::from_str::<Value>(asked).unwrap() == question);
+        found.map_or(&Value::Null, |(_, answer)| answer)
+    }
+
+    async fn about(&self, view: &str, store: &NamedStore, path: &str) -> &Value {
+        self.answer(json!({ view: { "id": store.memory_at(path).await.unwrap() } }))
+    }
+}
+
+fn each(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().unwrap().iter()
+}
+
+fn shown_lines(note: &Value) -> Vec<String> {
+    each(&note["lines"]).map(|line| each(&line["spans"]).map(|span| span["text"].as_str().unwrap()).collect()).collect()
 }
 
 #[tokio::test]
-async fn notes_come_in_blocks_with_their_blame_links_and_changes() {
+async fn notes_come_with_their_blame_links_and_changes() {
     let text = "\u{feff}---\r\nname: a\r\n---\r\n# A\r\n\r\n3. [[b]]\r\n4. [gone](gone.md)\r\n";
     let store = store_of("team", &[("a.md", text), ("b.md", "b")]).await;
-    let edit = Change::write("a.md".parse().unwrap(), format!("{text}\r\nMore.\r\n")).because("Why");
+    let edit = Change::write("a.md".parse().unwrap(), text.replace("# A", "# A note")).because("Why");
     store.commit(Commit::by(Actor::session("s1")).with(edit)).await.unwrap();
 
-    let (_, data) = page(&store, &Options::default()).await;
-    let body = &data["notes"][0]["body"];
-    let lines: Vec<_> = body["blocks"].as_array().unwrap().iter().map(|block| json!([block[0], block[1]])).collect();
-    assert_eq!(json!(lines), json!([[1, 3], [4, 4], [6, 6], [7, 7], [9, 9]]));
-    assert!(body["blocks"][2][2].as_str().unwrap().contains("href=\"#notes/%2Fb%2Emd\""));
-    assert!(["start=\"4\"", "class=dead"].iter().all(|part| body["blocks"][3][2].as_str().unwrap().contains(part)));
-    assert_eq!((&body["runs"][1]["actor"], &body["runs"][1]["reason"]), (&json!("session:s1"), &json!("Why")));
-    assert_eq!((&data["edges"], &data["dead"][0]["target"]), (&json!([[0, 1]]), &json!("gone.md")));
-    assert_eq!(data["changes"]["commits"][0]["files"][0]["added"], 2);
+    let report = Report::of(&store, &Options::default()).await;
+    let note = report.about("note", &store, "a.md").await;
+    assert_eq!(shown_lines(note), ["---", "name: a", "---", "# A note", "", "3. [[b]]", "4. [gone](gone.md)"]);
+    assert_eq!((&note["origins"][1]["actor"], &note["origins"][1]["reason"]), (&json!("session:s1"), &json!("Why")));
+    let links = &report.about("note_links", &store, "a.md").await["destinations"];
+    assert_eq!((&links[0][1]["path"], &links[1][1]), (&json!("/b.md"), &Value::Null));
+    assert_eq!(report.about("note_links", &store, "b.md").await["sources"][0]["path"], "/a.md");
+    assert_eq!(report.answer(json!("links"))["dead"][0]["target"], "gone.md");
+    let diff = &report.answer(json!({ "commit": { "position": 3, "after": null } }))["items"][0]["diff"];
+    assert_eq!(diff["lines"][4], json!({ "is": "added", "text": ["# A", " note", ""] }));
+}
+
+#[tokio::test]
+async fn every_character_of_any_markdown_is_shown() {
+    let pieces = Vec::from_iter(
+        "[//]: # (a)¦[a]: b \"c\"¦[a]¦[[a|b]]¦![a](b \"c\")¦[](a)¦<!--¦-->¦<b c=d>¦```a b¦| a |¦|-|¦| a | b |¦> ¦- ¦1. ¦# ¦\
+         **¦_¦`¦\\¦&amp;¦[^a]:¦---¦===¦\t¦ ¦é中¦\u{202e}¦\u{0}¦\r¦\n¦\n¦\n\n¦\r\n"
+            .split('¦'),
+    );
+    let (mut random, store) = (fastrand::Rng::with_seed(7), store_of("team", &[]).await);
+    let texts =
+        Vec::from_iter((0..300).map(|_| String::from_iter((0..30).map(|_| pieces[random.usize(..pieces.len())]))));
+    for (at, text) in texts.iter().enumerate() {
+        store.write(format!("{at}.md"), text).await.unwrap();
+    }
+    let report = Report::of(&store, &Options::default()).await;
+    let notes = report.data["answers"].as_object().unwrap().values().filter(|answer| answer["origins"].is_array());
+    let shown = HashMap::<_, _>::from_iter(notes.map(|note| (note["path"].as_str().unwrap(), shown_lines(note))));
+    for (at, text) in texts.iter().enumerate() {
+        assert_eq!(shown[format!("/{at}.md").as_str()], Vec::from_iter(text.lines()));
+    }
+}
+
+#[tokio::test]
+async fn the_totals_of_a_large_commit_count_every_note() {
+    let store = store_of("team", &[("old.md", "a\nb\n"), ("gone.md", "c\n")]).await;
+    let new = (0..97).map(|at| Change::write(format!("{at}.md").parse().unwrap(), "line\n".repeat(36)));
+    let others =
+        [Change::write("old.md".parse().unwrap(), "a\nB\n"), Change::delete(store.memory_at("gone.md").await.unwrap())];
+    store.commit(Commit::by(Actor::Host).with_all(new).with_all(others)).await.unwrap();
+    let report = Report::of(&store, &Options::default()).await;
+    let totals = json!({ "created": 97, "modified": 1, "deleted": 1, "added": 3493, "removed": 2 });
+    assert_eq!(*report.answer(json!({ "commit_totals": { "position": 3 } })), totals);
 }
 
 #[tokio::test]
@@ -51,86 +112,48 @@ async fn a_proposal_is_shown_and_nothing_changes() {
     let store = store_of("my team", &[("a.md", "# A\n")]).await;
     let job = store.dreams().await.unwrap().run(&Tidy, dream::Options::default()).await.unwrap();
     let before = store.status().await.unwrap();
-    let (_, data) = page(&store, &Options { root: Some("it's here".into()), ..Options::default() }).await;
-    let dream = &data["dreams"]["shown"][0];
-    assert_eq!((&dream["id"], &dream["state"]), (&json!(job.id), &json!("open")));
-    let change = &dream["changes"][0];
-    assert_eq!((&change["number"], &change["status"]), (&json!(1), &json!("proposed")));
+    let report = Report::of(&store, &Options { root: Some("it's here".into()), ..Options::default() }).await;
+    assert_eq!(report.answer(json!("overview"))["dreams"][0]["state"], "open");
+    let change = &report.answer(json!({ "dream": { "id": job.id, "after": null } }))["items"][0];
+    assert_eq!((&change["number"], &change["state"]["is"]), (&json!(1), &json!("proposed")));
     assert!(change["adds"].to_string().contains("- [A](a.md)"));
-    assert_eq!(data["command"], json!([r"dreamstore --root='it'\''s here'", store.id()]));
+    let command = json!({ "program": r"dreamstore --root='it'\''s here'", "store": store.id() });
+    assert_eq!(report.answer(json!("store"))["command"], command);
     assert_eq!(store.status().await.unwrap(), before);
 }
 
 #[tokio::test]
 async fn what_does_not_fit_is_counted() {
-    let index = "- line\n".repeat(201);
-    let store = store_of("team", &[("MEMORY.md", &index), ("old.md", "old"), ("new.md", "new")]).await;
-    let (_, whole) = page(&store, &Options::default()).await;
-    let taken = (0..2).map(|at| whole["notes"][at]["body"].to_string().replace('<', r"\u003c").len()).sum();
-    let (_, data) = page(&store, &Options { text_bytes: taken, ..Options::default() }).await;
-    let full: Vec<_> = data["notes"].as_array().unwrap().iter().map(|note| note.get("body").is_some()).collect();
-    assert_eq!((full, &data["totals"]["notes"]), (vec![true, true, false], &json!(3)));
-    assert_eq!((&data["context"]["lines"], &data["context"]["left_out"]), (&json!(201), &json!(1)));
+    let (index, long) = ("- line\n".repeat(201), "word ".repeat(10_000));
+    let store = store_of("team", &[("MEMORY.md", &index), ("old.md", &long), ("new.md", &long)]).await;
+    let report = Report::of(&store, &Options { text_bytes: 80_000, ..Options::default() }).await;
+    assert_eq!(report.data["notes"], json!({ "all": 3, "listed": 3, "in_full": 2 }));
+    assert!(report.about("note", &store, "old.md").await.is_null());
+    let index = &report.answer(json!("context"))["index"];
+    assert_eq!((&index["lines"], &index["left_out"]), (&json!(201), &json!(1)));
 }
 
 #[tokio::test]
-async fn a_note_counts_as_what_it_makes_and_one_too_large_to_render_is_shown_as_lines() {
-    let store =
-        store_of("team", &[("a.md", &">".repeat(5000)), ("b.md", &("|".repeat(1000) + &"\n".repeat(1000)))]).await;
+async fn a_note_too_large_to_style_is_shown_as_it_is() {
+    let store = store_of("team", &[("cells.md", &("|".repeat(1000) + &"\n".repeat(1000)))]).await;
     store.configure(|settings| settings.max_memory_bytes = 2 << 20).await.unwrap();
-    store.write("c.md", "c".repeat(300_000)).await.unwrap();
-    let (_, data) = page(&store, &Options { text_bytes: 350_000, ..Options::default() }).await;
-    assert_eq!(data["notes"][0].get("body"), None);
-    assert!((1..3).all(|at| data["notes"][at]["body"]["blocks"] == json!([])));
-}
-
-#[tokio::test]
-async fn markup_in_a_note_stays_text() {
-    let store = store_of("<script>", &[("<img src=x>.md", MARKUP)]).await;
-    let (html, data) = page(&store, &Options::default()).await;
-    assert_eq!(html.matches("<script").count(), 2);
-    let blocks = data["notes"][0]["body"]["blocks"].as_array().unwrap();
-    let rendered: String = blocks.iter().map(|block| block[2].as_str().unwrap()).collect();
-    let harmless = ["p", "pre", "code", "span", "span class=image", "a href=\"https://example.com/%22x\""];
-    for tag in rendered.split('<').skip(1).map(|rest| rest.split_once('>').unwrap().0) {
-        assert!(tag.starts_with('/') || harmless.contains(&tag), "{tag}");
+    store.write("long.md", "c".repeat(300_000)).await.unwrap();
+    let report = Report::of(&store, &Options::default()).await;
+    for path in ["cells.md", "long.md"] {
+        assert_eq!(report.about("note", &store, path).await["lines"][0]["kind"], "verbatim");
     }
 }
 
 #[tokio::test]
-#[ignore = "needs chromium on the PATH"]
-async fn every_view_draws_in_a_browser_and_no_note_runs() {
-    let store = store_of("team", &[("a.md", &format!("{MARKUP}\n[[b]] [[none]]\n")), ("b.md", "# B\n")]).await;
-    store.dreams().await.unwrap().run(&Tidy, dream::Options::default()).await.unwrap();
-    let dir = tempfile::tempdir().unwrap();
-    std::fs::write(dir.path().join("report.html"), page(&store, &Options::default()).await.0).unwrap();
-    #[cfg(unix)]
-    let is_root = std::os::unix::fs::MetadataExt::uid(&dir.path().metadata().unwrap()) == 0;
-    #[cfg(not(unix))]
-    let is_root = false;
-
-    let views = [
-        ("overview", "A dream proposes"),
-        ("notes", "&lt;img src=x"),
-        ("changes", "revert team --commit 2"),
-        ("dreams", "dream apply team drm_"),
-        ("context", "&lt;memory&gt;"),
-        ("size", "class=\"tile\""),
-        ("links", "Dead link to none"),
-    ];
-    for (view, wanted) in views {
-        let shown = std::process::Command::new("chromium")
-            .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--dump-dom"])
-            .args(["--disable-background-networking", "--disable-component-update"])
-            .args(is_root.then_some("--no-sandbox"))
-            .arg(format!("--user-data-dir={}", dir.path().join("profile").display()))
-            .arg(format!("file://{}/report.html#{view}", dir.path().display()))
-            .output()
-            .unwrap();
-        let dom = String::from_utf8(shown.stdout).unwrap();
-        let drawn = dom.split_once("</main>").unwrap().0;
-        assert!(drawn.contains(wanted) && drawn.contains("<title>team · dreamstore"), "{view}: {drawn}");
-    }
+async fn markup_in_a_note_cannot_leave_the_data() {
+    let store = store_of("<script>", &[("<script>/<img src=x>.md", MARKUP)]).await;
+    let report = Report::of(&store, &Options::default()).await;
+    assert_eq!((report.html.matches("<script").count(), report.html.matches("<img").count()), (2, 0));
+    assert_eq!(
+        shown_lines(report.about("note", &store, "<script>/<img src=x>.md").await),
+        Vec::from_iter(MARKUP.lines())
+    );
+    assert!(report.html.contains("connect-src 'none'"));
 }
 
 #[test]

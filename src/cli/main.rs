@@ -30,6 +30,7 @@ mod stores;
 mod tenants;
 mod time;
 mod transcripts;
+mod ui;
 mod wiki;
 
 use std::{io::ErrorKind, path::PathBuf, process::ExitCode};
@@ -85,6 +86,8 @@ enum Command {
     Links(links::Command),
     #[command(flatten)]
     Report(report::Command),
+    /// Open a page on which to read, review and correct what the agents believe
+    Ui(ui::Command),
     #[command(flatten)]
     Search(search::Command),
     /// Print what memory has to say about one turn, as a block to inject, or nothing
@@ -134,6 +137,7 @@ async fn run() -> Outcome {
         Command::Replicate(command) => command.run(app).await,
         Command::Links(command) => command.run(app).await,
         Command::Report(command) => command.run(app).await,
+        Command::Ui(command) => command.run(app).await,
         Command::Search(command) => command.run(app).await,
         Command::Recall(command) => command.run(app).await,
         Command::Embeddings(command) => command.run(app).await,

@@ -39,7 +39,7 @@ impl Command {
             return Err(Error::Invalid(format!("there is no folder {}; {advice}", folder.display())).into());
         }
         let (store, progress) = (app.reader(&store).await?, output::progress("Writing the report"));
-        let root = (app.root != *".dreamstore").then(|| app.root.display().to_string());
+        let root = root_flag(app);
         let options = report::Options { text_bytes: usize::from(text_mb) * 1_000_000, root, ..Default::default() };
         let html = report::render(&store, &options).await?;
         drop(progress);
@@ -52,6 +52,11 @@ impl Command {
             writeln!(out, "Wrote {}", clean_line(&path))
         })
     }
+}
+
+/// The `--root` for the commands that the page suggests.
+pub fn root_flag(app: &App) -> Option<String> {
+    (app.root != *".dreamstore").then(|| app.root.display().to_string())
 }
 
 /// Writes a file that only its owner can open, whether or not it was there before.

@@ -16,14 +16,17 @@
 //! ```
 
 mod blame;
+mod correct;
 mod diff;
 mod restore;
 mod revert;
 mod span;
 mod undo;
 
+pub(crate) use self::correct::{Corrected, corrections};
 pub use self::{
     blame::{Line, blame, blame_version},
+    correct::{Correction, correct},
     diff::{FileDiff, diff, diff_change, diff_memory, diff_store, diff_versions},
     restore::{restore, restore_store},
     revert::{Work, revert},

@@ -1,4 +1,4 @@
-//! The notes with their blame, and the links between them.
+//! The notes that a report has room for, with their folders and links.
 
 use std::{
     cmp::Reverse,
@@ -7,163 +7,112 @@ use std::{
 };
 
 use futures_util::TryStreamExt;
-use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::value::RawValue;
 
-use super::{
-    json,
-    markdown::{self, Block},
-};
+use super::answers::{Answers, spend};
 use crate::{
-    Actor, Error, Evidence, Memory, MemoryPath, Position, Prefix, Record, Result, Store, StoreExt,
-    history::{self, Line},
-    links::{DeadLink, Graph},
+    Error, Item, Prefix, Record, Result, Store, StoreExt,
+    links::Graph,
+    page::{
+        Question, Views,
+        views::{
+            folders::{ITEMS_PER_PAGE, page_of_items},
+            links::{self, NoteLinks},
+            note_ids::NoteIds,
+        },
+    },
     session::INDEX,
     store::batches,
     task::blocking,
 };
 
 const MOST_NOTES: usize = 20_000;
-const MOST_EDGES: usize = 200_000;
-const MOST_DEAD_LINKS: usize = 2000;
 
+/// How many notes the store has, and how many of them the report holds.
 #[derive(Serialize)]
-pub(super) struct Notes {
-    /// Those listed, in path order. Edges and orphans are places in this list.
-    notes: Vec<Note>,
-    edges: BTreeSet<(usize, usize)>,
-    orphans: Vec<usize>,
-    dead: Vec<DeadLink>,
-    totals: Totals,
+pub struct Counts {
+    all: usize,
+    listed: usize,
+    in_full: usize,
 }
 
-/// Of the whole store, listed or not.
-#[derive(Default, Serialize)]
-struct Totals {
-    notes: usize,
-    bytes: u64,
-    links: usize,
-    dead: usize,
-    orphans: usize,
-    /// Notes whose links were not all read.
-    cut: usize,
+pub async fn add(views: &Views, answers: &mut Answers, text_bytes: usize) -> Result<Counts> {
+    let (listed, all) = newest(&*views.notes).await?;
+    add_folders(answers, &listed)?;
+    let linked = Arc::new((Graph::of(&*views.notes, Prefix::root()).await?, NoteIds::from_iter(&listed)));
+    let (graph, ids) = &*linked;
+    let in_full = add_texts(views, answers, listed.clone(), graph, ids, text_bytes).await?;
+    answers.add(&Question::Links, &blocking(move || Ok(links::of_graph(&linked.0, &linked.1))).await?)?;
+    Ok(Counts { all, listed: listed.len(), in_full })
 }
 
-#[derive(Serialize)]
-struct Note {
-    path: MemoryPath,
-    size: u32,
-    time: Timestamp,
-    actor: Actor,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    body: Option<Box<RawValue>>,
-}
-
-#[derive(Serialize)]
-struct Body {
-    text: String,
-    blocks: Vec<Block>,
-    runs: Vec<Run>,
-    /// By line number.
-    evidence: BTreeMap<usize, Vec<Evidence>>,
-}
-
-/// Neighbouring lines that one version added.
-#[derive(Serialize)]
-struct Run {
-    lines: usize,
-    position: Position,
-    actor: Actor,
-    time: Timestamp,
-    reason: Option<Arc<str>>,
-    gap: bool,
-}
-
-pub(super) async fn gather(store: &dyn Store, text_bytes: usize) -> Result<Notes> {
-    let graph = Arc::new(Graph::of(store, Prefix::root()).await?);
-    let (listed, totals) = newest(store).await?;
-    let mut notes: BTreeMap<_, _> = listed.iter().filter_map(Note::of).map(|note| (note.path.clone(), note)).collect();
-    for (path, body) in bodies(store, listed, &graph, text_bytes).await? {
-        notes.entry(path).and_modify(|note| note.body = Some(body));
-    }
-    blocking(move || Ok(with_links(notes.into_values().collect(), totals, &graph))).await
-}
-
-/// The first of `listed` as the page holds them, until `allowance` is spent.
-async fn bodies(
-    store: &dyn Store,
-    mut listed: Vec<Record>,
-    graph: &Arc<Graph>,
-    mut allowance: usize,
-) -> Result<Vec<(MemoryPath, Box<RawValue>)>> {
-    // A note whose text alone does not fit is not worth loading.
-    let (mut bodies, mut for_text) = (Vec::new(), allowance);
-    listed.retain(|record| spend(&mut for_text, record.content_size_bytes.unwrap_or(0) as usize));
-    for batch in batches(listed) {
-        for memory in store.load(batch).await? {
-            let lines = match history::blame_version(store, &memory).await {
-                Err(Error::TooLarge { .. }) => continue,
-                lines => lines?,
-            };
-            let (path, graph) = (memory.path.clone(), graph.clone());
-            let body = blocking(move || json::raw(&Body::of(memory, lines, &graph))).await?;
-            if !spend(&mut allowance, body.get().len()) {
-                return Ok(bodies);
-            }
-            bodies.push((path, body));
-        }
-    }
-    Ok(bodies)
-}
-
-fn spend(allowance: &mut usize, bytes: usize) -> bool {
-    allowance.checked_sub(bytes).map(|left| *allowance = left).is_some()
-}
-
-/// The notes to list, the index first and then the newest.
-async fn newest(store: &dyn Store) -> Result<(Vec<Record>, Totals)> {
-    let (mut kept, mut totals, mut heads) = (BTreeMap::new(), Totals::default(), store.walk(Prefix::root()));
+/// The notes to list, the index first and then the newest, and how many there are in all.
+async fn newest(store: &dyn Store) -> Result<(Vec<Record>, usize)> {
+    let (mut kept, mut all, mut heads) = (BTreeMap::new(), 0, store.walk(Prefix::root()));
     while let Some(head) = heads.try_next().await? {
-        totals.notes += 1;
-        totals.bytes += u64::from(head.content_size_bytes.unwrap_or(0));
+        all += 1;
         let is_index = head.path.as_ref().is_some_and(|path| &path.as_str()[1..] == INDEX);
         kept.insert(Reverse((is_index, head.id)), head);
         if kept.len() > MOST_NOTES {
             kept.pop_last();
         }
     }
-    Ok((kept.into_values().collect(), totals))
+    Ok((kept.into_values().collect(), all))
 }
 
-fn with_links(notes: Vec<Note>, totals: Totals, graph: &Graph) -> Notes {
-    let places: HashMap<_, _> = notes.iter().enumerate().map(|(at, note)| (&note.path, at)).collect();
-    let (orphans, mut dead) = (graph.orphans(), graph.dead_links());
-    let (links, cut) = (graph.edges().count(), graph.cut_pages().count());
-    let totals = Totals { links, cut, dead: dead.len(), orphans: orphans.len(), ..totals };
-    let edges = graph.edges().filter_map(|edge| Some((*places.get(edge.from)?, *places.get(edge.to)?)));
-    let edges = edges.filter(|(from, to)| from != to).take(MOST_EDGES).collect();
-    let orphans = orphans.into_iter().filter_map(|path| places.get(path).copied()).collect();
-    dead.truncate(MOST_DEAD_LINKS);
-    Notes { notes, edges, orphans, dead, totals }
-}
-
-impl Note {
-    fn of(record: &Record) -> Option<Self> {
-        let (path, size) = (record.path.clone()?, record.content_size_bytes?);
-        Some(Self { path, size, time: record.created_at, actor: record.created_by.clone(), body: None })
+fn add_folders(answers: &mut Answers, notes: &[Record]) -> Result<()> {
+    let mut folders = BTreeMap::<String, BTreeMap<String, Item>>::new();
+    for note in notes {
+        let Some(path) = &note.path else { continue };
+        let mut item = Item::Memory(note.clone());
+        for (slash, _) in path.as_str().rmatch_indices('/') {
+            let folder = &path.as_str()[..=slash];
+            folders.entry(folder.into()).or_default().insert(item.path().into(), item);
+            item = Item::Folder(folder.parse()?);
+        }
     }
+    for (path, items) in folders {
+        let (items, mut after) = (Vec::from_iter(items.into_values()), None);
+        let mut pages = items.chunks(ITEMS_PER_PAGE).peekable();
+        while let Some(page) = pages.next() {
+            let next = pages.peek().and(page.last()).map(Item::path);
+            answers.add(&Question::Folder { path: path.clone(), after }, &page_of_items(page, next))?;
+            after = next.map(Into::into);
+        }
+    }
+    Ok(())
 }
 
-impl Body {
-    fn of(memory: Memory, lines: Vec<Line>, graph: &Graph) -> Self {
-        let run = |lines: &[Line]| {
-            let Line { version, actor, time, reason, after_gap, .. } = lines[0].clone();
-            Run { lines: lines.len(), position: version.position(), actor, time, reason, gap: after_gap }
-        };
-        let runs = lines.chunk_by(|a, b| a.version == b.version).map(run).collect();
-        let cited = lines.into_iter().filter(|line| !line.evidence.is_empty());
-        let evidence = cited.map(|line| (line.number, line.evidence)).collect();
-        Self { blocks: markdown::blocks(&memory.path, &memory.text, graph), text: memory.text, runs, evidence }
+/// Adds the first of `notes` until `allowance` is spent, and says how many that was.
+async fn add_texts(
+    views: &Views,
+    answers: &mut Answers,
+    mut notes: Vec<Record>,
+    graph: &Graph,
+    ids: &NoteIds,
+    mut allowance: usize,
+) -> Result<usize> {
+    let mut sources = HashMap::<_, BTreeSet<_>>::new();
+    for edge in graph.edges().filter(|edge| edge.from != edge.to) {
+        sources.entry(edge.to).or_default().insert(edge.from);
     }
+    // A note whose text alone does not fit is not worth loading.
+    let (mut added, mut for_text) = (0, allowance);
+    notes.retain(|note| spend(&mut for_text, note.content_size_bytes.unwrap_or(0) as usize));
+    for batch in batches(notes) {
+        for note in views.notes.load(batch).await? {
+            let id = note.record.memory_id;
+            let answer = match views.answer(&Question::Note { id }).await {
+                Err(Error::TooLarge { .. }) => continue,
+                answer => answer?,
+            };
+            if !answers.add_within(&mut allowance, &Question::Note { id }, &answer)? {
+                return Ok(added);
+            }
+            let links = NoteLinks::of(&note, graph, sources.get(&note.path).unwrap_or(&BTreeSet::new()));
+            answers.add_within(&mut allowance, &Question::NoteLinks { id }, &links.describe(ids))?;
+            added += 1;
+        }
+    }
+    Ok(added)
 }

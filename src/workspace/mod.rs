@@ -17,6 +17,7 @@ mod places;
 mod pool;
 mod project;
 mod replicate;
+mod revert;
 mod search;
 
 use std::{path::Path, sync::Arc};
@@ -37,6 +38,7 @@ pub use self::{
     info::{StoreDetails, StoreInfo},
     named::NamedStore,
     project::PERSONAL,
+    revert::RevertPreview,
 };
 use crate::{
     Error, ReadOnly, Result, Store, StoreExt,
@@ -164,6 +166,12 @@ impl Workspace {
     /// Every store, archived or not, newest first.
     pub async fn stores(&self) -> Result<Vec<StoreInfo>> {
         Ok(self.0.catalog.all().await?.into_iter().rev().filter(|info| !info.unfinished).collect())
+    }
+
+    /// Moves on whenever a store is made, changed or deleted.
+    #[cfg(feature = "ui")]
+    pub(crate) async fn catalog_cursor(&self) -> Result<crate::Cursor> {
+        Ok(self.0.catalog.0.status().await?.cursor)
     }
 
     /// The forks and copies that are still being made, or whose process was killed, newest first.

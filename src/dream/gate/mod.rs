@@ -36,6 +36,8 @@ pub(super) struct Gate {
     /// The store's position when the dream began. Later versions are the dream's own.
     began_at: Position,
     known: Mutex<Known>,
+    /// Read when they are first needed.
+    corrections: tokio::sync::OnceCell<Vec<rules::corrections::PastCorrection>>,
 }
 
 #[derive(Default)]
@@ -72,7 +74,7 @@ pub(super) struct Submission<'s> {
 
 impl Gate {
     pub fn new(setup: Arc<Setup>, today: Date, began_at: Position) -> Self {
-        Self { setup, today, began_at, known: Mutex::default() }
+        Self { setup, today, began_at, known: Mutex::default(), corrections: Default::default() }
     }
 
     pub fn take_as(&self, Established { quotes, cleared, written, withdrawn, reasons }: &Established) {
@@ -103,6 +105,7 @@ impl Gate {
         rules::time::check(&mut batch).await?;
         rules::tool_output::check(&mut batch);
         rules::refusals::check(&mut batch, submission.refusals);
+        rules::corrections::check(&mut batch).await?;
         rules::notes::check(&mut batch);
         rules::removals::limit(&mut batch).await?;
         // Holding one change can kill a link in another, or strand what another moved to it.

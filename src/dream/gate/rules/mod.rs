@@ -18,6 +18,8 @@ pub mod tool_output;
 
 pub mod refusals;
 
+pub mod corrections;
+
 pub mod notes;
 
 pub mod links;

@@ -1,0 +1,74 @@
+// The small pieces that every view is made of.
+
+import { h } from "../core/dom.js";
+import { capitalized } from "../core/format.js";
+import { address, state, update } from "../core/router.js";
+import { ask } from "../core/source.js";
+
+const ICONS = {
+  pencil: "M3 13l.7-3L11 2.7 13.3 5 6 12.3zM9.5 4.2l2.3 2.3",
+  quote: "M2.5 3.5h11v7.5h-6l-3 2.5V11h-2z",
+  theme: "M8 2a6 6 0 100 12A6 6 0 008 2zM8 2v12M8 5l4-1M8 8l5.5-1.5M8 11l6-1.5",
+};
+const ACTORS = { dream: "dream", session: "agent", user: "person" };
+const STATUS_MILLISECONDS = 6000;
+let statusTimer;
+
+export const icon = (name) =>
+  h("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
+export const heading = (title, lead, ...actions) =>
+  h(".title", h("", h("h1", { tabindex: -1 }, title), lead && h("p.faint", lead)), actions);
+export const card = (title, aside, ...body) => h("section.card", h(".head", h("h2", title), aside), body);
+/** About how many pixels a drawing has in a card that spans the view. */
+export const cardWidth = () => Math.round(document.querySelector("main").clientWidth * 0.89);
+export const empty = (...text) => h("p.empty", text);
+export const notice = (...text) => h("p.notice", text);
+export const failure = (error) =>
+  error && h("p.notice.bad", { role: "alert" }, capitalized(error.message || "It failed."));
+export const tag = (text, tone = "") => h(`span.tag.${tone}`, text);
+
+/** Every second piece is marked. */
+export const marked = (pieces) => pieces.map((piece, at) => (at % 2 ? h("mark", piece) : piece));
+
+export const kindOfActor = (actor) => ACTORS[actor.split(":")[0]] ?? "program";
+
+export function who(actor) {
+  const [kind, id] = [kindOfActor(actor), actor.slice(actor.indexOf(":") + 1)];
+  const name = { dream: `dream ${id.slice(-6)}`, agent: `agent ${id.length > 24 ? id.slice(0, 8) : id}`, person: id }[
+    kind
+  ];
+  return h(`span.who.${kind}`, { title: actor }, name ?? actor);
+}
+
+export const noteLink = ({ path, id }, line) =>
+  id ? h("a.path", { href: address("notes", id, line) }, path.slice(1)) : h("span.path", path.slice(1));
+
+/** A button that shows and hides something, which `state[name]` remembers. */
+export function disclosure(name, label, attributes = {}) {
+  const toggle = () => update({ [name]: !state[name] });
+  return h(
+    "button.disclosure",
+    { type: "button", "aria-expanded": `${!!state[name]}`, onclick: toggle, ...attributes },
+    label,
+  );
+}
+
+/** A command of dreamstore for this store, to copy. */
+export async function command(verb, ...words) {
+  const { program, store } = (await ask("store")).command;
+  const text = [program, verb, store, ...words].join(" ");
+  const copy = async ({ currentTarget }) => {
+    getSelection().selectAllChildren(currentTarget.previousSibling);
+    await navigator.clipboard.writeText(text);
+    announce("Copied.");
+  };
+  return h(".command", h("code", text), h("button", { type: "button", onclick: copy }, "Copy"));
+}
+
+/** Says what has just happened, for a moment. */
+export function announce(text) {
+  const status = document.getElementById("status");
+  status.replaceChildren(h("p", text));
+  clearTimeout(statusTimer);
+  statusTimer = setTimeout(() => status.replaceChildren(), STATUS_MILLISECONDS);
+}

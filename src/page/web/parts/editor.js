@@ -1,0 +1,80 @@
+// Correcting lines of a note in place.
+
+import { h } from "../core/dom.js";
+import { state, update } from "../core/router.js";
+import { notice } from "./basics.js";
+import { button, field, form, perform } from "./forms.js";
+
+const CONFLICT = 409;
+
+/** Starts on lines `first` to `last` of the note as it is now. A draft that has been typed in is kept. */
+export function openEditor(note, texts, first, last, { isWholeNote = false } = {}) {
+  const draft = state.editor;
+  if (draft && (draft.text !== draft.original || draft.reason)) {
+    draft.error = new Error("Save or cancel this edit before you start another.");
+    return update({}, "editor-text");
+  }
+  const original = texts.slice(first - 1, last).join("\n");
+  const editor = { version: note.version, texts, first, last, isWholeNote, original, text: original, reason: "" };
+  return update({ editor, line: first }, "editor-text");
+}
+
+/** Where the draft's lines are in the note now, and whether someone has changed them since it was opened. */
+export function placeOfEditor({ version, texts: then, first, last, isWholeNote }, note, now) {
+  if (version === note.version) return { first, last, isChanged: false };
+  if (isWholeNote) return { first: 1, last: now.length, isChanged: true };
+  const nearest = (text, to) =>
+    now.flatMap((other, at) => (other === text ? [at + 1] : [])).sort((a, b) => Math.abs(a - to) - Math.abs(b - to))[0];
+  const moved = nearest(then[first - 1], first);
+  if (moved) return { first: moved, last: moved, isChanged: false };
+  // The line is now whatever stands between the nearest neighbours that are left.
+  const isLeft = (text) => text.trim() && now.includes(text);
+  const above = nearest(then.slice(0, first - 1).findLast(isLeft), first) ?? 0;
+  const below = nearest(then.slice(last).find(isLeft), last) ?? now.length + 1;
+  const place = { first: above + 1, last: Math.max(above, below - 1), isChanged: true };
+  while (place.first <= place.last && !now[place.first - 1].trim()) place.first++;
+  while (place.first <= place.last && !now[place.last - 1].trim()) place.last--;
+  return place;
+}
+
+export function editor(draft, note, place) {
+  const focus = `line-${place.first}`;
+  const send = (action, say) =>
+    perform(draft, action, () => {
+      state.editor = null;
+      return { say, focus };
+    });
+  const replace = ({ first, last }, version, text, say) =>
+    send({ replace_lines: { version, first, last, text: text && `${text}\n`, reason: draft.reason } }, say);
+  const ifExplained = (run) => (event) => event.currentTarget.form.reportValidity() && run();
+  const save = () => replace(draft, draft.version, draft.text, "Saved.");
+  const overrule = () => replace(place, note.version, draft.text, "Saved in place of the other edit.");
+  const removeLine = () => replace(draft, draft.version, "", "The line is removed. Changes can bring it back.");
+  const deleteNote = () =>
+    send({ delete_note: { version: draft.version, reason: draft.reason } }, "The note is deleted.");
+  const canOverrule = place.isChanged && draft.error?.status === CONFLICT;
+  return form(
+    { draft, key: "editor", submit: save, cancel: () => update({ editor: null }, focus) },
+    [
+      place.isChanged &&
+        notice("Someone changed this while you were typing. The marked lines are what the note says now."),
+      field(draft.isWholeNote ? "The whole note" : `Line ${place.first}`, draft, "text", {
+        multiline: true,
+        id: "editor-text",
+      }),
+      field("Why? This is kept with the change.", draft, "reason", { id: "editor-reason", required: true }),
+    ],
+    [
+      canOverrule
+        ? button("Replace theirs with mine", ifExplained(overrule), { tone: "primary" })
+        : button("Save", null, { tone: "primary" }),
+      draft.isWholeNote
+        ? button("Delete the note", ifExplained(deleteNote))
+        : button("Remove the line", ifExplained(removeLine)),
+    ],
+  );
+}
+
+/** What was being typed for a note that has gone. */
+export const orphanedDraft = (draft) =>
+  h("section.card", h("p", "You were editing it. This is what you had typed:"), h("pre.verbatim-block", draft.text));

@@ -1,0 +1,127 @@
+// Correcting, undoing and erasing, as an owner would.
+
+import assert from "node:assert/strict";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { follow, line, open, openNote, openTab, press, sees, workspace } from "./harness.js";
+
+const edit = (page, text) => line(page, text).getByRole("button", { name: "Edit or remove" }).click();
+
+test("a line is edited and another removed, each with its reason", async (t) => {
+  const { page, cat, run } = await open(t);
+  await openNote(page, "deploy.md");
+  await edit(page, "Never deploy");
+  await page.locator("textarea").fill("- Never deploy before 10:00.");
+  await page.getByLabel("Why?").fill("The timetable changed");
+  await press(page, "Save");
+  await sees(page.locator(".origin"), "The timetable changed");
+
+  await edit(page, "Roll back");
+  await press(page, "Remove the line");
+  assert.equal(await page.evaluate(() => document.activeElement.id), "editor-reason");
+  await page.keyboard.type("There is no rollback");
+  await press(page, "Remove the line");
+  await sees(page, "The line is removed");
+  assert.match(cat("ops/deploy.md"), /`main`\.\n- Never deploy before 10:00\.\n- Wait for/);
+  assert.match(run(["log", "harbor"]), /user:owner.*There is no rollback/);
+});
+
+test("another process's write shows while the owner types, and both edits are kept", async (t) => {
+  const { page, cat, write } = await open(t);
+  await openNote(page, "deploy.md");
+  await edit(page, "Never deploy");
+  await page.keyboard.press("End");
+  await page.keyboard.type(" Not even");
+  write("ops/deploy.md", cat("ops/deploy.md").replace("- Ship", "- Tell the harbour master.\n- Ship"));
+  await sees(page, "Tell the harbour master");
+  await page.keyboard.type(" hotfixes.");
+  await page.getByLabel("Why?").fill("Ada said so");
+  await page.keyboard.press("Enter");
+  await sees(page, "Saved.");
+  assert.match(cat("ops/deploy.md"), /harbour master\.\n- Ship.*\n- Never.*09:00\. Not even hotfixes\.\n/);
+});
+
+test("a conflicting edit saves nothing until the owner has seen the other wording", async (t) => {
+  const { page, cat, write } = await open(t);
+  await openNote(page, "deploy.md");
+  await edit(page, "Never deploy");
+  await page.locator("textarea").fill("- Mine.");
+  await page.getByLabel("Why?").fill("Mine is right");
+  const theirs = cat("ops/deploy.md").replace(/- Never.*/, "- Theirs.");
+  write("ops/deploy.md", theirs);
+  await press(page, "Save");
+  await sees(page.getByRole("alert"), "the same lines");
+  assert.equal(
+    await page
+      .locator(".contested")
+      .innerText()
+      .then((text) => text.replace(/\s+/g, " ").trim()),
+    "- Theirs.",
+  );
+  assert.equal(cat("ops/deploy.md"), theirs);
+  await press(page, "Replace theirs with mine");
+  await sees(page, "Saved in place");
+  assert.equal(cat("ops/deploy.md"), theirs.replace("Theirs", "Mine"));
+});
+
+test("what was typed outlasts the note, and the server", async (t) => {
+  const { page, run, stop } = await open(t);
+  await openNote(page, "deploy.md");
+  await edit(page, "Never deploy");
+  await page.locator("textarea").fill("A long thought");
+  run(["rm", "harbor", "ops/deploy.md"]);
+  await sees(page, "That note is not here");
+  await stop();
+  await sees(page, "cannot reach dreamstore");
+  await sees(page, "A long thought");
+});
+
+test("a large commit has true totals, and its undo says what it will delete", async (t) => {
+  const stores = workspace();
+  mkdirSync(join(stores.dir, "notes"));
+  for (let at = 0; at < 97; at++) writeFileSync(join(stores.dir, "notes", `bulk-${at}.md`), "line\n".repeat(36));
+  stores.run(["import", "harbor", join(stores.dir, "notes")]);
+  const { page, run } = await open(t, stores);
+  await openTab(page, "Changes");
+  await follow(page, page.getByRole("link", { name: /Created 97 notes \+3,492/ }));
+  await press(page, "Undo…");
+  await sees(page, "Undoing this will delete 97 notes");
+  assert.match(run(["ls", "harbor"]), /bulk-96/);
+  await press(page, "Undo, and delete 97 notes");
+  await sees(page, "Undone.");
+  assert.doesNotMatch(run(["ls", "harbor"]), /bulk/);
+});
+
+test("an erasure has a dry run and a receipt, and leaves nothing in the browser", async (t) => {
+  const stores = workspace();
+  stores.write("people/zanzibar.md", "The code word is zanzibar.\n");
+  const { page, run } = await open(t, stores);
+  await openNote(page, "zanzibar.md");
+  await page.keyboard.press("/");
+  await page.getByLabel("Words or a question").fill("zanzibar");
+  await page.locator("mark").first().waitFor();
+  await openTab(page, "Erase");
+  await page.locator("textarea").fill("zanzibar");
+  await press(page, "Find it");
+  await sees(page, "Dry run");
+  await sees(page, "Current notes");
+  assert.match(run(["ls", "harbor", "people/"]), /zanzibar/);
+  await press(page, "Erase it for good");
+  await sees(page, "Receipt: it is erased");
+  assert.doesNotMatch(run(["log", "harbor"]), /zanzibar/);
+
+  const history = await (await page.context().newCDPSession(page)).send("Page.getNavigationHistory");
+  assert.doesNotMatch(JSON.stringify([history, await page.context().storageState()]), /zanzibar/);
+  for (const view of ["erase", "search", "notes"]) {
+    await page.locator(`.view.${view}`).waitFor();
+    const kept = await page.evaluate(() => [
+      window.history.state,
+      { ...sessionStorage },
+      document.body.textContent,
+      [...document.querySelectorAll("input, textarea")].map((input) => input.value),
+    ]);
+    assert.doesNotMatch(JSON.stringify(kept), /zanzibar/, view);
+    await page.goBack();
+  }
+});
