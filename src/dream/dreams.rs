@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::{
     Draft, Dream, Estimate, Exchange, Failure, FileChange, Job, Limits, Options, Progress, Proposal, Schedule,
     Selection, Setup, Span,
-    jobs::{Heartbeats, Jobs, OpenHeartbeats, Runner},
+    jobs::{Heartbeats, Jobs, OpenHeartbeats},
     ledger::{self, marks},
     review::Reviewer,
+    runner::Runner,
 };
 use crate::{
     Commit, Result, Store, StoreExt, history::Undone, search::Search, secrets::Secrets, session::Budget,
@@ -192,7 +193,7 @@ impl Dreams {
     }
 
     /// Applies all of a proposal that passed to a fork or copy of its store, which is left as it is.
-    pub async fn apply_to(&self, id: &str, copy: Arc<dyn Store>) -> Result<()> {
+    pub(crate) async fn apply_to(&self, id: &str, copy: Arc<dyn Store>) -> Result<()> {
         self.reviewer().apply_to(id, copy).await
     }
 

@@ -30,15 +30,18 @@ pub mod edits;
 pub(crate) mod erasure;
 mod gate;
 mod index;
+mod job;
 mod jobs;
 mod ledger;
 mod lines;
 mod options;
+mod pointer;
 pub(crate) mod preferences;
 mod proposal;
 mod refine;
 mod removal;
 mod review;
+mod runner;
 mod scope;
 mod setup;
 mod tidy;
@@ -54,18 +57,16 @@ pub use self::{
     context::{Context, Exchange},
     draft::Draft,
     dreams::Dreams,
-    jobs::{Failure, FailureKind, Job, JobStatus, Progress, Review, Schedule},
+    job::{Failure, FailureKind, Job, JobStatus, Progress, Review},
     ledger::marks::Span,
     options::{Estimate, Folders, Limits, Options},
     proposal::{Action, Check, FileChange, Held, Hold, Loss, Proposal, ProposedChange, State, Summary},
     refine::{Refinement, RequiredFacts, Round, Score, Scorer},
     review::Selection,
+    runner::Schedule,
     tidy::Tidy,
 };
 use crate::{MemoryPath, Result};
-
-/// Ends a line that rests only on a tool's output. Only a person removes it, or better evidence.
-pub const TOOL_OUTPUT_MARK: &str = "[from tool output]";
 
 /// One pass over a store. It reads and edits [`Context::draft`] as it would any store.
 #[async_trait]

@@ -6,10 +6,10 @@ use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt};
 
 use super::{
-    Context, Dream, Dreams, State, TOOL_OUTPUT_MARK,
+    Context, Dream, Dreams, State,
     gate::Established,
     index_path,
-    lines::{Kind, Pool, Subject, outline, prose, reversed_in, wording},
+    lines::{Kind, Pool, Subject, is_from_tool, outline, prose, reversed_in, wording},
 };
 use crate::{
     Change, Evidence, Prefix, Result, Source, Store, StoreExt,
@@ -110,9 +110,7 @@ async fn claims(store: &dyn Store, name: &str, project: usize) -> Result<Vec<(bo
     let batches: Vec<_> = store.sound_memories(Prefix::root()).take(MOST_BATCHES).try_collect().await?;
     let mut claims = Vec::new();
     for note in batches.into_iter().flat_map(|batch| batch.memories) {
-        let is_plain = |text: &str| {
-            !text.contains(TOOL_OUTPUT_MARK) && expiry::mark(text).is_none() && prose(text) == wording(text)
-        };
+        let is_plain = |text: &str| !is_from_tool(text) && expiry::mark(text).is_none() && prose(text) == wording(text);
         for line in outline(&note.text)
             .into_iter()
             .filter(|line| line.kind == Kind::Claim && line.part_of.is_none() && is_plain(line.text))

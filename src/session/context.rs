@@ -1,6 +1,6 @@
 //! The text to inject at the start of a conversation.
 
-use super::{Budget, Fit, INDEX, Session, frame, place::Attached, seen::Pin};
+use super::{Budget, Fit, INDEX, Session, frame, place::Attached, seen::InjectedIndex};
 use crate::{
     Memory, Result, StoreExt, VersionId,
     error::{if_found, if_kept},
@@ -95,7 +95,7 @@ impl Session {
             text += &part;
             attached.shown.note(index);
             // Whatever the model has read of the index through a tool is newer than this.
-            let seen = attached.ledger.in_view(index.record.memory_id);
+            let seen = attached.seen.in_view(index.record.memory_id);
             if is_seen && seen.is_none_or(|seen| seen.spans.is_none()) {
                 attached.saw(index, fit.kept).await?;
             }
@@ -110,16 +110,17 @@ impl Session {
 impl Attached {
     /// The index as the session first injected it, in this process or another, if that is still there.
     async fn index_to_inject(&self) -> Result<Option<Memory>> {
-        match self.ledger.marks().injected {
-            Some(Pin { index: None }) => return Ok(None),
-            Some(Pin { index: Some(version) }) => match if_kept(self.store().read_version(version).await)? {
+        match self.seen.marks().injected {
+            Some(InjectedIndex { index: None }) => return Ok(None),
+            Some(InjectedIndex { index: Some(version) }) => match if_kept(self.store().read_version(version).await)? {
                 Some(index) if index.path == self.index()? => return Ok(Some(index)),
                 _ => {}
             },
             None => {}
         }
         let index = self.store().get(self.index()?).await?;
-        self.ledger.mark(|marks| marks.injected = Some(Pin { index: index.as_ref().map(|index| index.record.id) }));
+        self.seen
+            .mark(|marks| marks.injected = Some(InjectedIndex { index: index.as_ref().map(|index| index.record.id) }));
         Ok(index)
     }
 

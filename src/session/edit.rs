@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use super::{picture::Picture, refuse, seen::Span};
+use super::{refuse, seen::LineRun, seen_text::SeenText};
 use crate::{
     Result, VersionId,
     merge::{self, origins},
@@ -22,9 +22,9 @@ pub(super) enum Edit {
 pub(super) struct Texts {
     pub current: String,
     /// What the model believed when it made the call.
-    pub before_turn: Option<Picture>,
+    pub before_turn: Option<SeenText>,
     /// That, with the effect of the calls before this one in the same turn.
-    pub latest: Option<Picture>,
+    pub latest: Option<SeenText>,
 }
 
 impl Edit {
@@ -80,7 +80,7 @@ impl Edit {
 
     /// What the model believes once its edit has turned the current text into `saved`: it knows of
     /// its own change, and of nobody else's.
-    pub fn belief(&self, texts: &Texts, saved: (VersionId, &str)) -> Option<Arc<[Span]>> {
+    pub fn belief(&self, texts: &Texts, saved: (VersionId, &str)) -> Option<Arc<[LineRun]>> {
         let latest = texts.latest.as_ref()?;
         let latest = if matches!(self, Self::Create(_)) { &latest.shown() } else { latest };
         Some(match self.apply_to(&latest.text, texts, "").ok().flatten() {

@@ -74,7 +74,7 @@ impl Attached {
             }
             Address::Event { session, number, .. } => Some(Source::event(session, *number)),
         };
-        source.into_iter().for_each(|source| self.ledger.add_excerpt(Excerpt { source, bytes: hit.bytes.clone() }));
+        source.into_iter().for_each(|source| self.seen.add_excerpt(Excerpt { source, bytes: hit.bytes.clone() }));
     }
 
     fn is_lone(&self) -> bool {

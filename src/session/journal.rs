@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use super::seen::{Entry, Ledger};
+use super::seen::{Entry, SeenFiles};
 use crate::{Error, Result, Sha256, private, task::blocking};
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
@@ -17,7 +17,7 @@ const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 pub(super) struct Journal(PathBuf);
 
 impl Journal {
-    pub async fn open(dir: &Path, session: &str, ledger: &Ledger) -> Result<Self> {
+    pub async fn open(dir: &Path, session: &str, seen: &SeenFiles) -> Result<Self> {
         let (dir, file) = (dir.to_owned(), dir.join(format!("{:.32}.jsonl", Sha256::of(session))));
         let journal = Self(file.clone());
         let read = move || match fs::read(&file) {
@@ -29,7 +29,7 @@ impl Journal {
             }
             Err(error) => Err(Error::io(file, error)),
         };
-        ledger.restore(blocking(read).await?);
+        seen.restore(blocking(read).await?);
         Ok(journal)
     }
 

@@ -21,13 +21,13 @@ mod erased;
 mod frame;
 mod journal;
 mod mount;
-mod picture;
 mod place;
 mod reads;
 #[cfg(feature = "search")]
 mod recall;
 mod record;
 mod seen;
+mod seen_text;
 mod shown;
 mod tools;
 
@@ -153,7 +153,7 @@ impl Session {
     pub(crate) fn sibling(&self, id: &str) -> Result<Self> {
         let sibling = Self::new(self.mounts.iter().map(|attached| attached.mount.clone()))?;
         for (own, other) in self.mounts.iter().zip(&sibling.mounts) {
-            other.ledger.mark(|marks| marks.began = own.ledger.marks().began);
+            other.seen.mark(|marks| marks.began = own.seen.marks().began);
         }
         Ok(sibling.with_id(id).with_secrets(self.secrets.clone()))
     }

@@ -123,6 +123,7 @@ impl Mount {
     }
 
     /// Its [state folder](Self::state_in), if it has one.
+    #[doc(hidden)]
     pub fn state_dir(&self) -> Option<&std::path::Path> {
         self.state.as_deref()
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use super::{Access, INDEX, Mount, Session, journal::Journal, refuse, seen::Ledger, shown::Shown};
+use super::{Access, INDEX, Mount, Session, journal::Journal, refuse, seen::SeenFiles, shown::Shown};
 use crate::{
     Error, Memory, MemoryPath, Prefix, Result, Store, VersionId, apart, text::abridge, transcript::Transcripts,
 };
@@ -18,7 +18,7 @@ pub(super) struct Attached {
     /// Where the model finds it, with no closing slash.
     pub at: String,
     pub number: usize,
-    pub ledger: Ledger,
+    pub seen: SeenFiles,
     pub shown: Shown,
     pub reads: Mutex<BTreeMap<MemoryPath, u64>>,
     /// The version of the index whose change a reply last told of.
@@ -40,8 +40,8 @@ impl Attached {
                 return refuse(format!("two mounts are called `{}`; give one another name", mount.name));
             }
             let at = if lone { ROOT.into() } else { format!("{ROOT}/{}", mount.name) };
-            let (ledger, shown, reads, announced_index, journal, kept_apart) = Default::default();
-            all.push(Self { mount, at, number, ledger, shown, reads, announced_index, journal, kept_apart });
+            let (seen, shown, reads, announced_index, journal, kept_apart) = Default::default();
+            all.push(Self { mount, at, number, seen, shown, reads, announced_index, journal, kept_apart });
         }
         if all.is_empty() { refuse("a session needs at least one mount") } else { Ok(all) }
     }
@@ -89,12 +89,12 @@ impl Attached {
     pub async fn open(&self, session: &Session) -> Result<&Self> {
         let open = async || {
             let journal = match &self.mount.state {
-                Some(dir) if session.resumable => Some(Journal::open(dir, &session.id, &self.ledger).await?),
+                Some(dir) if session.resumable => Some(Journal::open(dir, &session.id, &self.seen).await?),
                 _ => None,
             };
-            if self.ledger.marks().began.is_none() {
+            if self.seen.marks().began.is_none() {
                 let position = self.store().status().await?.position();
-                self.ledger.mark(|marks| marks.began = Some(position));
+                self.seen.mark(|marks| marks.began = Some(position));
             }
             Ok::<_, Error>(journal)
         };
@@ -114,7 +114,7 @@ impl Attached {
     pub async fn save(&self) {
         self.mount.reads.save().await;
         if let Some(Some(journal)) = self.journal.get() {
-            journal.append(self.ledger.take_news()).await;
+            journal.append(self.seen.take_news()).await;
         }
     }
 }

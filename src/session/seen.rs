@@ -18,12 +18,12 @@ pub(super) struct Seen {
     pub noticed: VersionId,
     /// The file as it believes it to be, once it has read any. After a merge this is no stored
     /// version, but each of its lines is in one.
-    pub spans: Option<Arc<[Span]>>,
+    pub spans: Option<Arc<[LineRun]>>,
 }
 
 /// A run of lines of a stored version.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Span {
+pub(super) struct LineRun {
     pub version: VersionId,
     pub lines: Range<usize>,
     /// Lines that were not shown count for numbering, but an overwrite cannot remove them.
@@ -32,7 +32,7 @@ pub(super) struct Span {
 
 impl Seen {
     pub fn whole(version: VersionId, lines: usize) -> Self {
-        Self { noticed: version, spans: Some([Span { version, lines: 0..lines, shown: true }].into()) }
+        Self { noticed: version, spans: Some([LineRun { version, lines: 0..lines, shown: true }].into()) }
     }
 
     /// The newest version that it has had any sight of.
@@ -68,15 +68,15 @@ pub(super) struct Marks {
     /// When the session first used it.
     pub began: Option<Position>,
     /// When its index was injected.
-    pub injected: Option<Pin>,
+    pub injected: Option<InjectedIndex>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Pin {
+pub(super) struct InjectedIndex {
     pub index: Option<VersionId>,
 }
 
-/// One change to a [`Ledger`].
+/// One change to a [`SeenFiles`].
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Entry {
@@ -90,10 +90,10 @@ pub(super) enum Entry {
 pub(super) type Before = Mutex<HashMap<MemoryId, Option<Seen>>>;
 
 #[derive(Default)]
-pub(super) struct Ledger(Mutex<State>);
+pub(super) struct SeenFiles(Mutex<Contents>);
 
 #[derive(Default)]
-struct State {
+struct Contents {
     files: HashMap<MemoryId, Seen>,
     /// The files that it saw only before its conversation was last compacted.
     out_of_view: HashSet<MemoryId>,
@@ -104,7 +104,7 @@ struct State {
     news: Option<Vec<Entry>>,
 }
 
-impl State {
+impl Contents {
     fn apply(&mut self, entry: Entry) {
         match entry {
             Entry::Marks(marks) => self.marks = marks,
@@ -128,7 +128,7 @@ impl State {
     }
 }
 
-impl Ledger {
+impl SeenFiles {
     /// Keeps the present state readable, through [`as_of`](Self::as_of), until the result is dropped.
     pub fn begin_turn(&self) -> Arc<Before> {
         let (before, mut state) = (Arc::default(), self.0.lock());
@@ -186,7 +186,7 @@ impl Ledger {
     }
 
     pub fn mark(&self, edit: impl FnOnce(&mut Marks)) {
-        let State { marks, news, .. } = &mut *self.0.lock();
+        let Contents { marks, news, .. } = &mut *self.0.lock();
         edit(marks);
         news.iter_mut().for_each(|news| news.push(Entry::Marks(*marks)));
     }

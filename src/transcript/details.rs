@@ -38,6 +38,10 @@ pub struct Details {
 }
 
 impl Details {
+    pub(crate) fn belongs_to(&self, folder: &Prefix) -> bool {
+        self.folder.as_deref().unwrap_or("/") == folder.as_str()
+    }
+
     /// Takes in what a log says further on. The branch and the title follow it, and the rest stay as
     /// they began. Nothing replaces a detail that text was erased from, since the log still holds that text.
     pub(super) fn follow(&mut self, mut later: Self) {

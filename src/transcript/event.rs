@@ -173,7 +173,7 @@ impl Event {
     }
 
     /// The time on the person's clock, or in UTC if no [offset](Self::offset) is known.
-    pub fn local_time(&self) -> Option<DateTime> {
+    pub(crate) fn local_time(&self) -> Option<DateTime> {
         self.time.map(|time| self.offset.unwrap_or(Offset::UTC).to_datetime(time))
     }
 

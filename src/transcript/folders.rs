@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use futures_util::TryStreamExt;
 use percent_encoding::percent_decode_str;
 
-use super::{Details, Transcripts, chunk};
+use super::{Transcripts, chunk};
 use crate::{Change, Error, Listing, MemoryPath, Prefix, Record, Result, Store, StoreExt, apart};
 
 fn root() -> Result<Prefix> {
@@ -36,12 +36,6 @@ pub(super) async fn relist(store: &dyn Store, id: &str, from: Option<&str>, to: 
     }
     changes.extend(to.map(|to| entry(to, id)).transpose()?.map(|path| Change::write(path, "")));
     Ok(changes)
-}
-
-impl Details {
-    pub(crate) fn belongs_to(&self, folder: &Prefix) -> bool {
-        self.folder.as_deref().unwrap_or("/") == folder.as_str()
-    }
 }
 
 impl Transcripts {

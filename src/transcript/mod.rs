@@ -42,7 +42,7 @@ use crate::{
 };
 
 /// What stands where text was erased.
-pub const ERASED: &str = "[erased]";
+pub(crate) const ERASED: &str = "[erased]";
 
 /// How many transcripts' ends a handle remembers.
 const MOST_TAILS: usize = 1024;

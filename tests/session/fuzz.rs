@@ -89,6 +89,9 @@ async fn run(seed: u64) {
     let fixed = named_store("fixed", &[("a.md", "a")]).await;
     let own = store.mount(Access::ReadWrite).named("own").within("in".parse().unwrap());
     let sessions = [(); 2].map(|()| Session::new([own.clone(), fixed.mount(Access::ReadOnly)]).unwrap());
+    // A folder's first write also makes the record that keeps it apart in dreams.
+    let first = json!({"command": "create", "path": "/memories/own/first.md", "file_text": "a"});
+    assert!(!sessions[0].memory(first).await.is_error);
     let tools: Vec<_> = sessions[0].tools().into_iter().map(|tool| tool.name).collect();
     for _ in 0..300 {
         let (session, call) = (&sessions[random.usize(..2)], any_call(&mut random, &tools));

@@ -3,13 +3,10 @@
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
-use super::{records, traffic};
+use super::{entry::Entry, records, traffic};
 use crate::{
     Result,
-    dream::{
-        Context, Span,
-        gate::{Weight, weigh},
-    },
+    dream::{Context, Span, gate::weigh},
     text::{clip, tokens},
     transcript::{Details, Event, Role, Transcripts},
 };
@@ -27,17 +24,6 @@ pub(super) struct Chunk {
     pub bytes: usize,
     #[serde(default)]
     pub said_bytes: usize,
-}
-
-/// An event with what a reader needs to know about it.
-#[derive(Clone)]
-pub(super) struct Entry {
-    pub session: String,
-    pub details: Details,
-    pub event: Event,
-    pub weight: Weight,
-    /// What the model is shown of it, if anything.
-    pub shown: Option<String>,
 }
 
 /// Streams the unread events once, keeping only where to cut them.

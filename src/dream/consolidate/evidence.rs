@@ -3,21 +3,20 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    chunks::Entry,
+    entry::Entry,
     findings::{Finding, Origin},
     records,
 };
 use crate::{
     Source,
     dream::{
-        TOOL_OUTPUT_MARK,
         answer::{Index, list},
         edits::{Citable, cite},
         gate::{
             Ground, Weight,
             rules::{tool_output::rests_on_tool_output, values},
         },
-        lines::{Subject, keywords, one_line, prose, quote},
+        lines::{Subject, keywords, one_line, prose, quote, unmarked},
     },
     text::clip,
     transcript::Role,
@@ -25,7 +24,7 @@ use crate::{
 };
 
 /// How many shown events on each side of a quote give it its meaning.
-pub(super) const NEARBY: usize = 5;
+const NEARBY: usize = 5;
 const MOST_FACT_BYTES: usize = 800;
 const MOST_LABEL_BYTES: usize = 60;
 const MOST_CITED: usize = 6;
@@ -81,7 +80,7 @@ pub(super) struct Records<'c> {
 impl Records<'_> {
     /// `None` for a finding that is only the agent repeating its memory.
     pub fn check(&self, claimed: Claimed) -> Result<Option<Finding>, Box<Refused>> {
-        let fact = one_line(claimed.fact.replace(TOOL_OUTPUT_MARK, "").trim());
+        let fact = one_line(unmarked(&claimed.fact).trim());
         let refuse = |fault: String, grounds| Err(Box::new(Refused { claimed: claimed.clone(), fault, grounds }));
         let (mut grounds, mut cited) =
             (Vec::new(), Vec::from_iter(claimed.from.iter().map(|Index(at)| *at).take(MOST_CITED)));

@@ -1,4 +1,4 @@
-//! What reading transcripts comes to.
+//! The findings that reading transcripts gives.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -10,7 +10,7 @@ use crate::{
     text::tokens,
 };
 
-/// Who a finding is on the word of.
+/// Whose words a finding rests on.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Origin {
     /// With their name, if it is known.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::chunks::Entry;
+use super::entry::Entry;
 use crate::{
     Result,
     dream::{

@@ -4,6 +4,7 @@
 //! The findings are then taken to the notes that they bear on.
 
 mod chunks;
+mod entry;
 mod evidence;
 mod findings;
 mod known;

@@ -23,7 +23,7 @@ const ALIKE: f32 = 0.45;
 
 /// The work of one call.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Batch {
+pub(super) struct Assignment {
     pub findings: Vec<usize>,
     pub notes: Vec<MemoryPath>,
 }
@@ -36,28 +36,28 @@ pub(super) async fn wave(
     findings: &[Finding],
     pending: &[usize],
     capacity: usize,
-) -> Result<Vec<Batch>> {
+) -> Result<Vec<Assignment>> {
     let mut topics: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     pending.iter().for_each(|&at| topics.entry(findings[at].topic.to_lowercase()).or_default().push(at));
     let drafted = drafted(context).await?;
     // Topics that lead to one note are one subject, and so are all that lead to none.
-    let (mut subjects, mut homes) = (Vec::<Batch>::new(), HashMap::new());
+    let (mut subjects, mut homes) = (Vec::<Assignment>::new(), HashMap::new());
     for members in topics.into_values() {
         let notes = candidates(context, &drafted, members.iter().take(60).map(|&at| &findings[at])).await?;
         let place = *homes.entry(notes.first().cloned()).or_insert(subjects.len());
-        subjects.resize_with(subjects.len().max(place + 1), Batch::default);
+        subjects.resize_with(subjects.len().max(place + 1), Assignment::default);
         subjects[place].findings.extend(members);
         subjects[place].notes.extend(notes);
     }
     let mut owned: HashSet<_> = homes.keys().flatten().cloned().collect();
-    let (mut batches, mut left) = (Vec::<Batch>::new(), 0);
-    for (place, Batch { findings: mut members, mut notes }) in subjects.into_iter().enumerate() {
+    let (mut batches, mut left) = (Vec::<Assignment>::new(), 0);
+    for (place, Assignment { findings: mut members, mut notes }) in subjects.into_iter().enumerate() {
         members.sort_unstable();
         let size = |at: &usize| findings[*at].tokens();
         if members.iter().map(size).sum::<usize>() > left
             || batches.last().is_none_or(|last| last.notes.len() >= MOST_NOTES)
         {
-            batches.push(Batch::default());
+            batches.push(Assignment::default());
             left = capacity;
         }
         let fits = |at: &&usize| spend(&mut left, size(at));
@@ -135,9 +135,9 @@ pub(super) async fn changed_notes(context: &Context) -> Result<Vec<MemoryPath>> 
 
 /// Groups of notes that look alike, starting from `seeds` and from what this dream has written.
 /// There are at most `most` batches, so that a large store costs no more than a small one.
-pub(super) async fn duplicates(context: &Context, seeds: &[MemoryPath], most: usize) -> Result<Vec<Batch>> {
+pub(super) async fn duplicates(context: &Context, seeds: &[MemoryPath], most: usize) -> Result<Vec<Assignment>> {
     let drafted = drafted(context).await?;
-    let (mut batches, mut taken) = (Vec::<Batch>::new(), HashSet::from([index_path()]));
+    let (mut batches, mut taken) = (Vec::<Assignment>::new(), HashSet::from([index_path()]));
     for seed in drafted.iter().map(|(path, _)| path).take(MOST_SEEDS * most).chain(seeds) {
         let Some(note) = context.note(seed).await?.filter(|_| !taken.contains(seed)) else { continue };
         let (own, query) = (Subject::of(&note.text), keywords(&[&note.text], 24));
@@ -152,7 +152,7 @@ pub(super) async fn duplicates(context: &Context, seeds: &[MemoryPath], most: us
         taken.extend(group.iter().cloned());
         match batches.last_mut().filter(|last| last.notes.len() + group.len() <= MOST_NOTES) {
             Some(last) => last.notes.extend(group),
-            None => batches.push(Batch { findings: Vec::new(), notes: group }),
+            None => batches.push(Assignment { findings: Vec::new(), notes: group }),
         }
         if batches.len() > most {
             batches.pop();

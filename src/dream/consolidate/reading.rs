@@ -4,10 +4,11 @@ use futures_util::{FutureExt, future::BoxFuture};
 use serde::Deserialize;
 
 use super::{
-    chunks::{self, Chunk, Entry},
-    evidence::{Claimed, NEARBY, Records, Refused},
+    chunks::{self, Chunk},
+    entry::{Entry, ends},
+    evidence::{Claimed, Records, Refused},
     findings::Reading,
-    known, records, traffic,
+    known, records,
 };
 use crate::{
     Error, Result,
@@ -27,7 +28,7 @@ const MOST_FINDINGS: usize = 400;
 const MOST_OPENED: usize = 5;
 
 #[derive(Deserialize)]
-struct Answer {
+struct FindingsAnswer {
     #[serde(deserialize_with = "list")]
     findings: Vec<Claimed>,
     /// The events that the model wants to see in full.
@@ -92,7 +93,7 @@ impl<'d> Reader<'d> {
         sessions.dedup();
         let about = format!("Read {} events of {}", entries.len(), sessions.join(", "));
         let mut conversation = self.prompt.start(about, material(&known, &shown));
-        let Some(Answer { findings, open }) = conversation.answer("findings").await? else { return Ok(None) };
+        let Some(FindingsAnswer { findings, open }) = conversation.answer("findings").await? else { return Ok(None) };
         let (mut reading, records) = (Reading::default(), Records { entries, known: &known, chunk });
         let mut refused = self.check(&records, findings, &mut reading);
         let opened: Vec<_> =
@@ -134,7 +135,7 @@ impl<'d> Reader<'d> {
         refused
     }
 
-    /// Shows only the events that were opened and those around what failed, and not the whole chunk again.
+    /// Shows only the events that were opened and those on each side of what failed, and not the whole chunk again.
     async fn ask_again(&self, entries: &[Entry], refused: &[Refused], opened: &[usize]) -> Result<Vec<Claimed>> {
         let mut entries = entries.to_vec();
         for &at in opened {
@@ -142,14 +143,14 @@ impl<'d> Reader<'d> {
                 .filter(|&other| entries[other].event.answers(&entries[at].event) && other > at)
                 .min();
             for at in other_half.into_iter().chain([at]) {
-                entries[at].shown = Some(traffic::ends(&entries[at].event.text, self.prompt.room / opened.len()));
+                entries[at].shown = Some(ends(&entries[at].event.text, self.prompt.room / opened.len()));
             }
         }
         let shown: Vec<_> = (0..entries.len()).filter(|&at| entries[at].shown.is_some()).collect();
         let rank = |at: usize| shown.partition_point(|&other| other < at);
         let wanted: Vec<_> =
             refused.iter().flat_map(|each| each.claimed.events()).chain(opened.iter().copied()).map(rank).collect();
-        let near = records::render(&entries, |at| wanted.iter().any(|wanted| wanted.abs_diff(rank(at)) <= NEARBY / 2));
+        let near = records::render(&entries, |at| wanted.iter().any(|wanted| wanted.abs_diff(rank(at)) <= 1));
         let faults: String = refused
             .iter()
             .map(|each| format!("{}\n", serde_json::json!({ "finding": each.claimed, "fault": each.fault })))
@@ -162,7 +163,7 @@ impl<'d> Reader<'d> {
         let about = format!("Open {} events, and repair {} findings", opened.len(), refused.len());
         match self.prompt.start(about, request).answer("findings").await {
             Err(Error::ContextWindow(_)) => Ok(Vec::new()),
-            answer => Ok(answer?.map_or(Vec::new(), |answer: Answer| answer.findings)),
+            answer => Ok(answer?.map_or(Vec::new(), |answer: FindingsAnswer| answer.findings)),
         }
     }
 

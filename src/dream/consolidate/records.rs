@@ -4,7 +4,7 @@
 
 use serde_json::json;
 
-use super::chunks::Entry;
+use super::entry::Entry;
 use crate::{
     dream::gate::Weight,
     text::clip,

@@ -1,16 +1,18 @@
-//! What is shown of the agent's own words: all of its prose, but not its listings or its running commentary.
+//! What is shown of the agent's own words: its prose, but not its listings or its running commentary.
 
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::{chunks::Entry, traffic::ends};
+use super::entry::{Entry, ends};
 use crate::transcript::Role;
 
-/// A longer block of code is shown by its start and its end.
-const CODE_BYTES: usize = 240;
+/// A longer block of code or table, and a longer reply, is shown by its start and its end.
+const LISTING_BYTES: usize = 240;
+const REPLY_BYTES: usize = 2400;
 
-static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?ms)^[ \t]*```.*?^[ \t]*```").expect("a valid pattern"));
+static LISTING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?ms)^[ \t]*```.*?^[ \t]*```|(^\|[^\n]*\n)+").expect("a valid pattern"));
 /// One short sentence that says what the next tool call is for.
 static ANNOUNCEMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(Now|Next|Let me|Let's|I'll)\b([^.!?\n]|\.\w){0,120}[.:]$").expect("a valid pattern")
@@ -25,5 +27,5 @@ pub(super) fn shown(exchange: &[Entry], at: usize) -> Option<String> {
     if follows_success && leads_to_call && ANNOUNCEMENT.is_match(text.trim()) {
         return None;
     }
-    Some(CODE.replace_all(text, |block: &Captures| ends(&block[0], CODE_BYTES)).into())
+    Some(ends(&LISTING.replace_all(text, |listing: &Captures| ends(&listing[0], LISTING_BYTES)), REPLY_BYTES))
 }

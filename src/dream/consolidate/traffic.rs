@@ -8,7 +8,10 @@ use std::{collections::HashSet, sync::LazyLock};
 use regex::Regex;
 use serde_json::Value;
 
-use super::{chunks::Entry, replies};
+use super::{
+    entry::{Entry, ends},
+    replies,
+};
 use crate::{
     dream::gate::Weight,
     text::{abridge, clip},
@@ -16,7 +19,7 @@ use crate::{
 };
 
 /// Tool traffic may take this share of the bytes of dialogue, beyond a start for each session.
-const SHARE: f32 = 0.06;
+const SHARE: f32 = 0.09;
 const START_BYTES: isize = 300;
 /// Failures, and what a person stopped, may run this far ahead of that.
 const OVERDRAFT_BYTES: isize = 1200;
@@ -26,6 +29,8 @@ const RESULT_BYTES: usize = 300;
 const SUPPLIED_BYTES: usize = 1000;
 /// What a line takes beside its text.
 const LINE_BYTES: usize = 30;
+/// In an exchange of up to this many events, what a tool answered is likely to matter.
+const SHORT_EXCHANGE: usize = 12;
 
 static FAULT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\bFAIL|(?i:\b(error|fatal|panic(ked)?|exception|denied|conflict|not found|cannot|failed)\b)|[✗✘]|^\S+:[0-9]+:")
@@ -47,6 +52,8 @@ enum Lesson {
     Worked,
     /// The first command after a person's short reply.
     Approved,
+    /// A command that worked, and is not one that every session runs.
+    Unusual,
     None,
 }
 
@@ -54,11 +61,13 @@ enum Lesson {
 pub(super) struct Allowance {
     bytes: isize,
     shown: HashSet<String>,
+    /// The kinds of unusual command that have been shown.
+    kinds: HashSet<String>,
 }
 
 impl Default for Allowance {
     fn default() -> Self {
-        Self { bytes: START_BYTES, shown: HashSet::new() }
+        Self { bytes: START_BYTES, shown: HashSet::new(), kinds: HashSet::new() }
     }
 }
 
@@ -81,11 +90,15 @@ impl Allowance {
         let mut uses = uses(entries);
         uses.sort_by_key(|(lesson, ..)| *lesson);
         for (lesson, call, result) in uses {
+            let kind = call.and_then(|call| unusual_kind(&command(&entries[call].event.text)?));
+            let is_new_kind = lesson == Lesson::None && kind.is_some_and(|kind| self.kinds.insert(kind));
+            let lesson = if is_new_kind { Lesson::Unusual } else { lesson };
             let input = call.map(|call| (call, input(&entries[call].event.text)));
             let output =
                 result.map(|result| (result, &entries[result].event.text)).and_then(|(result, text)| match lesson {
                     Lesson::Stopped => Some((result, ends(text, RESULT_BYTES))),
                     Lesson::Failed => Some((result, failure(text))),
+                    Lesson::Unusual if entries.len() > SHORT_EXCHANGE => None,
                     _ => (text.len() <= RESULT_BYTES).then(|| (result, text.clone())),
                 });
             let texts: Vec<_> = input.into_iter().chain(output).collect();
@@ -93,8 +106,8 @@ impl Allowance {
             // Without a lesson, a use is shown only if that is all of it, and takes only from a surplus.
             let is_whole = texts.len() == usize::from(call.is_some()) + usize::from(result.is_some());
             let fits = match lesson {
-                Lesson::None => is_whole && self.bytes >= cost && entries.len() <= 12,
-                Lesson::Approved => self.bytes >= cost,
+                Lesson::None => is_whole && self.bytes >= cost && entries.len() <= SHORT_EXCHANGE,
+                Lesson::Approved | Lesson::Unusual => self.bytes >= cost,
                 _ => self.bytes + OVERDRAFT_BYTES >= cost,
             };
             if fits && self.shown.insert(texts.iter().map(|(_, text)| text.as_str()).collect()) {
@@ -147,6 +160,17 @@ fn command(input: &str) -> Option<String> {
     }
 }
 
+/// The program and subcommand of the first step of `command` that is not an everyday one.
+fn unusual_kind(command: &str) -> Option<String> {
+    let is_everyday = |kind: &str| {
+        include_str!("everyday-commands.txt")
+            .lines()
+            .any(|everyday| kind.strip_prefix(everyday).is_some_and(|rest| rest.starts_with(' ')))
+    };
+    let kind_of = |step: &str| Vec::from_iter(step.split_whitespace().take(2)).join(" ") + " ";
+    command.lines().next()?.split("&&").map(kind_of).find(|kind| !is_everyday(kind))
+}
+
 fn input(text: &str) -> String {
     ends(command(text).as_deref().unwrap_or(text), CALL_BYTES)
 }
@@ -171,13 +195,4 @@ fn failure(output: &str) -> String {
     } else {
         format!("{told}[… rest cut]")
     }
-}
-
-/// The start and the end of `text`, where commands and their verdicts are.
-pub(super) fn ends(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes + 20 {
-        return text.into();
-    }
-    let (start, end) = (clip(text, bytes * 2 / 3), &text[text.ceil_char_boundary(text.len() - bytes / 3)..]);
-    format!("{start}[… cut …]{end}")
 }

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     findings::{Finding, Origin},
-    plan::{self, Batch},
+    plan::{self, Assignment},
 };
 use crate::{
     Error, Listing, MemoryPath, Result, Store,
     dream::{
         Context,
         context::{Prompt, spend},
-        edits::{Access, EDITING, Editor, Outcome, SCHEMA},
+        edits::{EDITING, Editor, Outcome, Permission, SCHEMA},
         index_path,
         lines::{Subject, one_line},
     },
@@ -59,7 +59,7 @@ impl Task {
     }
 }
 
-/// What a call came to, if its answer can be read.
+/// The result of a call whose answer could be read, as it is saved for a resumed job.
 #[derive(Serialize, Deserialize)]
 enum Answered {
     With(Box<Outcome>),
@@ -67,7 +67,7 @@ enum Answered {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Fate {
+enum AssignmentResult {
     Written,
     TooLong,
     Unusable,
@@ -97,13 +97,13 @@ impl<'d> Writer<'d> {
         if let Notes { is_small: true, paths: notes, .. } = self.size_of_notes().await?
             && few
         {
-            let batch = [Batch { findings: all.clone(), notes }];
+            let batch = [Assignment { findings: all.clone(), notes }];
             match self.run("all", Task::Everything, findings, &batch).await?[..] {
-                [Fate::Written] => return Ok(Vec::new()),
-                [Fate::Unusable] if findings.is_empty() => {
+                [AssignmentResult::Written] => return Ok(Vec::new()),
+                [AssignmentResult::Unusable] if findings.is_empty() => {
                     return Err(Error::Model("its answers could not be used".into()));
                 }
-                [Fate::Unusable] => return Ok(all),
+                [AssignmentResult::Unusable] => return Ok(all),
                 _ => {}
             }
         }
@@ -131,12 +131,12 @@ impl<'d> Writer<'d> {
             let plan = plan::wave(self.context, findings, &pending, capacity);
             let batches = self.context.once(&format!("plan/{wave}"), plan).await?;
             let results = self.run(&format!("write/{wave}"), Task::Findings, findings, &batches).await?;
-            capacity /= if results.contains(&Fate::TooLong) { 2 } else { 1 };
+            capacity /= if results.contains(&AssignmentResult::TooLong) { 2 } else { 1 };
             let mut settled = BTreeSet::<usize>::new();
             for (batch, result) in batches.iter().zip(results) {
-                if result != Fate::TooLong || batch.findings.len() == 1 {
+                if result != AssignmentResult::TooLong || batch.findings.len() == 1 {
                     settled.extend(&batch.findings);
-                    failed.extend(batch.findings.iter().filter(|_| result != Fate::Written));
+                    failed.extend(batch.findings.iter().filter(|_| result != AssignmentResult::Written));
                 }
             }
             pending.retain(|at| !settled.contains(at));
@@ -161,11 +161,17 @@ impl<'d> Writer<'d> {
         chosen.retain(|at| rank(at) >= (false, false, 2, 0) && spend(&mut capacity, findings[*at].tokens()));
         chosen.sort_unstable();
         let written = self.context.draft().file_changes().await?.into_iter().filter(|file| file.text.is_some());
-        let batch = Batch { findings: chosen, notes: written.map(|file| file.path).take(30).collect() };
+        let batch = Assignment { findings: chosen, notes: written.map(|file| file.path).take(30).collect() };
         self.run("index", Task::Index, findings, &[batch]).await.map(drop)
     }
 
-    async fn run(&self, key: &str, task: Task, findings: &[Finding], batches: &[Batch]) -> Result<Vec<Fate>> {
+    async fn run(
+        &self,
+        key: &str,
+        task: Task,
+        findings: &[Finding],
+        batches: &[Assignment],
+    ) -> Result<Vec<AssignmentResult>> {
         if batches.is_empty() {
             return Ok(Vec::new());
         }
@@ -173,21 +179,21 @@ impl<'d> Writer<'d> {
             async move { self.context.once_some(&format!("{key}/{number}"), self.ask(task, findings, batch)).await }
                 .boxed()
         });
-        let (mut fates, mut outcomes) = (Vec::new(), Vec::new());
+        let (mut results, mut outcomes) = (Vec::new(), Vec::new());
         for answered in self.context.in_parallel("Writing notes", tasks.collect()).await? {
-            fates.push(match answered {
+            results.push(match answered {
                 Some(Answered::With(outcome)) => {
                     outcomes.push(*outcome);
-                    Fate::Written
+                    AssignmentResult::Written
                 }
-                Some(Answered::TooLong) => Fate::TooLong,
-                None => Fate::Unusable,
+                Some(Answered::TooLong) => AssignmentResult::TooLong,
+                None => AssignmentResult::Unusable,
             });
         }
-        Outcome::land(self.context, &outcomes).await.map(|()| fates)
+        Outcome::land(self.context, &outcomes).await.map(|()| results)
     }
 
-    async fn ask(&self, task: Task, findings: &[Finding], batch: &Batch) -> Result<Option<Answered>> {
+    async fn ask(&self, task: Task, findings: &[Finding], batch: &Assignment) -> Result<Option<Answered>> {
         let mut editor = Editor::with(&self.prompt);
         editor.say(&format!("TASK\n{} Today is {}.\n\nFINDINGS", task.text(), self.context.today()));
         for finding in batch.findings.iter().map(|&at| &findings[at]) {
@@ -197,14 +203,14 @@ impl<'d> Writer<'d> {
         }
         let focus: Subject = batch.findings.iter().map(|&at| &findings[at].fact).collect();
         if matches!(task, Task::Everything | Task::Index) {
-            editor.show_path(&index_path(), &focus, editor.room(), Access::Edit).await?;
+            editor.show_path(&index_path(), &focus, editor.room(), Permission::Edit).await?;
             editor.say(&self.most_read().await?);
         }
         for (shown, path) in batch.notes.iter().enumerate().filter(|(_, path)| **path != index_path()) {
             let (allowance, access) = match task {
-                Task::Everything => (editor.room(), Access::Edit),
-                Task::Index => (150, Access::Cite),
-                _ => (editor.room() / (batch.notes.len() - shown).min(3), Access::Edit),
+                Task::Everything => (editor.room(), Permission::Edit),
+                Task::Index => (150, Permission::Cite),
+                _ => (editor.room() / (batch.notes.len() - shown).min(3), Permission::Edit),
             };
             editor.show_path(path, &focus, allowance, access).await?;
         }

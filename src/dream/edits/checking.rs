@@ -1,31 +1,26 @@
 //! Putting a model's edits before the gate, and asking it to repair those that fail.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use super::{
     Editor, Outcome,
     landing::Page,
     opinion,
-    parse::{Answer, Edit, Written},
+    parse::{Edit, EditsAnswer, Written},
     placing::in_place_of_refused,
 };
 use crate::{
     MemoryPath, Result,
     dream::{
-        Check, FileChange, Hold, Loss, ProposedChange, TOOL_OUTPUT_MARK,
-        context::{REPAIR_TOKENS, spend},
+        Check, FileChange, Hold, Loss, ProposedChange,
         gate::Established,
-        lines::{Kind, Subject, one_line, outline, prose, wording},
+        lines::{Kind, Subject, outline, prose, unmarked, wording},
         proposal::{Place, by_note, join_reasons, passing},
     },
-    text::{line_ending, tokens, with_lines_added},
 };
 
 const MOST_EDITS: usize = 400;
 const MOST_REPAIRS: usize = 2;
-/// A repair of a longer request is shown only the lines that have this share of a refused line's words.
-const MOST_BYTES_TO_REPEAT: usize = 6000;
-const WORDS_IN_COMMON: f32 = 0.3;
 
 /// The edits of one conversation so far.
 #[derive(Default)]
@@ -49,7 +44,7 @@ impl Editor<'_> {
         let notes: Vec<_> = self.notes.iter().map(|shown| format!("{}={}", shown.id, shown.note.path)).collect();
         let material = self.prompt.context.mask(&format!("{}{}", self.material, self.refusals().await?));
         let mut conversation = self.prompt.start(format!("{task} {}", notes.join(" ")), material.clone());
-        let Some(Answer { mut edits, rest }) = conversation.answer("edits").await? else { return Ok(None) };
+        let Some(EditsAnswer { mut edits, rest }) = conversation.answer("edits").await? else { return Ok(None) };
         let (mut work, mut last_faults) = (Work::default(), String::new());
         for repairs in 0.. {
             let refused = self.check(&mut work, edits).await?;
@@ -63,7 +58,7 @@ impl Editor<'_> {
                 Some(excerpt) => conversation = self.prompt.start(about, format!("{excerpt}\n{repair}")).continued(),
                 None => conversation.say(about, repair),
             }
-            let Some(Answer { edits: repaired, .. }) = conversation.answer("edits").await? else { break };
+            let Some(EditsAnswer { edits: repaired, .. }) = conversation.answer("edits").await? else { break };
             (edits, last_faults) = (repaired, faults);
         }
         Ok(Some(self.outcome(work, rest)))
@@ -178,54 +173,6 @@ impl Editor<'_> {
         edit.adds.iter().map(|line| line.len() as isize + 1).sum::<isize>() - self.size_of(&edit.removes)
     }
 
-    /// What `edits` make of the draft's notes.
-    async fn files(&self, edits: &[Edit]) -> Result<Vec<FileChange>> {
-        let mut by_path = BTreeMap::<&MemoryPath, Vec<&Edit>>::new();
-        for edit in edits {
-            let removed_from = edit.removes.iter().map(|id| &self.notes[self.lines[id].0].note.path);
-            let touched: HashSet<_> = removed_from.chain(edit.path.iter().filter(|_| !edit.adds.is_empty())).collect();
-            touched.into_iter().for_each(|path| by_path.entry(path).or_default().push(edit));
-        }
-        let mut files = Vec::new();
-        for (path, edits) in by_path {
-            let note = match self.notes.iter().find(|shown| shown.note.path == *path) {
-                Some(shown) => Some(shown.note.clone()),
-                None => self.prompt.context.note(path).await?,
-            };
-            let (base, before) = note.map(|note| (note.record.id, note.text)).unzip();
-            let text = self.text(path, before.as_deref().unwrap_or_default(), &edits);
-            let evidence = edits.iter().flat_map(|edit| &edit.grounds).map(|ground| ground.evidence.clone()).collect();
-            files.push(FileChange { base, before, evidence, ..FileChange::new(path.clone(), Some(text)) });
-        }
-        Ok(files)
-    }
-
-    fn text(&self, path: &MemoryPath, old: &str, edits: &[&Edit]) -> String {
-        let adding = || edits.iter().filter(|edit| edit.path.as_ref() == Some(path));
-        let added_after =
-            |line| adding().filter(move |edit| edit.after == line).flat_map(|edit| &edit.adds).map(String::as_str);
-        let removed = edits.iter().flat_map(|edit| &edit.removes).map(|id| self.lines[id]);
-        let removed: HashSet<_> =
-            removed.filter(|(note, _)| self.notes[*note].note.path == *path).map(|(_, line)| line).collect();
-        let (mut text, mut in_gap, ending) = (String::new(), false, line_ending(old));
-        for (at, line) in old.split_inclusive('\n').enumerate() {
-            // Blank lines have no ids, so those that removals leave doubled or last go with them.
-            let is_last = || {
-                (at + 1..old.lines().count())
-                    .all(|later| removed.contains(&later) && added_after(Some(later)).next().is_none())
-            };
-            let is_spare = line.trim().is_empty()
-                && in_gap
-                && (text.lines().last().is_none_or(|last| last.trim().is_empty()) || is_last());
-            in_gap = removed.contains(&at) || is_spare;
-            text.push_str(if in_gap { "" } else { line });
-            for added in added_after(Some(at)) {
-                text.extend([if text.is_empty() || text.ends_with('\n') { "" } else { ending }, added, ending]);
-            }
-        }
-        with_lines_added(&text, added_after(None))
-    }
-
     /// Takes the lines of held changes out of the edits, so that the rest stands whatever the repair says.
     fn keep_only_passed(&self, work: &mut Work) {
         let lines_of = |side: fn(&ProposedChange) -> &Vec<String>| -> HashSet<_> {
@@ -261,57 +208,6 @@ impl Editor<'_> {
             edit.adds = if adds.iter().all(|line| line.trim().is_empty()) { Vec::new() } else { adds };
             edit.removes = removes;
         }
-    }
-
-    /// The part of a long request that the `refused` changes are about. `None` if they need all of it.
-    fn excerpt(&self, material: &str, refused: &[ProposedChange]) -> Option<String> {
-        let needs_room =
-            refused.iter().any(|change| change.hold.as_ref().is_some_and(|hold| hold.check == Check::Budget));
-        if material.len() <= MOST_BYTES_TO_REPEAT || needs_room {
-            return None;
-        }
-        let subjects: Vec<_> = refused
-            .iter()
-            .flat_map(|change| change.adds.iter().chain(&change.removes))
-            .map(|line| Subject::of(&prose(line)))
-            .collect();
-        let is_near = |text: &str| {
-            let line = Subject::of(text);
-            subjects.iter().any(|subject| !subject.is_empty() && subject.covered_by(&line) >= WORDS_IN_COMMON)
-        };
-        let is_kept =
-            |line: &&str| line.split_once("| ").is_none_or(|(_, text)| text.starts_with('#') || is_near(text));
-        Some(material.lines().filter(is_kept).flat_map(|line| [line, "\n"]).collect())
-    }
-
-    /// A line for each refused change that the model may be able to put right.
-    fn faults(&self, refused: &[ProposedChange]) -> String {
-        let (mut faults, mut left) = (String::new(), REPAIR_TOKENS - 100);
-        for (change, hold) in refused.iter().filter_map(|change| Some((change, change.hold.as_ref()?))) {
-            let shown = |lines: &[String]| {
-                lines
-                    .iter()
-                    .find(|line| !line.trim().is_empty())
-                    .map(|line| serde_json::json!(crate::text::abridge(line, 160)))
-            };
-            let ids = self.lines.iter().filter(|(id, (note, _))| {
-                self.notes[*note].note.path == change.path && change.removes.contains(&self.citables[*id].text)
-            });
-            let mut ids: Vec<_> = ids.map(|(id, _)| id.as_str()).collect();
-            ids.sort_unstable();
-            let adding = shown(&change.adds).map(|line| format!("adding {line}"));
-            let what: Vec<_> =
-                adding.into_iter().chain((!ids.is_empty()).then(|| format!("removing {}", ids.join(", ")))).collect();
-            let advice = if hold.check == Check::ToolOutput { "; leave it so, or write to another note" } else { "" };
-            let fault = format!("- In {}, {}: {}{advice}\n", change.path, what.join(" and "), one_line(&hold.reason));
-            if !matches!(hold.check, Check::Refused | Check::Pinned)
-                && !what.is_empty()
-                && spend(&mut left, tokens(&fault))
-            {
-                faults.push_str(&fault);
-            }
-        }
-        faults
     }
 
     fn outcome(&self, mut work: Work, rest: serde_json::Map<String, serde_json::Value>) -> Outcome {
@@ -354,10 +250,6 @@ impl Editor<'_> {
         let says_anything = growth < 0 || work.passed.iter().any(|change| !change.evidence.is_empty());
         Outcome { pages, held, established: work.established, growth, overran: work.overran, says_anything, rest }
     }
-}
-
-fn unmarked(line: &str) -> String {
-    line.replace(&format!(" {TOOL_OUTPUT_MARK}"), "")
 }
 
 /// Whether a later change is the repair of an `earlier` held one, or that one again.

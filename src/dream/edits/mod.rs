@@ -52,7 +52,9 @@ mod landing;
 mod opinion;
 mod parse;
 mod placing;
+mod repair;
 mod showing;
+mod texts;
 
 use std::collections::HashMap;
 
@@ -60,7 +62,7 @@ pub(super) use self::{
     citing::{Citable, cite},
     landing::Outcome,
     parse::FALLBACK_NOTE,
-    showing::Access,
+    showing::Permission,
 };
 use super::{
     Context, Span,
@@ -81,7 +83,7 @@ pub struct Editor<'c> {
     room: usize,
     /// By id. That of a whole note or source stands for its lines.
     citables: HashMap<String, Citable>,
-    notes: Vec<Shown>,
+    notes: Vec<ShownNote>,
     /// The note and line of each id that can be removed, or added after.
     lines: HashMap<String, (usize, usize)>,
     /// The only paths that may be written; `None` for any that is not `closed`.
@@ -92,7 +94,7 @@ pub struct Editor<'c> {
 }
 
 /// A note that the model may change.
-struct Shown {
+struct ShownNote {
     id: String,
     note: Memory,
     is_whole: bool,
@@ -115,7 +117,7 @@ impl<'c> Editor<'c> {
     /// Shows a note of the draft, to edit and to cite, as far as it fits half of the room that is left.
     /// The model may start one that does not exist. `MEMORY.md` can be changed only if it is shown.
     pub async fn show_note(&mut self, path: impl IntoPath) -> Result<()> {
-        self.show_path(&path.into_path()?, &Subject::default(), self.room / 2, Access::Edit).await
+        self.show_path(&path.into_path()?, &Subject::default(), self.room / 2, Permission::Edit).await
     }
 
     /// Shows the events of `span` that can be evidence, to cite. Returns the start of it that fitted.

@@ -12,10 +12,10 @@ use super::{
 use crate::{
     MemoryPath,
     dream::{
-        Check, Hold, ProposedChange, TOOL_OUTPUT_MARK,
+        Check, Hold, ProposedChange,
         answer::list,
         gate::Ground,
-        lines::{Kind, Subject, one_line, outline, prose, wording},
+        lines::{Kind, Subject, one_line, outline, prose, unmarked, wording},
     },
 };
 
@@ -26,13 +26,13 @@ pub(in crate::dream) const FALLBACK_NOTE: &str = "/notes.md";
 
 #[derive(Deserialize)]
 #[serde(try_from = "Map<String, Value>")]
-pub(super) struct Answer {
+pub(super) struct EditsAnswer {
     pub edits: Vec<Written>,
     /// Its other fields, which a pass may have asked for.
     pub rest: Map<String, Value>,
 }
 
-impl TryFrom<Map<String, Value>> for Answer {
+impl TryFrom<Map<String, Value>> for EditsAnswer {
     type Error = String;
 
     fn try_from(mut rest: Map<String, Value>) -> Result<Self, String> {
@@ -85,7 +85,7 @@ impl Editor<'_> {
             let id = wording(line);
             let copied = self.citables.get(&id).filter(|citable| !citable.text.is_empty());
             let line = copied.map_or_else(|| line.to_owned(), |citable| format!("- {}", wording(&citable.text)));
-            adds.push(one_line(&line.replace(&format!(" {TOOL_OUTPUT_MARK}"), "").replace(TOOL_OUTPUT_MARK, "")));
+            adds.push(one_line(&unmarked(&line)));
             cites.extend(copied.map(|_| id));
         }
         let given = written.path.trim();
@@ -172,7 +172,7 @@ impl Editor<'_> {
             outline(&text).iter().filter(|line| !matches!(line.kind, Kind::Blank | Kind::Frame) && !is_moved(line.text))
         {
             let own = cite(line.text, &[&cited[..], &removed].concat());
-            // Leaving a tool's words out of the citations does not make them anyone else's.
+            // If the line repeats a tool's words without citing them, they are cited for it, so that it gets marked.
             let (said, quoted) = (Subject::of(&prose(line.text)), Subject::from_iter(own.iter().map(Ground::quote)));
             let owes =
                 |tool: &&&Citable| said.without(&quoted).shared(&tool.subject()) as f32 >= 0.5 * said.len().max(1.0);

@@ -4,15 +4,15 @@ use std::fmt::Write;
 
 use futures_util::TryStreamExt;
 
-use super::{Citable, Editor, Shown};
+use super::{Citable, Editor, ShownNote};
 use crate::{
     Error, Evidence, Memory, MemoryPath, Result, Source,
     dream::{
-        Span, TOOL_OUTPUT_MARK,
+        Span,
         context::spend,
-        gate::{Ground, Weight, rules::time::written_at, weigh},
+        gate::{Ground, Weight, age::written_at, weigh},
         index_path, is_pinned,
-        lines::{Kind, Subject, one_line, outline, quote::sentences},
+        lines::{Kind, Subject, is_from_tool, one_line, outline, quote::sentences},
     },
     history,
     session::Budget,
@@ -25,7 +25,7 @@ const MOST_TOOL_BYTES: usize = 1000;
 
 /// What a model may do with a note that it is shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::dream) enum Access {
+pub(in crate::dream) enum Permission {
     Edit,
     Cite,
 }
@@ -54,15 +54,15 @@ impl Editor<'_> {
         path: &MemoryPath,
         focus: &Subject,
         allowance: usize,
-        access: Access,
+        access: Permission,
     ) -> Result<()> {
         if self.notes.iter().any(|shown| shown.note.path == *path) {
             return Ok(());
         }
-        self.closed.retain(|closed| closed != path || access == Access::Cite);
+        self.closed.retain(|closed| closed != path || access == Permission::Cite);
         match self.prompt.context.note(path).await? {
             Some(note) => self.show_memory(note, focus, allowance, access).await,
-            None if access == Access::Edit && self.owned.is_none() => {
+            None if access == Permission::Edit && self.owned.is_none() => {
                 self.say(&format!("\nThere is no {path} yet. You may start it."));
                 Ok(())
             }
@@ -70,7 +70,7 @@ impl Editor<'_> {
         }
     }
 
-    async fn show_memory(&mut self, note: Memory, focus: &Subject, allowance: usize, access: Access) -> Result<()> {
+    async fn show_memory(&mut self, note: Memory, focus: &Subject, allowance: usize, access: Permission) -> Result<()> {
         let context = self.prompt.context;
         let origins = match history::blame_version(context.draft(), &note).await {
             Err(error @ (Error::TooLarge { .. } | Error::Damaged { .. })) => {
@@ -83,7 +83,7 @@ impl Editor<'_> {
         let began_at = context.draft().base().cursor().position;
         let mut last_date = None;
         let rows = origins.into_iter().zip(outline(&note.text)).map(|(origin, line)| {
-            let (said_at, tool_output) = (written_at(&origin, began_at), line.text.contains(TOOL_OUTPUT_MARK));
+            let (said_at, tool_output) = (written_at(&origin, began_at), is_from_tool(line.text));
             let mut grounds: Vec<_> = origin.evidence.iter().map(|each| context.ground(each)).collect();
             // A draft's versions are never stored, so a line of one is cited where it came from.
             let version = if context.is_stored(note.record.id) { note.record.id } else { origin.version };
@@ -106,7 +106,7 @@ impl Editor<'_> {
             }
         });
         let rows = rows.collect();
-        let is_editable = access == Access::Edit && !is_pinned(&note.text);
+        let is_editable = access == Permission::Edit && !is_pinned(&note.text);
         let mut heading = format!("NOTE {{id}} {}{}", note.path, if is_editable { "" } else { " (read-only)" });
         if note.path == index_path() {
             let (budget @ Budget { lines, bytes }, text) = (context.budget(), &note.text);
@@ -118,7 +118,7 @@ impl Editor<'_> {
             Some((id, shown, is_whole)) => {
                 self.lines
                     .extend(shown.into_iter().map(|line| (format!("{id}.{}", line + 1), (self.notes.len(), line))));
-                self.notes.push(Shown { id, note, is_whole });
+                self.notes.push(ShownNote { id, note, is_whole });
             }
             None if is_editable && note.path != index_path() => {}
             None => self.closed.push(note.path),
@@ -141,7 +141,7 @@ impl Editor<'_> {
             let starts_line = range.start == 0 || text[..range.start].ends_with('\n');
             let passage = if starts_line { text[range].trim_end() } else { text[range].trim() };
             let mut ground = ground(passage.trim());
-            ground.evidence.tool_output |= passage.contains(TOOL_OUTPUT_MARK);
+            ground.evidence.tool_output |= is_from_tool(passage);
             let citable = Citable { tool_output: ground.evidence.tool_output, ..Citable::new(passage, vec![ground]) };
             Row { citable, shown: format!("| {}", one_line(passage)), is_heading: false }
         };

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Gate, Ground, Submission, rules::links};
+use super::{Gate, Ground, Submission};
 use crate::{
     Error, MemoryPath, Result, Store, StoreExt,
     dream::{
@@ -62,7 +62,12 @@ impl Entry<'_> {
 }
 
 impl<'b> Batch<'b> {
-    pub(super) async fn of(gate: &'b Gate, submission: &Submission<'b>) -> Result<Self> {
+    pub(super) async fn of(
+        gate: &'b Gate,
+        submission: &Submission<'b>,
+        links_before: Graph,
+        links_after: Graph,
+    ) -> Result<Self> {
         let Submission { before, files, .. } = *submission;
         let (mut notes, mut entries) = (Vec::new(), Vec::new());
         for file in files {
@@ -77,8 +82,7 @@ impl<'b> Batch<'b> {
             };
             notes.push(Note { file, old, new, origins, entries: first..entries.len() });
         }
-        let links_before = submission.links.graph(&links::at_stake(files)).await?;
-        Ok(Self { gate, before, notes, entries, links_after: links::after(&links_before, files), links_before })
+        Ok(Self { gate, before, notes, entries, links_before, links_after })
     }
 
     async fn entry(
@@ -147,7 +151,7 @@ impl<'b> Batch<'b> {
     }
 }
 
-/// Nothing for a note that is too long to trace.
+/// Where each line of `note` came from. It is empty for a note whose history is too long or is damaged.
 async fn origins(store: &dyn Store, note: &crate::Memory) -> Result<Vec<history::Line>> {
     match history::blame_version(store, note).await {
         Err(Error::TooLarge { .. } | Error::Damaged { .. }) => Ok(Vec::new()),

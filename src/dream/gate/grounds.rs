@@ -3,10 +3,10 @@
 use jiff::{civil::Date, tz::Offset};
 use serde::{Deserialize, Serialize};
 
-use super::{Gate, rules::time::written_at};
+use super::{Gate, age::written_at};
 use crate::{
     Error, Evidence, Result, Source, Store, StoreExt,
-    dream::{TOOL_OUTPUT_MARK, lines::quote},
+    dream::lines::{is_from_tool, quote},
     history,
     text::clip,
     transcript::{Event, Role},
@@ -94,13 +94,13 @@ impl Gate {
     /// The quote as its source has it. Its time and weight come from there, and not from the dream.
     pub(super) async fn verify(&self, before: &dyn Store, cited: &Evidence) -> Result<Option<Ground>> {
         let key = (cited.source.clone(), cited.quote.clone());
-        let known = self.known.lock().quotes.get(&key).cloned();
+        let known = self.settled.lock().quotes.get(&key).cloned();
         let found = match known {
             Some(ground) => Ok(Some(ground)),
             None => self.look_up(before, cited).await,
         };
         let mut ground = match found {
-            Ok(Some(ground)) => self.known.lock().quotes.entry(key).or_insert(ground).for_line(&cited.line),
+            Ok(Some(ground)) => self.settled.lock().quotes.entry(key).or_insert(ground).for_line(&cited.line),
             Ok(None) | Err(Error::NotFound(_) | Error::Redacted(_) | Error::Invalid(_) | Error::Damaged { .. }) => {
                 return Ok(None);
             }
@@ -120,7 +120,7 @@ impl Gate {
                 Ok(Some(Ground::from(Evidence {
                     quote: quote::widen(&note.text, found).into(),
                     said_at: written_at(line, self.began_at),
-                    tool_output: line.text.contains(TOOL_OUTPUT_MARK),
+                    tool_output: is_from_tool(&line.text),
                     ..cited.clone()
                 })))
             }

@@ -4,6 +4,7 @@
 //! change to the [`rules`]. A pass that calls a model asks the same gate early, while the model can
 //! still repair its answer.
 
+pub(super) mod age;
 mod batch;
 mod grounds;
 pub(super) mod rules;
@@ -23,8 +24,8 @@ pub(super) use self::{
     rules::refusals::Refusal,
 };
 use super::{
-    Action, FileChange, Proposal, ProposedChange, Setup, TOOL_OUTPUT_MARK,
-    lines::wording,
+    Action, FileChange, Proposal, ProposedChange, Setup,
+    lines::{unmarked, wording},
     proposal::{join_reasons, number},
 };
 use crate::{Evidence, Position, Result, Source, Store, links::Links};
@@ -35,13 +36,14 @@ pub(super) struct Gate {
     today: Date,
     /// The store's position when the dream began. Later versions are the dream's own.
     began_at: Position,
-    known: Mutex<Known>,
+    settled: Mutex<Settled>,
     /// Read when they are first needed.
     corrections: tokio::sync::OnceCell<Vec<rules::corrections::PastCorrection>>,
 }
 
+/// All that passes have [established](Established), ready to look up.
 #[derive(Default)]
-struct Known {
+struct Settled {
     quotes: HashMap<(Source, String), Ground>,
     cleared: HashSet<String>,
     written: HashSet<String>,
@@ -74,30 +76,32 @@ pub(super) struct Submission<'s> {
 
 impl Gate {
     pub fn new(setup: Arc<Setup>, today: Date, began_at: Position) -> Self {
-        Self { setup, today, began_at, known: Mutex::default(), corrections: Default::default() }
+        Self { setup, today, began_at, settled: Mutex::default(), corrections: Default::default() }
     }
 
     pub fn take_as(&self, Established { quotes, cleared, written, withdrawn, reasons }: &Established) {
-        let mut known = self.known.lock();
+        let mut settled = self.settled.lock();
         for ground in quotes {
             let key = (ground.evidence.source.clone(), ground.evidence.quote.clone());
-            known.quotes.entry(key).or_insert_with(|| ground.clone());
+            settled.quotes.entry(key).or_insert_with(|| ground.clone());
         }
-        known.cleared.extend(cleared.iter().map(|line| key(line)));
-        known.written.extend(written.iter().map(|line| key(line)));
-        known.withdrawn.extend(withdrawn.iter().map(|line| key(line)));
-        known.reasons.extend(reasons.iter().map(|(line, why)| (key(line), why.clone())));
+        settled.cleared.extend(cleared.iter().map(|line| key(line)));
+        settled.written.extend(written.iter().map(|line| key(line)));
+        settled.withdrawn.extend(withdrawn.iter().map(|line| key(line)));
+        settled.reasons.extend(reasons.iter().map(|(line, why)| (key(line), why.clone())));
     }
 
     /// A quote as it was found, or as it is if it has not been looked for.
     pub fn ground(&self, evidence: &Evidence) -> Ground {
-        let known = self.known.lock().quotes.get(&(evidence.source.clone(), evidence.quote.clone())).cloned();
-        known.map_or_else(|| evidence.clone().into(), |known| Ground { evidence: evidence.clone(), ..known })
+        let settled = self.settled.lock().quotes.get(&(evidence.source.clone(), evidence.quote.clone())).cloned();
+        settled.map_or_else(|| evidence.clone().into(), |settled| Ground { evidence: evidence.clone(), ..settled })
     }
 
     /// The submission as numbered changes, each passed or held.
     pub async fn judge(&self, submission: Submission<'_>) -> Result<Vec<ProposedChange>> {
-        let mut batch = Batch::of(self, &submission).await?;
+        let links_before = submission.links.graph(&rules::links::at_stake(submission.files)).await?;
+        let links_after = rules::links::after(&links_before, submission.files);
+        let mut batch = Batch::of(self, &submission, links_before, links_after).await?;
         rules::moves::find(&mut batch);
         rules::structure::check(&mut batch).await?;
         rules::claims::check(&mut batch);
@@ -131,29 +135,29 @@ impl Gate {
 
     /// The reasons that a pass gave for a change's own lines, if it gave any.
     fn reason_for(&self, change: &ProposedChange) -> Option<String> {
-        let known = self.known.lock();
+        let settled = self.settled.lock();
         let mut reasons = Vec::new();
-        for why in change.adds.iter().chain(&change.removes).filter_map(|line| known.reasons.get(&key(line))) {
+        for why in change.adds.iter().chain(&change.removes).filter_map(|line| settled.reasons.get(&key(line))) {
             reasons.extend(Some(why.as_str()).filter(|why| !why.is_empty() && !reasons.contains(why)));
         }
-        let is_explained = change.adds.iter().any(|line| known.reasons.contains_key(&key(line)));
+        let is_explained = change.adds.iter().any(|line| settled.reasons.contains_key(&key(line)));
         (change.action == Action::Edit && (is_explained || !reasons.is_empty())).then(|| join_reasons(reasons))
     }
 
     fn is_cleared(&self, line: &str) -> bool {
-        self.known.lock().cleared.contains(&key(line))
+        self.settled.lock().cleared.contains(&key(line))
     }
 
     fn is_withdrawn(&self, line: &str) -> bool {
-        self.known.lock().withdrawn.contains(&key(line))
+        self.settled.lock().withdrawn.contains(&key(line))
     }
 
     fn is_written_by_library(&self, line: &str) -> bool {
-        self.known.lock().written.contains(&key(line))
+        self.settled.lock().written.contains(&key(line))
     }
 }
 
-/// What is known of a line holds wherever it stands, and whether or not it is marked.
+/// What is settled about a line holds wherever it stands, and whether or not it is marked.
 fn key(line: &str) -> String {
-    wording(&line.replace(TOOL_OUTPUT_MARK, ""))
+    wording(&unmarked(line))
 }

@@ -6,30 +6,18 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
-use super::{Job, Lease, Progress};
-use crate::{Change, MemoryId, Result, Store, StoreExt, backend::Open, dream::ledger, error::if_found};
+use super::{Lease, lease::Heartbeat};
+use crate::{
+    Change, Result, Store, StoreExt,
+    backend::Open,
+    dream::{Job, Progress, ledger},
+    error::if_found,
+};
 
 /// Opens the store for heartbeats.
 pub(crate) type OpenHeartbeats = Arc<dyn Fn(Open) -> BoxFuture<'static, Result<Arc<dyn Store>>> + Send + Sync>;
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Heartbeat {
-    pub time: Timestamp,
-    pub progress: Progress,
-    /// The lease that its run holds, unless it is the lease's own content.
-    #[serde(default)]
-    lease: Option<MemoryId>,
-}
-
-impl Heartbeat {
-    pub fn now(progress: Progress) -> Self {
-        Self { time: Timestamp::now(), progress, lease: None }
-    }
-}
 
 /// Without a store of their own, heartbeats are versions of the job's lease.
 #[derive(Clone, Default)]
@@ -49,7 +37,7 @@ impl Heartbeats {
     }
 
     /// `None` unless `job` has a lease.
-    pub(super) async fn latest(&self, notes: &dyn Store, job: &Job) -> Result<Option<Heartbeat>> {
+    pub async fn latest(&self, notes: &dyn Store, job: &Job) -> Result<Option<Heartbeat>> {
         let Some(lease) = notes.get(ledger::lease(&job.id)?).await? else { return Ok(None) };
         let later = match self.store(Open::Existing).await? {
             Some(store) => store
@@ -62,7 +50,7 @@ impl Heartbeats {
         later.filter(|beat| beat.lease == Some(lease.record.memory_id)).map_or_else(|| lease.json(), Ok).map(Some)
     }
 
-    pub(super) async fn beat(&self, job: &Job, lease: &Lease, progress: Progress) -> Result<()> {
+    pub async fn beat(&self, job: &Job, lease: &Lease, progress: Progress) -> Result<()> {
         let Some(store) = self.store(Open::Create).await? else {
             return lease.commit([ledger::write(ledger::lease(&job.id)?, &Heartbeat::now(progress))?]).await;
         };
@@ -72,7 +60,7 @@ impl Heartbeats {
     }
 
     /// Drops all but the last of a run's heartbeats.
-    pub(super) async fn clear(&self, job: &Job) -> Result<()> {
+    pub async fn clear(&self, job: &Job) -> Result<()> {
         let Some(store) = self.store.get() else { return Ok(()) };
         let Some(last) =
             store.head(&ledger::last(&job.dream, &job.options)?, None).await?.filter(|last| last.previous.is_some())

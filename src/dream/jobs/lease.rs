@@ -6,8 +6,29 @@
 
 use std::sync::Arc;
 
-use super::{Progress, heartbeat::Heartbeat};
-use crate::{Actor, Change, Commit, Error, MemoryId, MemoryPath, Record, Result, Store, dream::ledger};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Actor, Change, Commit, Error, MemoryId, MemoryPath, Record, Result, Store,
+    dream::{Progress, ledger},
+};
+
+/// A sign of life. The first is the content of the lease itself.
+#[derive(Serialize, Deserialize)]
+pub(in crate::dream) struct Heartbeat {
+    pub time: Timestamp,
+    pub progress: Progress,
+    /// The lease that its run holds, unless it is the lease's own content.
+    #[serde(default)]
+    pub(super) lease: Option<MemoryId>,
+}
+
+impl Heartbeat {
+    pub fn now(progress: Progress) -> Self {
+        Self { time: Timestamp::now(), progress, lease: None }
+    }
+}
 
 #[derive(Clone)]
 pub(in crate::dream) struct Lease {
@@ -18,7 +39,7 @@ pub(in crate::dream) struct Lease {
 }
 
 /// The change that ends whatever lease `job` has.
-pub(super) async fn revoke(store: &dyn Store, job: &str) -> Result<Change> {
+pub async fn revoke(store: &dyn Store, job: &str) -> Result<Change> {
     let path = ledger::lease(job)?;
     Ok(match store.head(&path, None).await? {
         Some(lease) => Change::delete(lease.memory_id),
@@ -28,12 +49,7 @@ pub(super) async fn revoke(store: &dyn Store, job: &str) -> Result<Change> {
 
 impl Lease {
     /// Takes the lease, in one commit with `changes`, whose preconditions come first.
-    pub(super) async fn take(
-        store: Arc<dyn Store>,
-        job: &str,
-        progress: Progress,
-        changes: Vec<Change>,
-    ) -> Result<Self> {
+    pub async fn take(store: Arc<dyn Store>, job: &str, progress: Progress, changes: Vec<Change>) -> Result<Self> {
         let commit = Commit::by(Actor::Dream(job.into())).with_all(changes).with(revoke(&store, job).await?);
         let receipt = store.commit(commit.with(ledger::write(ledger::lease(job)?, &Heartbeat::now(progress))?)).await?;
         let memory = receipt.versions.last().ok_or_else(|| Error::NotFound(format!("the lease of {job}")))?.memory_id;
@@ -49,7 +65,7 @@ impl Lease {
             .map(drop)
     }
 
-    pub(super) async fn is_held(&self) -> Result<bool> {
+    pub async fn is_held(&self) -> Result<bool> {
         Ok(self.store.head(&self.path, None).await?.is_some_and(|lease| lease.memory_id == self.memory))
     }
 
@@ -58,7 +74,7 @@ impl Lease {
     }
 
     /// Commits `changes` and gives the lease up.
-    pub(super) async fn release(&self, changes: Vec<Change>) -> Result<()> {
+    pub async fn release(&self, changes: Vec<Change>) -> Result<()> {
         self.commit(changes.into_iter().chain([Change::delete(self.memory)])).await
     }
 }

@@ -1,23 +1,16 @@
-//! Dreams as jobs that any process can list, cancel and resume.
+//! The records of jobs, which any process can list, cancel and take over.
 
 mod heartbeat;
-mod job;
-mod lease;
-mod run;
-mod schedule;
+pub(super) mod lease;
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 pub(crate) use self::heartbeat::OpenHeartbeats;
-pub(super) use self::{heartbeat::Heartbeats, lease::Lease, run::Runner};
-pub use self::{
-    job::{Failure, FailureKind, Job, JobStatus, Progress, Review},
-    schedule::Schedule,
-};
-use super::ledger;
-use crate::{Actor, Change, Commit, Error, Listing, Result, Store, task::retry_stale};
+pub(super) use self::{heartbeat::Heartbeats, lease::Lease};
+use super::{Failure, Job, JobStatus, ledger};
+use crate::{Actor, Change, Commit, Listing, Result, Store, task::retry_stale};
 
 /// The records of one store's jobs.
 #[derive(Clone)]
@@ -77,7 +70,7 @@ impl Jobs {
         .await
     }
 
-    async fn with_live_progress(&self, mut job: Job) -> Result<Job> {
+    pub async fn with_live_progress(&self, mut job: Job) -> Result<Job> {
         if job.status == JobStatus::Running
             && let Some(heartbeat) = self.heartbeats.latest(&self.store, &job).await?
         {
@@ -99,12 +92,5 @@ impl Jobs {
             self.store.commit(commit.with_all(changes)).await.map(|_| job)
         })
         .await
-    }
-}
-
-impl Job {
-    pub(super) fn cannot_be(&self, verb: &str) -> Error {
-        let cause = self.error.as_ref().map_or(String::new(), |failure| format!(": {}", failure.message));
-        Error::Invalid(format!("dream {} is {}, so it cannot be {verb}{cause}", self.id, self.state()))
     }
 }

@@ -1,5 +1,6 @@
 //! Reading the lines of a note and the quotes behind them, without a model.
 
+mod negation;
 mod outline;
 pub(super) mod quote;
 mod subject;
@@ -9,11 +10,23 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 pub(super) use self::{
+    negation::{is_negated, reversed_in},
     outline::{Kind, Line, outline},
-    subject::{Pool, Subject, is_negated, keywords, reversed_in},
+    subject::{Pool, Subject, keywords},
 };
-use super::TOOL_OUTPUT_MARK;
 use crate::{text::BOM, words::expiry};
+
+/// Ends a line that rests only on a tool's output. Only a person removes it, or better evidence.
+pub(super) const TOOL_OUTPUT_MARK: &str = "[from tool output]";
+
+pub(super) fn is_from_tool(text: &str) -> bool {
+    text.contains(TOOL_OUTPUT_MARK)
+}
+
+/// `line` without the [`TOOL_OUTPUT_MARK`].
+pub(super) fn unmarked(line: &str) -> String {
+    line.replace(&format!(" {TOOL_OUTPUT_MARK}"), "").replace(TOOL_OUTPUT_MARK, "")
+}
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
@@ -26,7 +39,7 @@ static TARGET: LazyLock<Regex> =
 
 /// What a line says, without its list marker, the targets of its links and our own marks.
 pub(super) fn prose(line: &str) -> String {
-    let mut line = line.trim_start_matches(BOM).replace(TOOL_OUTPUT_MARK, "");
+    let mut line = unmarked(line.trim_start_matches(BOM));
     if let Some((mark, _)) = expiry::mark(&line) {
         line.replace_range(mark, "");
     }
@@ -44,7 +57,7 @@ pub(super) fn wording_but_links(line: &str) -> String {
     TARGET.replace_all(&wording(line), "[]").into_owned()
 }
 
-/// Only the library starts a line of a prompt, so no stored text can pass for an id or a heading.
+/// `text` with its line breaks replaced, so that in a prompt it cannot start a line and pass for an id or a heading.
 pub(super) fn one_line(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\t' || matches!(c, '\u{2028}' | '\u{2029}'), " ")
 }

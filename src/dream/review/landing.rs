@@ -11,8 +11,9 @@ use crate::{
     dream::{
         Action, Check, FileChange, Proposal, ProposedChange, Setup, State,
         gate::rules::{links, notes::overflow, removals::lives_on_in, structure::says_more},
-        index, index_path, is_pinned,
+        index_path, is_pinned,
         lines::{Kind, outline},
+        pointer,
         proposal::by_note,
         scope::Scope,
     },
@@ -169,7 +170,7 @@ impl Landing {
                 continue;
             };
             let text = self.text_after(page).await?.unwrap_or_default();
-            let plain = index::entry(&change.path, page, &text);
+            let plain = pointer::line(&change.path, page, &text);
             if change.place.lines.is_none() {
                 let is_listed = self
                     .text_after(&change.path)
@@ -204,7 +205,7 @@ impl Landing {
         for note in made {
             let (path, current) = (index_path(), self.now.get(index_path()).await?);
             let old = self.text_after(&path).await?.unwrap_or_default();
-            let text = index::with_entry(&old, &note.path, note.new_text());
+            let text = pointer::added_to(&old, &pointer::line(&path, &note.path, note.new_text()), note.new_text());
             if is_pinned(&old)
                 || !setup.budget.holds(&text)
                 || old.contains(&format!("]({})", &note.path.as_str()[1..]))

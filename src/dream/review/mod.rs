@@ -238,7 +238,7 @@ impl Reviewer<'_> {
         Ok(losses)
     }
 
-    /// `job` as it stands after what was done behind its back: its commit reverted, or its changes forgotten.
+    /// `job` as it stands now. Its record may be out of date if its commit was reverted, or its changes were forgotten.
     pub async fn with_true_review(&self, job: Job) -> Result<Job> {
         if !matches!(job.review, Some(Review::Open | Review::Applied)) || !self.may_be_out_of_date(&job).await? {
             return Ok(job);

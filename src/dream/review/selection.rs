@@ -17,7 +17,7 @@ const MOST_REASON_BYTES: usize = 2000;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
-    scope: Scope,
+    coverage: Coverage,
     numbers: BTreeSet<usize>,
     held: Vec<usize>,
     rewordings: BTreeMap<usize, String>,
@@ -25,7 +25,7 @@ pub struct Selection {
 }
 
 #[derive(Clone, Debug, Default)]
-enum Scope {
+enum Coverage {
     #[default]
     Everything,
     Notes(Vec<MemoryPath>),
@@ -40,12 +40,12 @@ impl Selection {
 
     /// Those of [`all`](Self::all) that are to these notes.
     pub fn files(paths: impl IntoIterator<Item = MemoryPath>) -> Self {
-        Self { scope: Scope::Notes(paths.into_iter().collect()), ..Self::default() }
+        Self { coverage: Coverage::Notes(paths.into_iter().collect()), ..Self::default() }
     }
 
     /// The changes with these [numbers](ProposedChange::number), whether they passed or were held.
     pub fn changes(numbers: impl IntoIterator<Item = usize>) -> Self {
-        Self { scope: Scope::NumbersOnly, numbers: numbers.into_iter().collect(), ..Self::default() }
+        Self { coverage: Coverage::NumbersOnly, numbers: numbers.into_iter().collect(), ..Self::default() }
     }
 
     /// Also these of [`Proposal::held`], by their index there.
@@ -65,7 +65,7 @@ impl Selection {
         Self { reason: reason.into(), ..self }
     }
 
-    /// The changes that are named by number, and those in its scope that are `included`.
+    /// The changes that are named by number, and those in its coverage that are `included`.
     pub(super) fn pick(
         &self,
         proposal: &Proposal,
@@ -84,7 +84,7 @@ impl Selection {
                 false => format!("change {stray} of this proposal"),
             }));
         }
-        if let Scope::Notes(paths) = &self.scope
+        if let Coverage::Notes(paths) = &self.coverage
             && let Some(stray) = paths.iter().find(|path| proposal.changes.iter().all(|change| change.path != **path))
         {
             return Err(Error::NotFound(format!("a proposed change to {stray}")));
@@ -99,10 +99,10 @@ impl Selection {
     }
 
     fn covers(&self, change: &ProposedChange) -> bool {
-        match &self.scope {
-            Scope::Everything => true,
-            Scope::Notes(paths) => paths.contains(&change.path),
-            Scope::NumbersOnly => false,
+        match &self.coverage {
+            Coverage::Everything => true,
+            Coverage::Notes(paths) => paths.contains(&change.path),
+            Coverage::NumbersOnly => false,
         }
     }
 

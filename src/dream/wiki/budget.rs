@@ -15,7 +15,7 @@ pub(super) fn allowances(pages: &[(u64, u64)], left: u64, other_bytes: u64) -> V
     let claimed: f64 = claims.iter().sum();
     let mut room = 0.9 * left as f64 * claimed / (claimed + (USUAL_WEIGHT * other_bytes) as f64).max(1.0);
     let least = LEAST_GROWTH.min(left / pages.len().max(1) as u64);
-    // No page needs more than its sources have, so those that are full first leave the rest to the others.
+    // A page never needs more bytes than its sources have. What it cannot use is shared among the other pages.
     let most = |at: usize| (pages[at].1.max(LEAST_SOURCE_BYTES) + LEAST_GROWTH).min(MOST_GROWTH) as f64;
     let mut order: Vec<_> = (0..pages.len()).collect();
     order.sort_by(|&a, &b| (most(a) / claims[a]).total_cmp(&(most(b) / claims[b])));

@@ -8,12 +8,12 @@ use super::{
     LEAST_GROWTH, OFFERED,
     budget::{self, USUAL_WEIGHT},
     log::{self, Log},
-    planner::{MOST_TASKS, Task},
     sources::{self, Sources},
+    task::{MOST_TASKS, Task},
 };
 use crate::{
     Change, Error, Memory, MemoryPath, Prefix, Result, Source, Store, StoreExt,
-    dream::{Context, Dream, Tidy, edits::Outcome, gate::Established, index, index_path, is_pinned, lines::one_line},
+    dream::{Context, Dream, Tidy, edits::Outcome, gate::Established, index_path, is_pinned, lines::one_line, pointer},
     error::if_found,
     history,
     model::Model,
@@ -72,7 +72,8 @@ impl Build<'_> {
             let chosen = tasks.iter().flat_map(|task| &task.read).any(|name| unseen.contains(name));
             tasks.truncate(affordable);
             (self.log.settled, self.log.leads) = (tasks.is_empty(), Vec::new());
-            // Sources that the planner chose none of count as seen, unless it lacked the room to choose them.
+            // If the planner chose none of the sources on offer, they are marked as seen, so they are not offered forever.
+            // That is not done when the budget was the reason: a later build with more room should get them.
             passed_over = !unseen.is_empty() && !chosen && !cramped;
             if passed_over {
                 self.log.seen.extend(unseen.iter().cloned());
@@ -154,7 +155,7 @@ impl Build<'_> {
             let footers = page.text.lines().chain(text.lines()).filter(|line| line.starts_with(FOOTER));
             self.context
                 .establish(&Established { written: footers.map(String::from).collect(), ..Established::default() });
-            // A page's reasons are joined and stand for all its new lines, so this one is given only alone.
+            // A page's reasons are shown beside all its new lines. So this one is given only if nothing else changed.
             let unedited = page.record.position() <= draft.base().cursor().position;
             let change = Change::write(path.clone(), text);
             draft.change(if unedited { change.because("List the sources") } else { change }).await?;
@@ -173,7 +174,7 @@ impl Build<'_> {
         let (mut text, mut pages) = (String::new(), draft.memories(Prefix::root()));
         let limit = draft.status().await?.settings.max_memory_bytes as usize;
         while let Some(page) = pages.try_next().await? {
-            let entry = index::entry(&index, &page.path, &page.text);
+            let entry = pointer::line(&index, &page.path, &page.text);
             if ![&index, &index_path()].contains(&&page.path) && text.len() + entry.len() + 20 < limit {
                 text.extend([&entry, "\n"]);
             }

@@ -8,6 +8,7 @@ mod build;
 mod log;
 mod planner;
 mod sources;
+mod task;
 mod worker;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -30,7 +31,7 @@ const MOST_GROWTH: u64 = 12_000;
 /// With less room than this, a task is not worth a call.
 const LEAST_GROWTH: u64 = 200;
 const USUAL_SHARE: f64 = 0.25;
-/// The usual share of a few short notes would hold next to nothing.
+/// The smallest default budget, since a quarter of a few short notes would hold almost nothing.
 const LEAST_USUAL_BUDGET: u64 = 8000;
 
 /// Builds and maintains a wiki, in the dream's own store, about the sources in another. The

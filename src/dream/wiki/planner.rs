@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{
     budget::{MOST_WEIGHT, USUAL_WEIGHT},
     build::{Build, index_page},
+    task::{MOST_TASKS, Task},
 };
 use crate::{
     Listing, MemoryPath, Result, Store, StoreExt,
@@ -21,33 +22,15 @@ use crate::{
 };
 
 const PLAN: &str = include_str!("plan.md");
-pub(super) const MOST_TASKS: usize = 24;
-
-/// One worker's job. It alone may write `page` and `absorbs` in its round.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Task {
-    pub page: MemoryPath,
-    pub brief: String,
-    pub read: Vec<String>,
-    pub search: Vec<String>,
-    pub absorbs: Vec<MemoryPath>,
-    /// How much of its sources it should keep, beside other pages.
-    #[serde(default = "usual_weight")]
-    pub weight: u64,
-}
-
-fn usual_weight() -> u64 {
-    USUAL_WEIGHT
-}
 
 #[derive(Deserialize)]
-struct Answer {
-    tasks: Vec<Asked>,
+struct PlanAnswer {
+    tasks: Vec<PlannedTask>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Asked {
+struct PlannedTask {
     page: String,
     brief: String,
     #[serde(deserialize_with = "list")]
@@ -116,9 +99,10 @@ impl Build<'_> {
 }
 
 /// Keeps the tasks whose pages nobody else has.
-fn assign(answer: Answer) -> (Vec<Task>, Vec<String>) {
+fn assign(answer: PlanAnswer) -> (Vec<Task>, Vec<String>) {
     let (mut tasks, mut faults, mut owned) = (Vec::new(), Vec::new(), HashSet::from([index_path(), index_page()]));
-    for Asked { page, brief, mut read, mut search, absorbs, weight } in answer.tasks.into_iter().take(MOST_TASKS) {
+    for PlannedTask { page, brief, mut read, mut search, absorbs, weight } in answer.tasks.into_iter().take(MOST_TASKS)
+    {
         let pages = [&page].into_iter().chain(absorbs.iter().take(8)).map(|page| page.parse::<MemoryPath>());
         match pages.collect::<Result<Vec<_>>>() {
             Ok(mut pages) if pages.iter().all(|page| !owned.contains(page)) => {

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, VecDeque};
 
 use serde::Deserialize;
 
-use super::{build::Build, planner::Task, sources::Passage};
+use super::{build::Build, sources::Passage, task::Task};
 use crate::{
     Error, Evidence, MemoryPath, Result, Source, StoreExt,
     dream::{
         answer::list,
         context::Prompt,
-        edits::{Access, Citable, EDITING, Editor, Outcome},
+        edits::{Citable, EDITING, Editor, Outcome, Permission},
         gate::Established,
         lines::{Subject, one_line, quote},
     },
@@ -133,12 +133,12 @@ impl Build<'_> {
         for path in &owned {
             let Some(page) = self.context.draft().get(path).await? else { continue };
             for (source, quote, line) in self.withdrawn(&page).await? {
-                // That its source has changed is all the evidence there can be against the line.
+                // The source no longer says this, and no quote can show an absence, so the line may go without one.
                 self.context.establish(&Established { withdrawn: vec![line], ..Established::default() });
                 let label = format!("{source} no longer says: {quote}");
                 editor.show_finding(&label, Citable::new(&quote, Vec::new()));
             }
-            editor.show_path(path, &focus, room / 3 / owned.len(), Access::Edit).await?;
+            editor.show_path(path, &focus, room / 3 / owned.len(), Permission::Edit).await?;
         }
         Ok(editor)
     }
@@ -173,7 +173,7 @@ impl Build<'_> {
                 .find(|page| page.as_str() == name.strip_prefix(WIKI_PAGE).unwrap_or(name))
                 .filter(|_| passages.is_empty());
             material.extend(page.cloned().map(Material::Page));
-            // With an id on every line, a third of the room in bytes always fits beside the page.
+            // Ids add to every line. A part of a third of the room, counted in bytes, fits even so.
             let parts: Vec<_> = passages.iter().flat_map(|passage| split(passage, room / 3)).collect();
             let last = parts.len();
             material.extend(
@@ -212,7 +212,7 @@ impl Build<'_> {
                 }
                 Material::Hit(hit, focus) => drop(show(&hit, &focus, HIT_TOKENS)),
                 Material::Page(path) => {
-                    editor.show_path(&path, &Subject::default(), editor.room(), Access::Cite).await?
+                    editor.show_path(&path, &Subject::default(), editor.room(), Permission::Cite).await?
                 }
             }
         }

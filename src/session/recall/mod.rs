@@ -102,7 +102,7 @@ impl Session {
         // The context is injected again, and then counts as seen again.
         *self.context.lock().await = None;
         for attached in &self.mounts {
-            attached.open(self).await?.ledger.compacted();
+            attached.open(self).await?.seen.compacted();
             attached.save().await;
         }
         Ok(())

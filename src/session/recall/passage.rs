@@ -89,7 +89,7 @@ impl<'s> Passage<'s> {
 }
 
 fn has_seen(attached: &Attached, event: &Source, hit: &Hit) -> bool {
-    attached.ledger.excerpts(|source| source == event).iter().any(|excerpt| {
+    attached.seen.excerpts(|source| source == event).iter().any(|excerpt| {
         let common = excerpt.bytes.end.min(hit.bytes.end).saturating_sub(excerpt.bytes.start.max(hit.bytes.start));
         common * 2 >= hit.bytes.len()
     })
@@ -97,12 +97,12 @@ fn has_seen(attached: &Attached, event: &Source, hit: &Hit) -> bool {
 
 /// The lines, and parts of lines, that the model has of any version of `note`.
 async fn seen_lines(attached: &Attached, note: &Memory) -> Result<HashSet<String>> {
-    let viewed = attached.ledger.in_view(note.record.memory_id);
-    let picture = attached.picture(viewed.as_ref(), note).await?.map(|picture| picture.shown().text);
-    let mut seen: HashSet<_> = lines(&picture.unwrap_or_default()).map(|line| bare(line).to_owned()).collect();
+    let viewed = attached.seen.in_view(note.record.memory_id);
+    let believed = attached.seen_text(viewed.as_ref(), note).await?.map(|believed| believed.shown().text);
+    let mut seen: HashSet<_> = lines(&believed.unwrap_or_default()).map(|line| bare(line).to_owned()).collect();
     let is_of_note =
         |source: &Source| matches!(source, Source::Note { memory, .. } if *memory == note.record.memory_id);
-    for excerpt in attached.ledger.excerpts(is_of_note) {
+    for excerpt in attached.seen.excerpts(is_of_note) {
         let Source::Note { version, .. } = excerpt.source else { continue };
         let past = match version == note.record.id {
             true => None,

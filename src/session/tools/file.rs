@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Turn, no_such_path, view::number, write::Job};
+use super::{
+    Turn,
+    view::number,
+    write::{PendingWrite, missing},
+};
 use crate::{
     Change, Memory, Query, Record, Result, Sha256, StoreExt,
     error::if_found,
@@ -19,8 +23,8 @@ use crate::{
 };
 
 impl Turn<'_> {
-    async fn admit(&self, job: &Job<'_>, edit: &Edit, old: &str, new: &str) -> Result<()> {
-        self.session.secrets.check_added(&job.shown, old, new)?;
+    async fn admit(&self, pending: &PendingWrite<'_>, edit: &Edit, old: &str, new: &str) -> Result<()> {
+        self.session.secrets.check_added(&pending.shown, old, new)?;
         let added = erased::added(old, new);
         let mut erased = self.session.erased(&added).await?;
         erased.extend(matches!(edit, Edit::Create(_)).then(|| erased::refill(old, new, &added)).flatten());
@@ -31,24 +35,24 @@ impl Turn<'_> {
         refuse(format!(
             "Error: {} was not saved: line {line} would bring back text that was erased from memory. \
              Leave it out, and keep any {ERASED} mark",
-            job.shown
+            pending.shown
         ))
     }
 
-    pub(super) async fn edit(&self, job: &Job<'_>, edit: &Edit) -> Result<Reply> {
-        let Job { attached, shown, .. } = job;
-        let Some(current) = attached.store().get(&job.path).await? else {
-            return match self.moved_unseen(job).await? {
-                Some((moved, now_at)) => job.redirect(&moved, &now_at).await,
-                None => self.create(job, edit).await,
+    pub(super) async fn edit(&self, pending: &PendingWrite<'_>, edit: &Edit) -> Result<Reply> {
+        let PendingWrite { attached, shown, .. } = pending;
+        let Some(current) = attached.store().get(&pending.path).await? else {
+            return match self.moved_unseen(pending).await? {
+                Some((moved, now_at)) => pending.redirect(&moved, &now_at).await,
+                None => self.create(pending, edit).await,
             };
         };
         let memory = current.record.memory_id;
-        let (seen, latest) = (self.seen(attached, memory), attached.ledger.latest(memory));
-        let before_turn = attached.picture(seen.as_ref(), &current).await?;
+        let (seen, latest) = (self.seen(attached, memory), attached.seen.latest(memory));
+        let before_turn = attached.seen_text(seen.as_ref(), &current).await?;
         if matches!(edit, Edit::Create(_)) && before_turn.is_none() {
             return refuse(match seen.and_then(|seen| seen.spans) {
-                None if job.standard => format!("Error: File {shown} already exists"),
+                None if pending.standard => format!("Error: File {shown} already exists"),
                 None => format!("Error: File {shown} already exists. Read it before you replace it"),
                 Some(_) => format!(
                     "Error: {shown} was not saved: the version that you saw has been removed from memory. \
@@ -56,13 +60,13 @@ impl Turn<'_> {
                 ),
             });
         }
-        let up_to_date = seen == latest && before_turn.as_ref().is_some_and(|picture| picture.is(&current.text));
+        let up_to_date = seen == latest && before_turn.as_ref().is_some_and(|believed| believed.is(&current.text));
         let texts = Arc::new(Texts {
             current: current.text.clone(),
             latest: if seen == latest {
                 before_turn.clone()
             } else {
-                attached.picture(latest.as_ref(), &current).await?
+                attached.seen_text(latest.as_ref(), &current).await?
             },
             before_turn,
         });
@@ -71,12 +75,12 @@ impl Turn<'_> {
 
         let work = (edit.clone(), texts.clone(), shown.clone());
         let Some(text) = merge::off_thread(compared, move || work.0.apply(&work.1, &work.2)).await? else {
-            return self.conflict(job, edit, &current).await;
+            return self.conflict(pending, edit, &current).await;
         };
-        self.admit(job, edit, &current.text, &text).await?;
-        let saved = job.save(&text, Some(&current.record)).await?;
+        self.admit(pending, edit, &current.text, &text).await?;
+        let saved = pending.save(&text, Some(&current.record)).await?;
 
-        let mut reply = job.acknowledge(edit, &current.text, &text);
+        let mut reply = pending.acknowledge(edit, &current.text, &text);
         let merged = match edit {
             Edit::Create(own) => *own != text,
             _ => texts.latest.as_ref().is_some_and(|believed| !lines(&believed.text).eq(lines(&current.text))),
@@ -85,21 +89,21 @@ impl Turn<'_> {
             reply += "\nThe file had lines or changes that you have not seen. They were kept; view it to see them.";
         }
         if up_to_date {
-            attached.ledger.set(memory, Seen::whole(saved.id, lines(&text).count()));
+            attached.seen.set(memory, Seen::whole(saved.id, lines(&text).count()));
         } else if let Some(latest) = latest {
             let noticed = if latest.noticed == current.record.id { saved.id } else { latest.noticed };
             let (edit, text) = (edit.clone(), text.clone());
             let spans = merge::off_thread(compared, move || Ok(edit.belief(&texts, (saved.id, &text)))).await?;
-            attached.ledger.set(memory, Seen { noticed, spans: spans.or(latest.spans) });
+            attached.seen.set(memory, Seen { noticed, spans: spans.or(latest.spans) });
         }
-        Ok(Reply::ok(reply + &job.overflow(&text)))
+        Ok(Reply::ok(reply + &pending.overflow(&text)))
     }
 
     /// The file that the model takes to be at this vacant path, and where it is now, if someone else
     /// has renamed it. One that has left the mount counts as deleted.
-    async fn moved_unseen(&self, job: &Job<'_>) -> Result<Option<(Memory, String)>> {
-        let (attached, store) = (job.attached, job.attached.store());
-        let here = Query { path: Some(job.path.clone()), limit: 1, ..Query::default() };
+    async fn moved_unseen(&self, pending: &PendingWrite<'_>) -> Result<Option<(Memory, String)>> {
+        let (attached, store) = (pending.attached, pending.attached.store());
+        let here = Query { path: Some(pending.path.clone()), limit: 1, ..Query::default() };
         let Some(last_here) = store.versions(&here).await?.pop() else { return Ok(None) };
         let memory = last_here.memory_id;
         if self.seen(attached, memory).is_none_or(|seen| seen.newest() > last_here.id) {
@@ -113,34 +117,34 @@ impl Turn<'_> {
         Ok(moved.and_then(|moved| attached.show(moved.path.as_str()).map(|now_at| (moved, now_at))))
     }
 
-    async fn create(&self, job: &Job<'_>, edit: &Edit) -> Result<Reply> {
+    async fn create(&self, pending: &PendingWrite<'_>, edit: &Edit) -> Result<Reply> {
         let text = match edit {
             Edit::Create(text) => text.clone(),
             Edit::Append(text) if text.ends_with('\n') => text.clone(),
             Edit::Append(text) => format!("{text}\n"),
-            _ => return refuse(missing(edit, &job.shown)),
+            _ => return refuse(missing(edit, &pending.shown)),
         };
-        self.admit_label("path", &job.shown).await?;
-        self.admit(job, edit, "", &text).await?;
-        let saved = job.save(&text, None).await?;
-        job.attached.ledger.set(saved.memory_id, Seen::whole(saved.id, lines(&text).count()));
-        Ok(Reply::ok(job.acknowledge(edit, "", &text) + &job.overflow(&text)))
+        self.admit_label("path", &pending.shown).await?;
+        self.admit(pending, edit, "", &text).await?;
+        let saved = pending.save(&text, None).await?;
+        pending.attached.seen.set(saved.memory_id, Seen::whole(saved.id, lines(&text).count()));
+        Ok(Reply::ok(pending.acknowledge(edit, "", &text) + &pending.overflow(&text)))
     }
 
-    async fn conflict(&self, job: &Job<'_>, edit: &Edit, current: &Memory) -> Result<Reply> {
+    async fn conflict(&self, pending: &PendingWrite<'_>, edit: &Edit, current: &Memory) -> Result<Reply> {
         let opening = match edit {
-            Edit::Replace { old, .. } if !current.text.contains(old) => not_verbatim(old, &job.shown),
-            _ => format!("Error: {} was not saved.", job.shown),
+            Edit::Replace { old, .. } if !current.text.contains(old) => not_verbatim(old, &pending.shown),
+            _ => format!("Error: {} was not saved.", pending.shown),
         };
         let opening = self.session.secrets.mask(&opening);
-        let view = job.attached.view(current, &job.shown, Lines::ALL).await?;
+        let view = pending.attached.view(current, &pending.shown, Lines::ALL).await?;
         Ok(Reply::error(format!(
             "{opening}\nThe same lines have been changed since you saw them. Make your edit again on the current text.\n{view}"
         )))
     }
 }
 
-impl Job<'_> {
+impl PendingWrite<'_> {
     async fn save(&self, text: &str, over: Option<&Record>) -> Result<Record> {
         let change = Change::write(self.path.clone(), text).when(over.map(|record| record.id));
         let saved = self.attached.store().commit(self.commit.clone().with(change)).await?.into_version()?;
@@ -189,13 +193,5 @@ impl Job<'_> {
              saved, but later sessions start without line {first} onwards. Shorten it, and move detail to other files.",
             fit.lines, fit.bytes, budget.lines, budget.bytes
         )
-    }
-}
-
-pub(super) fn missing(edit: &Edit, path: &str) -> String {
-    match edit {
-        Edit::Replace { .. } => format!("Error: {}", no_such_path(path)),
-        Edit::Insert { .. } => format!("Error: The path {path} does not exist"),
-        Edit::Create(_) | Edit::Append(_) => format!("Error: {path} is a directory. Name a file inside it"),
     }
 }

@@ -104,8 +104,8 @@ fn entry(listing: &mut String, place: &Place, inside: &str, item: &Item) {
 impl Attached {
     fn listed(&self, record: &crate::Record) {
         // A listing does not show what has changed in a file that the model has read.
-        if self.ledger.latest(record.memory_id).is_none_or(|seen| seen.spans.is_none() && seen.noticed != record.id) {
-            self.ledger.set(record.memory_id, Seen { noticed: record.id, spans: None });
+        if self.seen.latest(record.memory_id).is_none_or(|seen| seen.spans.is_none() && seen.noticed != record.id) {
+            self.seen.set(record.memory_id, Seen { noticed: record.id, spans: None });
         }
     }
 }

@@ -38,7 +38,7 @@ pub(super) struct Turn<'s> {
 
 impl<'s> Turn<'s> {
     pub fn begin(session: &'s Session, client: Option<&'s str>) -> Self {
-        Self { session, client, before: session.mounts.iter().map(|attached| attached.ledger.begin_turn()).collect() }
+        Self { session, client, before: session.mounts.iter().map(|attached| attached.seen.begin_turn()).collect() }
     }
 
     pub async fn end(self) {
@@ -94,7 +94,7 @@ impl<'s> Turn<'s> {
 
     /// What the model knew of a file when it made this turn's calls.
     fn seen(&self, attached: &Attached, memory: MemoryId) -> Option<Seen> {
-        attached.ledger.as_of(&self.before[attached.number], memory)
+        attached.seen.as_of(&self.before[attached.number], memory)
     }
 
     fn is_own(&self, version: &Record) -> bool {

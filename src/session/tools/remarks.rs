@@ -1,6 +1,6 @@
 //! What the named tools add to a reply, so that the model keeps the index and the links whole.
 
-use super::{Turn, one_line, write::Job};
+use super::{Turn, one_line, write::PendingWrite};
 use crate::{
     MemoryPath, Result, StoreExt,
     links::{self, Moves},
@@ -18,8 +18,8 @@ impl Turn<'_> {
                 continue;
             };
             let is_known = self.is_own(&index)
-                || Some(index.position()) <= attached.ledger.marks().began
-                || attached.ledger.latest(index.memory_id).is_some_and(|seen| seen.newest() == index.id);
+                || Some(index.position()) <= attached.seen.marks().began
+                || attached.seen.latest(index.memory_id).is_some_and(|seen| seen.newest() == index.id);
             if !is_known && attached.announced_index.lock().replace(index.id) != Some(index.id) {
                 let (at, author) = (&attached.at, one_line(&index.created_by.to_string()));
                 remark += &format!("\nNote: the index {at}/{INDEX} was changed by {author}. Read it for what is new.");
@@ -29,22 +29,22 @@ impl Turn<'_> {
     }
 
     /// What `write` would leave for the model to mend.
-    pub(super) async fn consequences(&self, job: &Job<'_>, write: &Write) -> Result<String> {
-        let paths = async || Ok::<_, crate::Error>(job.files().await?.into_iter().filter_map(|file| file.path));
+    pub(super) async fn consequences(&self, pending: &PendingWrite<'_>, write: &Write) -> Result<String> {
+        let paths = async || Ok::<_, crate::Error>(pending.files().await?.into_iter().filter_map(|file| file.path));
         match write {
-            Write::Edit(edit @ (Edit::Create(_) | Edit::Append(_))) => job.unlisted(edit.text()).await,
+            Write::Edit(edit @ (Edit::Create(_) | Edit::Append(_))) => pending.unlisted(edit.text()).await,
             Write::Edit(_) | Write::Rename { relink: true, .. } => Ok(String::new()),
-            Write::Delete => job.dead_links(&Vec::from_iter(paths().await?), &Moves::new()).await,
+            Write::Delete => pending.dead_links(&Vec::from_iter(paths().await?), &Moves::new()).await,
             Write::Rename { to, .. } => {
                 let (_, to, _) = self.writable(to, write).await?;
-                let moves = paths().await?.map(|path| Ok((path.clone(), job.destination(&path, &to)?)));
-                job.dead_links(&[], &moves.collect::<Result<_>>()?).await
+                let moves = paths().await?.map(|path| Ok((path.clone(), pending.destination(&path, &to)?)));
+                pending.dead_links(&[], &moves.collect::<Result<_>>()?).await
             }
         }
     }
 }
 
-impl Job<'_> {
+impl PendingWrite<'_> {
     async fn unlisted(&self, text: &str) -> Result<String> {
         let (store, root, index) = (self.attached.store(), &self.attached.mount.root, self.attached.index()?);
         if self.path == index || store.head(&self.path, None).await?.is_some() {

@@ -2,7 +2,7 @@
 
 use futures_util::TryStreamExt;
 
-use super::{Turn, write::Job};
+use super::{Turn, write::PendingWrite};
 use crate::{
     Change, Error, Listing, MemoryPath, Record, Result, Store, StoreExt, merge,
     session::{
@@ -17,10 +17,10 @@ use crate::{
 const MOST_NAMED: usize = 50;
 
 impl Turn<'_> {
-    pub(super) async fn delete(&self, job: &Job<'_>) -> Result<Reply> {
-        let Job { attached, shown, .. } = job;
-        let files = job.files().await?;
-        let is_file = files.first().is_some_and(|file| file.path.as_ref() == Some(&job.path));
+    pub(super) async fn delete(&self, pending: &PendingWrite<'_>) -> Result<Reply> {
+        let PendingWrite { attached, shown, .. } = pending;
+        let files = pending.files().await?;
+        let is_file = files.first().is_some_and(|file| file.path.as_ref() == Some(&pending.path));
         let mut changed = Vec::new();
         for file in &files {
             if self.has_news(attached, file, is_file).await? {
@@ -29,11 +29,11 @@ impl Turn<'_> {
         }
         if changed.is_empty() {
             let deletions = files.iter().map(|file| Change::delete(file.memory_id).when(file.id));
-            return job.apply(deletions).await.map(|()| Reply::ok(job.deleted()));
+            return pending.apply(deletions).await.map(|()| Reply::ok(pending.deleted()));
         }
 
         let mut reply = format!("Error: {shown} was not deleted: it has changed since you saw it. ");
-        if is_file && let Some(current) = attached.store().get(&job.path).await? {
+        if is_file && let Some(current) = attached.store().get(&pending.path).await? {
             reply += "Delete it again if you still mean to.\n";
             reply += &attached.view(&current, shown, Lines::ALL).await?;
         } else {
@@ -43,8 +43,8 @@ impl Turn<'_> {
             reply.extend((changed.len() > MOST_NAMED).then(|| format!("\nand {} more", changed.len() - MOST_NAMED)));
         }
         for file in changed {
-            let spans = attached.ledger.latest(file.memory_id).and_then(|seen| seen.spans);
-            attached.ledger.set(file.memory_id, Seen { noticed: file.id, spans });
+            let spans = attached.seen.latest(file.memory_id).and_then(|seen| seen.spans);
+            attached.seen.set(file.memory_id, Seen { noticed: file.id, spans });
         }
         Ok(Reply::error(reply))
     }
@@ -52,7 +52,7 @@ impl Turn<'_> {
     /// Whether deleting `file` would take text that the model cannot have meant.
     async fn has_news(&self, attached: &Attached, file: &Record, named: bool) -> Result<bool> {
         let Some(seen) = self.seen(attached, file.memory_id) else {
-            return Ok(!named && !self.is_own(file) && Some(file.position()) > attached.ledger.marks().began);
+            return Ok(!named && !self.is_own(file) && Some(file.position()) > attached.seen.marks().began);
         };
         let store = attached.store();
         if seen.noticed == file.id
@@ -61,37 +61,37 @@ impl Turn<'_> {
             return Ok(false);
         }
         let Some(current) = store.load(vec![file.clone()]).await?.pop() else { return Ok(true) };
-        let Some(picture) = attached.picture(Some(&seen), &current).await? else { return Ok(true) };
-        merge::off_thread(picture.text.len() + current.text.len(), move || Ok(!picture.covers(&current.text))).await
+        let Some(believed) = attached.seen_text(Some(&seen), &current).await? else { return Ok(true) };
+        merge::off_thread(believed.text.len() + current.text.len(), move || Ok(!believed.covers(&current.text))).await
     }
 
-    pub(super) async fn rename(&self, job: &Job<'_>, to: &str, relink: bool) -> Result<Reply> {
+    pub(super) async fn rename(&self, pending: &PendingWrite<'_>, to: &str, relink: bool) -> Result<Reply> {
         let (attached, destination, shown) = self.writable(to, &Write::Rename { to: to.into(), relink }).await?;
-        if attached.number != job.attached.number {
+        if attached.number != pending.attached.number {
             return refuse(
                 "Error: Cannot rename from one store to another. Create the file there, then delete it here",
             );
         }
         self.admit_label("path", &shown).await?;
-        let (store, files, folder) = (attached.store(), job.files().await?, job.path.as_folder());
+        let (store, files, folder) = (attached.store(), pending.files().await?, pending.path.as_folder());
         if exists(store, &destination).await? {
             return refuse(format!("Error: The destination {shown} already exists"));
         }
         if folder.contains(&destination) {
-            return refuse(format!("Error: Cannot move {} inside itself", job.shown));
+            return refuse(format!("Error: Cannot move {} inside itself", pending.shown));
         }
         let changes = if relink {
             let search = attached.mount.companions.search().await?;
-            search.links(attached.mount.root.clone()).rename(&job.path, &destination).await?
+            search.links(attached.mount.root.clone()).rename(&pending.path, &destination).await?
         } else {
-            let moved = |path: &MemoryPath| Ok(Change::rename(path, job.destination(path, &destination)?));
+            let moved = |path: &MemoryPath| Ok(Change::rename(path, pending.destination(path, &destination)?));
             files.iter().filter_map(|file| file.path.as_ref()).map(moved).collect::<Result<_>>()?
         };
-        job.apply(changes).await.map(|()| Reply::ok(job.renamed(to)))
+        pending.apply(changes).await.map(|()| Reply::ok(pending.renamed(to)))
     }
 }
 
-impl Job<'_> {
+impl PendingWrite<'_> {
     /// The file at the path, or every file in that folder.
     pub(super) async fn files(&self) -> Result<Vec<Record>> {
         let store = self.attached.store();

@@ -7,9 +7,9 @@ use crate::{
     Memory, Result, StoreExt, merge,
     session::{
         command::Lines,
-        picture::Picture,
         place::{Attached, Place},
         seen::Seen,
+        seen_text::SeenText,
     },
     text::{abridge, lines},
 };
@@ -36,7 +36,7 @@ impl Attached {
         let (shown, count) = number(&mut view, &memory.text, range);
         self.shown.note(memory);
         if shown.len() == count {
-            self.ledger.set(memory.record.memory_id, Seen::whole(memory.record.id, count));
+            self.seen.set(memory.record.memory_id, Seen::whole(memory.record.id, count));
         } else {
             Box::pin(self.saw(memory, shown.collect())).await?;
         }
@@ -45,20 +45,24 @@ impl Attached {
 
     /// Notes that the model was shown these lines, counted from 0.
     pub(in crate::session) async fn saw(&self, memory: &Memory, shown: Vec<usize>) -> Result<()> {
-        let earlier = self.ledger.latest(memory.record.memory_id);
-        let (picture, viewed) = (self.picture(earlier.as_ref(), memory).await?, memory.clone());
-        let bytes = picture.as_ref().map_or(0, |picture| picture.text.len() + memory.text.len());
+        let earlier = self.seen.latest(memory.record.memory_id);
+        let (believed, viewed) = (self.seen_text(earlier.as_ref(), memory).await?, memory.clone());
+        let bytes = believed.as_ref().map_or(0, |believed| believed.text.len() + memory.text.len());
         let spans =
-            merge::off_thread(bytes, move || Ok(Picture::after_view(picture.as_ref(), &viewed, &shown))).await?;
+            merge::off_thread(bytes, move || Ok(SeenText::after_view(believed.as_ref(), &viewed, &shown))).await?;
         // A part of a newer version does not show what is new in the rest.
         let noticed = earlier.map_or(memory.record.id, |seen| seen.noticed);
-        self.ledger.set(memory.record.memory_id, Seen { noticed, spans: Some(spans) });
+        self.seen.set(memory.record.memory_id, Seen { noticed, spans: Some(spans) });
         Ok(())
     }
 
-    pub(in crate::session) async fn picture(&self, seen: Option<&Seen>, current: &Memory) -> Result<Option<Picture>> {
+    pub(in crate::session) async fn seen_text(
+        &self,
+        seen: Option<&Seen>,
+        current: &Memory,
+    ) -> Result<Option<SeenText>> {
         match seen.and_then(|seen| seen.spans.as_ref()) {
-            Some(spans) => Picture::load(self.store(), spans, current).await,
+            Some(spans) => SeenText::load(self.store(), spans, current).await,
             None => Ok(None),
         }
     }

@@ -1,6 +1,6 @@
 //! What every write goes through.
 
-use super::{Turn, file::missing};
+use super::{Turn, no_such_path};
 use crate::{
     Actor, Commit, CommitId, Error, MemoryPath, Query, Record, Result, Sha256, StoreExt,
     error::if_kept,
@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Where a write goes, and the commit to make it in.
-pub(super) struct Job<'j> {
+pub(super) struct PendingWrite<'j> {
     pub attached: &'j Attached,
     pub path: MemoryPath,
     pub shown: String,
@@ -36,26 +36,28 @@ impl<'s> Turn<'s> {
         // The actor is the bare session id, which is also the id of the session's transcript.
         let message = self.client.map_or_else(|| reason.into(), |client| format!("[{client}] {reason}"));
         let commit = Commit::by(Actor::Session(self.session.id.clone())).message(message.trim_end());
-        let mut job = Job { attached, path, shown, commit, standard: call.name == MEMORY };
+        let mut pending = PendingWrite { attached, path, shown, commit, standard: call.name == MEMORY };
         if let Some(id) = self.commit_id(call) {
             let earlier = Query { commit: Some(id), space: None, oldest_first: true, limit: 1, ..Query::default() };
             match attached.store().versions(&earlier).await?.pop() {
-                None => job.commit = job.commit.with_id(id),
-                Some(earlier) if let Some(reply) = job.repeat(write, &earlier).await? => return Ok(Reply::ok(reply)),
+                None => pending.commit = pending.commit.with_id(id),
+                Some(earlier) if let Some(reply) = pending.repeat(write, &earlier).await? => {
+                    return Ok(Reply::ok(reply));
+                }
                 Some(_) => {}
             }
         }
         let attempt = || async {
             match write {
-                Write::Edit(edit) => self.edit(&job, edit).await,
-                Write::Delete => self.delete(&job).await,
-                Write::Rename { to, relink } => self.rename(&job, to, *relink).await,
+                Write::Edit(edit) => self.edit(&pending, edit).await,
+                Write::Delete => self.delete(&pending).await,
+                Write::Rename { to, relink } => self.rename(&pending, to, *relink).await,
             }
         };
         // A remark that cannot be worked out, as in a damaged store, must not stop the write.
         let remark =
-            if job.standard { String::new() } else { self.consequences(&job, write).await.unwrap_or_default() };
-        let reply = retry_stale(attempt).await.map_err(|error| job.explain(error))?;
+            if pending.standard { String::new() } else { self.consequences(&pending, write).await.unwrap_or_default() };
+        let reply = retry_stale(attempt).await.map_err(|error| pending.explain(error))?;
         Ok(if reply.is_error { reply } else { Reply::ok(reply.text + &remark) })
     }
 
@@ -72,7 +74,7 @@ impl<'s> Turn<'s> {
     }
 
     /// Some servers reuse call ids, so the input counts too: two bytes of its hash, since a commit's
-    /// id outlives erasure and must not confirm a guess. [`Job::repeat`] tells the rest apart.
+    /// id outlives erasure and must not confirm a guess. [`PendingWrite::repeat`] tells the rest apart.
     fn commit_id(&self, call: &Call) -> Option<CommitId> {
         let id = call.id.as_ref().filter(|id| !id.is_empty())?;
         let Sha256([first, second, ..]) = Sha256::of(call.input.to_string());
@@ -94,7 +96,7 @@ impl<'s> Turn<'s> {
     }
 }
 
-impl Job<'_> {
+impl PendingWrite<'_> {
     /// The reply to give again, if `earlier` is what this same call wrote.
     async fn repeat(&self, write: &Write, earlier: &Record) -> Result<Option<String>> {
         let store = self.attached.store();
@@ -145,5 +147,13 @@ impl Job<'_> {
             Error::InvalidPath { reason, .. } => Error::Invalid(format!("Error: A new path is invalid: {reason}")),
             other => other,
         }
+    }
+}
+
+pub(super) fn missing(edit: &Edit, path: &str) -> String {
+    match edit {
+        Edit::Replace { .. } => format!("Error: {}", no_such_path(path)),
+        Edit::Insert { .. } => format!("Error: The path {path} does not exist"),
+        Edit::Create(_) | Edit::Append(_) => format!("Error: {path} is a directory. Name a file inside it"),
     }
 }

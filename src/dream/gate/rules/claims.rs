@@ -4,9 +4,9 @@ use super::values;
 use crate::{
     Evidence, Source,
     dream::{
-        Check, Hold, TOOL_OUTPUT_MARK,
+        Check, Hold,
         gate::{Batch, Ground, batch::Entry},
-        lines::{Kind, Line, Subject, is_negated, prose, quote::clauses, reversed_in},
+        lines::{Kind, Line, Subject, is_from_tool, is_negated, prose, quote::clauses, reversed_in},
     },
     words::values::Statement,
 };
@@ -50,7 +50,7 @@ fn replaced_lines(entry: &Entry) -> Vec<Ground> {
         let source = Source::Memory { path: entry.change.path.to_string(), version: entry.change.place.base? };
         Some(Evidence { line: String::new(), quote: quote.into(), source, said_at: None, tool_output: false }.into())
     };
-    lines.filter(|text| !is_cited(text) && !text.contains(TOOL_OUTPUT_MARK)).filter_map(ground).collect()
+    lines.filter(|text| !is_cited(text) && !is_from_tool(text)).filter_map(ground).collect()
 }
 
 /// The words that a line may take from where it stands: its note's name, and the headings above it.

@@ -2,18 +2,17 @@
 
 use std::collections::HashMap;
 
-use super::time::written_at;
 use crate::{
     Evidence, Source,
     dream::{
-        Action, TOOL_OUTPUT_MARK,
-        gate::{Batch, Ground},
-        lines::{wording, wording_but_links},
+        Action,
+        gate::{Batch, Ground, age::written_at},
+        lines::{is_from_tool, wording, wording_but_links},
     },
     words::expiry,
 };
 
-/// Takes such lines out of question. A line that moves keeps its quotes and its time.
+/// Exempts such lines from the other rules. A line that moves keeps its quotes and its time.
 pub fn find(batch: &mut Batch) {
     let mut arrivals = HashMap::<String, Vec<(usize, usize)>>::new();
     for (at, entry) in batch.entries.iter().enumerate() {
@@ -35,7 +34,7 @@ pub fn find(batch: &mut Batch) {
                 None => batch.entries[from].removed.push((old_at, old)),
             }
         }
-        // A line's reason ends with it.
+        // When a line expires, the lines that explain it go too.
         let entry = &mut batch.entries[from];
         let old = &batch.notes[entry.note].old;
         entry
@@ -67,7 +66,7 @@ fn arrive(batch: &mut Batch, (from, old_at): (usize, usize), (to, new_at): (usiz
         carried.clone_from(&origin.evidence);
         let said_at = written_at(origin, batch.gate.began_at);
         if said_at > carried.iter().filter_map(|each| each.said_at).max() && version.position() <= batch.gate.began_at {
-            let (path, tool_output) = (source.file.old_path().to_string(), old.text.contains(TOOL_OUTPUT_MARK));
+            let (path, tool_output) = (source.file.old_path().to_string(), is_from_tool(old.text));
             carried.push(Evidence {
                 line: String::new(),
                 quote: old.text.trim().into(),

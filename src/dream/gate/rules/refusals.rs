@@ -50,7 +50,7 @@ impl Refusal {
             && same(&old.removes, &new.removes)
     }
 
-    /// The owner's own wording of it is no repeat.
+    /// A line that has the wording which the owner chose does not count as a repeat.
     fn is_repeated_by(&self, entry: &Entry) -> bool {
         let (old, new) = (&self.change, &entry.change);
         if old.evidence.is_empty() || entry.grounds.is_empty() {

@@ -59,7 +59,7 @@ impl Keepers {
     }
 }
 
-/// Leaves in question only the lines that are replaced or dropped, and lists what is lost with them.
+/// Exempts the removed lines whose content is kept elsewhere. For the others, it lists what would be lost.
 pub async fn check(batch: &mut Batch<'_>) -> Result<()> {
     let mut keepers = Keepers::default();
     if batch.entries.iter().any(|entry| !entry.removed.is_empty()) {
@@ -87,23 +87,23 @@ pub async fn check(batch: &mut Batch<'_>) -> Result<()> {
                 .flatten()
                 .any(|whole| batch.entries[at].change.place.lines.iter().any(|at| at.removed.contains(&whole)));
             let heirs = heirs(batch, at, &line, &keepers, &notes);
-            let fate = Fate::of(line.text, &heirs);
-            let hold = if fate.is_reworded || is_part || batch.gate.is_withdrawn(line.text) {
+            let remains = Remains::of(line.text, &heirs);
+            let hold = if remains.is_reworded || is_part || batch.gate.is_withdrawn(line.text) {
                 None
             } else {
                 lacks_evidence(batch, at, &line, &heirs)
             };
             let entry = &mut batch.entries[at];
             entry.hold(batch.gate, line.text, hold);
-            if entry.change.reason.is_empty() && fate.loss.is_some() {
+            if entry.change.reason.is_empty() && remains.loss.is_some() {
                 entry.change.hold_for(Hold::fault(
                     Check::Losses,
                     format!("it drops “{}” and gives no reason", line.text.trim()),
                 ));
             }
             heirs.iter().for_each(|heir| keep_in(entry, at, heir));
-            entry.change.losses.extend(fate.loss);
-            entry.removed.extend((!fate.is_whole).then_some((place, line)));
+            entry.change.losses.extend(remains.loss);
+            entry.removed.extend((!remains.is_whole).then_some((place, line)));
         }
     }
     Ok(())
@@ -170,13 +170,13 @@ fn shares_most(said: &Subject, other: &str) -> bool {
 }
 
 /// How much of a removed line its heirs keep.
-struct Fate {
+struct Remains {
     is_whole: bool,
     is_reworded: bool,
     loss: Option<Loss>,
 }
 
-impl Fate {
+impl Remains {
     fn of(line: &str, heirs: &[&Keeper]) -> Self {
         let (text, after) = (prose(line), Vec::from_iter(heirs.iter().map(|heir| prose(&heir.text))).join("\n"));
         let (said, kept) = (Subject::of(&text), Subject::of(&after));
@@ -278,7 +278,7 @@ pub async fn limit(batch: &mut Batch<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Holds each change that gives up a line to a held one. Returns whether there was any.
+/// Holds each change that removes a line which only a held change would add back. Returns whether there was any.
 pub fn check_needs(batch: &mut Batch) -> bool {
     let passing = batch.passing();
     let stranded = |at: &usize| batch.entries[*at].change.needs.iter().any(|needed| !passing.contains(needed));

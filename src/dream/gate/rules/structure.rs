@@ -37,7 +37,7 @@ pub async fn check(batch: &mut Batch<'_>) -> Result<()> {
         entry.added.retain(|(_, line)| line.states_something());
         entry.removed.retain(|_| stay.next().unwrap_or(true));
     }
-    // A follower leads nothing, so that what applying one change brings along is plain.
+    // A change that follows another has no followers of its own, so it is clear what applying a change brings with it.
     let is_follower: Vec<_> = batch.entries.iter().map(|entry| !entry.change.follows.is_empty()).collect();
     for at in 0..batch.entries.len() {
         let own = std::mem::take(&mut batch.entries[at].change.follows);
@@ -52,7 +52,7 @@ pub async fn check(batch: &mut Batch<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Whether a change does more than shape its note.
+/// Whether a change does more than add headings, front matter or pointers.
 fn leads(batch: &Batch, entry: &Entry) -> bool {
     let (note, at) = (&batch.notes[entry.note], entry.change.place.lines.clone().unwrap_or_default());
     let lines = at.added.iter().map(|&(_, at)| note.new[at]).chain(at.removed.iter().map(|&at| note.old[at]));
@@ -120,7 +120,7 @@ pub fn says_more(line: &Line, described: &str, quoted: &[&Ground]) -> Option<Hol
     })
 }
 
-/// The changes that a change which only shapes a note is there for.
+/// The changes that a heading, a field or a pointer describes, and so has to follow.
 fn leaders(batch: &Batch, at: usize, leads: &[bool]) -> Vec<usize> {
     let (entry, note) = (&batch.entries[at], &batch.notes[batch.entries[at].note]);
     let positions = entry.change.place.lines.clone().unwrap_or_default();

@@ -1,36 +1,18 @@
 //! An older statement does not replace a newer line.
 
 use futures_util::TryStreamExt;
-use jiff::{Timestamp, tz::Offset};
 
-use super::{claims::check_line, removals::grounds_for_removing, values::is_stamp};
+use super::{claims::check_line, removals::grounds_for_removing};
 use crate::{
-    Actor, Position, Result, Source,
+    Actor, Result, Source,
     dream::{
         Check, Hold,
-        gate::{Batch, Ground, Weight},
+        gate::{Batch, Ground, Weight, age::written_at},
         lines::{Subject, prose, quote},
     },
     history,
     transcript::{Role, Transcripts},
-    words::values,
 };
-
-/// When what a line says was last known to hold. A dreamed line is as old as its newest quote, and any
-/// other as the version that wrote it. Importing makes nothing new, so an imported line has a time
-/// only if it states one. Versions after `began_at` are a dream's draft.
-pub fn written_at(line: &history::Line, began_at: Position) -> Option<Timestamp> {
-    let quoted = line.evidence.iter().filter_map(|each| each.said_at).max();
-    if matches!(line.actor, Actor::Dream(_)) || line.version.position() > began_at {
-        quoted
-    } else if line.commit_id.is_import() {
-        let stamps = values::dates(&line.text).into_iter().filter(|(at, _)| is_stamp(&line.text[..at.start]));
-        let stamps = stamps.filter_map(|(_, day)| Offset::UTC.to_timestamp(day.at(0, 0, 0, 0)).ok());
-        stamps.filter(|stated| *stated <= line.time).max().max(quoted)
-    } else {
-        quoted.max(Some(line.time))
-    }
-}
 
 pub async fn check(batch: &mut Batch<'_>) -> Result<()> {
     for at in 0..batch.entries.len() {
@@ -53,7 +35,7 @@ pub async fn check(batch: &mut Batch<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The newest quote that says something against `line`. A newer one on another subject lends it no date.
+/// The newest quote that says something against `line`. Quotes on other subjects do not count, however new.
 fn newest_against<'b>(
     batch: &'b Batch,
     at: usize,
@@ -73,7 +55,7 @@ fn newest_against<'b>(
     if grounds.iter().any(bears) {
         grounds.retain(bears);
     } else if entry.change.losses.is_empty() {
-        // It is only reworded.
+        // The new line says the same in other words, so its age does not matter.
         return None;
     }
     grounds.into_iter().max_by_key(|ground| ground.evidence.said_at)

@@ -3,9 +3,9 @@
 use super::values;
 use crate::{
     dream::{
-        Check, Hold, TOOL_OUTPUT_MARK,
+        Check, Hold,
         gate::{Batch, Ground},
-        lines::{Kind, Subject, prose},
+        lines::{Kind, Subject, TOOL_OUTPUT_MARK, is_from_tool, prose},
     },
     words::values::Statement,
 };
@@ -19,7 +19,7 @@ pub fn check(batch: &mut Batch) {
         let places = entry.change.place.lines.iter().flat_map(|at| &at.added).map(|&(_, place)| note.new[place]);
         let mut doubted = false;
         for (nth, line) in places.collect::<Vec<_>>().into_iter().enumerate() {
-            let is_marked = line.text.contains(TOOL_OUTPUT_MARK);
+            let is_marked = is_from_tool(line.text);
             let from_tool = is_marked || rests_on_tool_output(line.text, &entry.grounds_for(line.text));
             doubted |= from_tool;
             // A mark would break a command, or a table's row.
@@ -38,7 +38,7 @@ pub fn check(batch: &mut Batch) {
     }
 }
 
-/// A trusted quote beside the point does not vouch for what only a tool said.
+/// Whether some of `line` is supported by nothing but a tool's output. Citing a person's unrelated words as well does not help.
 pub fn rests_on_tool_output(line: &str, grounds: &[&Ground]) -> bool {
     let (doubted, trusted): (Vec<&Ground>, Vec<_>) = grounds.iter().partition(|ground| ground.evidence.tool_output);
     if doubted.is_empty() || trusted.is_empty() {

@@ -5,7 +5,7 @@ use std::mem::discriminant;
 use crate::{
     dream::{
         Check, Hold,
-        gate::Ground,
+        gate::{Ground, age::is_stamp},
         lines::{Subject, prose, quote::clauses},
     },
     words::{
@@ -84,15 +84,6 @@ fn is_same_kind(one: &Found, other: &Found) -> bool {
     }
 }
 
-/// Whether a date after `before` only says when the line was learnt: "(since 2026-05-08)".
-pub(super) fn is_stamp(before: &str) -> bool {
-    let before = before.trim_end().to_lowercase();
-    let last_word = |word: &str| {
-        before.strip_suffix(word).is_some_and(|rest| !word.is_ascii() || !rest.ends_with(char::is_alphabetic))
-    };
-    before.rfind(['(', '（']) > before.rfind([')', '）']) || include_str!("since.txt").lines().any(last_word)
-}
-
 /// "Ann takes 2 mg, and Bob 5 mg" gives 5 mg, but not to Ann: a clause with a rival value fits the
 /// line at least as well as any clause with this one, and those are about something else.
 fn is_said_of_another(text: &str, own: &Statement, value: &Found, sources: &[Statement]) -> bool {
@@ -128,7 +119,7 @@ fn is_said_of_another(text: &str, own: &Statement, value: &Found, sources: &[Sta
     !giving.is_empty() && giving.iter().all(is_outdone)
 }
 
-/// A clause that gives the new value need not name the subject again.
+/// The clause with the new value may leave its subject out, as in "the port was 80; now it is 8080".
 fn says_it_changed(clause: &str) -> bool {
     let words = crate::words::all(clause);
     let spaced = ["now", "instead", "new", "jetzt", "nun", "statt", "neu", "ahora", "nuevo", "nueva", "maintenant"];

@@ -1,11 +1,17 @@
 //! Running a job, from taking its lease to saving its proposal.
 
+mod schedule;
+
 use std::{sync::Arc, time::Duration};
 
 use futures_util::TryStreamExt;
 use tokio::time::{Instant, sleep};
 
-use super::{Failure, Job, JobStatus, Jobs, Lease, Review};
+pub use self::schedule::Schedule;
+use super::{
+    Failure, Job, JobStatus, Review,
+    jobs::{Jobs, Lease},
+};
 use crate::{
     Change, Cursor, Error, Operation, Result, Snapshot, Store, StoreExt,
     dream::{
@@ -25,7 +31,7 @@ use crate::{
 const POLL: Duration = Duration::from_millis(500);
 
 /// Runs the dreams of one store.
-pub(in crate::dream) struct Runner<'d> {
+pub(super) struct Runner<'d> {
     pub jobs: &'d Jobs,
     pub setup: &'d Arc<Setup>,
 }
@@ -57,7 +63,7 @@ impl Runner<'_> {
     }
 
     /// Takes the job, if the preconditions of `claim` hold, and runs it to its end.
-    pub(super) async fn execute(&self, job: Job, dream: &dyn Dream, mut claim: Vec<Change>) -> Result<Job> {
+    async fn execute(&self, job: Job, dream: &dyn Dream, mut claim: Vec<Change>) -> Result<Job> {
         if job.dream != dream.name() {
             return Err(Error::Invalid(format!("{} is a {} dream, not a {} dream", job.id, job.dream, dream.name())));
         }
@@ -92,7 +98,7 @@ impl Runner<'_> {
     }
 
     /// Brings the read counts and the records of earlier jobs up to date, and applies what should have applied itself.
-    pub(super) async fn catch_up(&self) -> Result<()> {
+    async fn catch_up(&self) -> Result<()> {
         let reads = self.setup.reads.take(&self.jobs.store).await?;
         ledger::reads::add(&self.jobs.store, reads.into_iter().collect()).await?;
         let mut settled = std::collections::HashSet::new();

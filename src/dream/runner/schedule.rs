@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Failure, FailureKind, Job, JobStatus, Runner, lease};
+use super::Runner;
 use crate::{
     Change, Error, Result, Store, StoreExt,
     dream::{
-        Dream, Limits, Options,
+        Dream, Failure, FailureKind, Job, JobStatus, Limits, Options,
+        jobs::lease,
         ledger::{self, marks},
     },
 };
@@ -23,7 +24,7 @@ pub struct Schedule {
 }
 
 /// The newest job of one dream.
-struct Last {
+struct LastJob {
     job: Option<Job>,
     /// When it last gave a sign of life, if it is running.
     alive_at: Option<Timestamp>,
@@ -31,7 +32,7 @@ struct Last {
     claim: Vec<Change>,
 }
 
-impl Last {
+impl LastJob {
     fn is_alive(&self) -> bool {
         let lease = self.job.as_ref().map_or(Duration::ZERO, |job| job.options.limits.lease);
         self.alive_at.is_some_and(|time| since(time) < lease)
@@ -102,7 +103,7 @@ impl Runner<'_> {
     }
 
     /// Waits until no job of this name but `own` is running. Fails at the next sign of life of one that is.
-    async fn await_turn(&self, dream: &dyn Dream, options: &Options, own: Option<&str>) -> Result<Last> {
+    async fn await_turn(&self, dream: &dyn Dream, options: &Options, own: Option<&str>) -> Result<LastJob> {
         let mut first_seen = None;
         loop {
             let last = self.last(&dream.name(), options).await?;
@@ -131,12 +132,12 @@ impl Runner<'_> {
         Ok(unread.len())
     }
 
-    async fn last(&self, dream: &str, options: &Options) -> Result<Last> {
+    async fn last(&self, dream: &str, options: &Options) -> Result<LastJob> {
         let (store, path) = (&self.jobs.store, ledger::last(dream, options)?);
         let pointer = store.get(&path).await?;
         let mut claim = vec![Change::require(path, pointer.as_ref().map(|pointer| pointer.record.id))];
         let Some(id) = pointer.map(|pointer| pointer.json::<String>()).transpose()? else {
-            return Ok(Last { job: None, alive_at: None, claim });
+            return Ok(LastJob { job: None, alive_at: None, claim });
         };
         let (job, version) = ledger::read_job(store, &id).await?;
         // A takeover leaves the job's record as it was, so the lease is part of the claim.
@@ -145,11 +146,17 @@ impl Runner<'_> {
         claim.push(Change::require(ledger::lease(&id)?, lease.map(|lease| lease.id)));
         let heartbeat = self.jobs.heartbeats.latest(store, &job).await?;
         let (alive_at, progress) = heartbeat.map(|beat| (beat.time, beat.progress)).unzip();
-        Ok(Last { job: Some(Job { progress: progress.unwrap_or(job.progress.clone()), ..job }), alive_at, claim })
+        Ok(LastJob { job: Some(Job { progress: progress.unwrap_or(job.progress.clone()), ..job }), alive_at, claim })
     }
 
     /// Continues the last job if it is this one left unfinished, else starts another.
-    async fn run_next(&self, last: Last, dream: &dyn Dream, options: Options, scheduled: bool) -> Result<Option<Job>> {
+    async fn run_next(
+        &self,
+        last: LastJob,
+        dream: &dyn Dream,
+        options: Options,
+        scheduled: bool,
+    ) -> Result<Option<Job>> {
         let mut job = self.admit(&dream.name(), options).await?;
         if let Some(previous) = &last.job {
             let capped = previous.error.as_ref().is_some_and(|failure| failure.kind == FailureKind::Capped);
@@ -164,7 +171,13 @@ impl Runner<'_> {
     }
 
     /// Runs `job` in place of the last, which fails if it died. `None` if another host got there first.
-    async fn take_turn(&self, last: Last, job: Job, dream: &dyn Dream, mut claim: Vec<Change>) -> Result<Option<Job>> {
+    async fn take_turn(
+        &self,
+        last: LastJob,
+        job: Job,
+        dream: &dyn Dream,
+        mut claim: Vec<Change>,
+    ) -> Result<Option<Job>> {
         claim.extend(last.claim);
         if let Some(dead) = last.job.filter(|previous| previous.status == JobStatus::Running && previous.id != job.id) {
             claim.push(lease::revoke(&self.jobs.store, &dead.id).await?);

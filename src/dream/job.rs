@@ -204,3 +204,10 @@ impl Failure {
         Self { kind: FailureKind::Interrupted, message }
     }
 }
+
+impl Job {
+    pub(super) fn cannot_be(&self, verb: &str) -> Error {
+        let cause = self.error.as_ref().map_or(String::new(), |failure| format!(": {}", failure.message));
+        Error::Invalid(format!("dream {} is {}, so it cannot be {verb}{cause}", self.id, self.state()))
+    }
+}
