@@ -57,6 +57,7 @@ pub mod secrets;
 #[cfg(feature = "server")]
 pub mod server;
 pub mod session;
+mod spans;
 mod store;
 mod task;
 #[cfg(feature = "testing")]
@@ -73,8 +74,8 @@ pub use self::{
     project::Project,
     store::*,
     workspace::{
-        ChangedStore, DreamRound, FeedCursor, NamedStore, PERSONAL, RevertPreview, StoreChanges, StoreDetails,
-        StoreFailure, StoreInfo, StoreJob, Workspace,
+        ChangedStore, DreamRound, Exported, FeedCursor, NamedStore, PERSONAL, RevertPreview, StoreChanges, StoreDetails, StoreFailure,
+        StoreInfo, StoreJob, Workspace,
     },
 };
 
@@ -100,6 +101,7 @@ mod manual {
         Mcp: "docs/mcp.md",
         Models: "docs/models.md",
         ObjectStorage: "docs/object-storage.md",
+        Policy: "docs/policy.md",
         Recall: "docs/recall.md",
         Report: "docs/report.md",
         Search: "docs/search.md",

@@ -51,16 +51,20 @@ pub enum Command {
         #[arg(long, value_name = "ID", conflicts_with = "path")]
         transcript: Option<String>,
     },
-    /// Drop old versions and free their space; current ones always stay
-    #[command(after_help = "Example:\n  dreamstore prune team --older-than 90d --keep 5")]
+    /// Drop old versions or old transcripts, and free their space; current notes always stay
+    #[command(after_help = "Examples:\n  dreamstore prune team --older-than 90d --keep 5\n  \
+        dreamstore prune team --transcripts --older-than 30d")]
     Prune {
         store: String,
-        /// Only versions replaced longer ago than this, such as 12h, 90d or 6mo
+        /// Only versions replaced, or transcripts last active, longer ago than this, such as 12h, 90d or 6mo
         #[arg(long, value_name = "AGE", value_parser = duration)]
         older_than: Option<Duration>,
-        /// Keep this many versions of each memory
+        /// Keep this many versions of each memory, or this many transcripts
         #[arg(long, value_name = "N")]
         keep: Option<usize>,
+        /// Drop whole transcripts in place of versions; they cannot be imported again
+        #[arg(long)]
+        transcripts: bool,
         /// Only count
         #[arg(long)]
         dry_run: bool,
@@ -103,25 +107,15 @@ impl Command {
                 app.show(&forgotten, |out| show_forgotten(out, &forgotten))
             }
             Self::Prune { older_than: None, keep: None, .. } => {
-                Err(Failure::usage("say which versions to drop, with --older-than 90d, --keep 5 or both"))
+                Err(Failure::usage("say what to drop, with --older-than 90d, --keep 5 or both"))
             }
-            Self::Prune { store, older_than, keep, dry_run } => {
-                let progress = output::progress("Pruning");
+            Self::Prune { store, older_than, keep, transcripts, dry_run } => {
                 let since = older_than.map(|age| Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN));
-                let retention = Retention { since, newest: keep, dry_run };
-                let pruned = prune(&app.writer(&store).await?, retention, user()).await?;
-                drop(progress);
-                let verb = if dry_run { "Would drop" } else { "Dropped" };
-                app.show(&pruned, |out| {
-                    let versions = output::version_count(pruned.versions, pruned.records);
-                    writeln!(out, "{GOOD}{verb}{GOOD:#} {versions}, {} bytes", pruned.bytes)?;
-                    match pruned.kept_for_dreams {
-                        0 => Ok(()),
-                        kept => {
-                            writeln!(out, "Kept {kept} more that a dream may still need; see `dreamstore dream list`")
-                        }
-                    }
-                })
+                let (store, retention) = (app.writer(&store).await?, Retention { since, newest: keep, dry_run });
+                match transcripts {
+                    true => prune_transcripts(app, &store, retention).await,
+                    false => prune_history(app, &store, retention).await,
+                }
             }
             Self::Scan { store } => {
                 let progress = output::progress("Scanning");
@@ -134,6 +128,34 @@ impl Command {
             }
         }
     }
+}
+
+async fn prune_history(app: &App, store: &NamedStore, retention: Retention) -> Outcome {
+    let progress = output::progress("Pruning");
+    let pruned = prune(store, retention, user()).await?;
+    drop(progress);
+    app.show(&pruned, |out| {
+        let versions = output::version_count(pruned.versions, pruned.records);
+        writeln!(out, "{GOOD}{}{GOOD:#} {versions}, {} bytes", dropped(retention), pruned.bytes)?;
+        match pruned.kept_for_dreams {
+            0 => Ok(()),
+            kept => writeln!(out, "Kept {kept} more that a dream may still need; see `dreamstore dream list`"),
+        }
+    })
+}
+
+async fn prune_transcripts(app: &App, store: &NamedStore, retention: Retention) -> Outcome {
+    let progress = output::progress("Pruning");
+    let pruned = store.prune_transcripts(retention, user()).await?;
+    drop(progress);
+    let noun = if pruned.transcripts == 1 { "transcript" } else { "transcripts" };
+    app.show(&pruned, |out| {
+        writeln!(out, "{GOOD}{}{GOOD:#} {} {noun}, {} bytes", dropped(retention), pruned.transcripts, pruned.bytes)
+    })
+}
+
+fn dropped(retention: Retention) -> &'static str {
+    if retention.dry_run { "Would drop" } else { "Dropped" }
 }
 
 async fn forget(store: &NamedStore, path: &str, actor: Actor) -> Outcome<Forgotten> {

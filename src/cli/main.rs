@@ -18,6 +18,7 @@ mod models;
 mod output;
 mod projects;
 mod proposals;
+mod quota;
 mod recall;
 mod replicate;
 mod report;

@@ -36,7 +36,8 @@ impl Fork {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  dreamstore store copy team s3://bucket/memory")]
+#[command(after_help = "Run it again to send only what is new, with the erasures and prunes made since. It refuses \
+    a copy that anything else has written to.\n\nExample:\n  dreamstore store copy team s3://bucket/memory")]
 pub struct Copy {
     store: String,
     /// The workspace to copy it to, which is made if it is missing

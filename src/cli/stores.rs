@@ -1,6 +1,8 @@
 //! `store` and its subcommands.
 
-use dreamstore::{Store, StoreDetails, StoreExt, StoreInfo, backend::Open};
+use std::path::PathBuf;
+
+use dreamstore::{Exported, Store, StoreDetails, StoreExt, StoreInfo, backend::Open};
 
 use crate::{
     app::{App, Outcome},
@@ -37,9 +39,20 @@ pub enum Command {
         #[arg(long, value_name = "KEY")]
         unset: Vec<String>,
     },
+    /// Show how much a store holds, and its quota
+    Usage { store: String },
+    /// Limit how much a store may hold
+    Quota(crate::quota::SetQuota),
+    /// Write all that a store holds as readable files: notes, history, transcripts and dreams
+    #[command(after_help = "Example:\n  dreamstore store export ada ./ada-export")]
+    Export {
+        store: String,
+        /// A new or empty directory
+        dir: PathBuf,
+    },
     /// Make a new store from another's history, up to any position
     Fork(crate::replicate::Fork),
-    /// Copy a store to another workspace, with its history, ids and transcripts
+    /// Copy a store to another workspace, with its history, ids and transcripts; repeat it to keep a backup
     Copy(crate::replicate::Copy),
     /// Stop new writes to a store, for good
     Archive { store: String },
@@ -89,6 +102,9 @@ impl Command {
         let (done, info) = match self {
             Self::List { all } => return list(app, all).await,
             Self::Show { store } => return show(app, &store).await,
+            Self::Usage { store } => return crate::quota::show(app, &app.reader(&store).await?).await,
+            Self::Quota(quota) => return quota.run(app).await,
+            Self::Export { store, dir } => return export(app, &store, dir).await,
             Self::Create { name, details } => {
                 let workspace = app.workspace(Open::Create).await?;
                 let store = workspace.create(details.entry(Some(name.clone()), Vec::new())).await?;
@@ -115,6 +131,22 @@ impl Command {
 
 fn title(info: &StoreInfo) -> String {
     format!("{STRONG}{}{STRONG:#} ({})", clean_line(&info.name), info.id)
+}
+
+async fn export(app: &App, store: &str, dir: PathBuf) -> Outcome {
+    let progress = crate::output::progress("Exporting");
+    let exported = app.reader(store).await?.export_all(&dir).await?;
+    drop(progress);
+    app.show(&exported, |out| {
+        let Exported { notes, versions, transcripts, records, .. } = exported;
+        writeln!(out, "Exported to {STRONG}{}{STRONG:#}", clean_line(dir.display()))?;
+        writeln!(out, "notes: {notes}, versions: {versions}, transcripts: {transcripts}, other records: {records}")?;
+        exported.damaged.iter().try_for_each(|what| writeln!(out, "{NOTICE}Left out:{NOTICE:#} {}", clean_line(what)))
+    })?;
+    match exported.damaged.len() {
+        0 => Ok(()),
+        count => Err(dreamstore::Error::damaged("the store", format!("{count} items could not be exported")).into()),
+    }
 }
 
 async fn delete(app: &App, store: &str, with_forks: bool) -> Outcome {

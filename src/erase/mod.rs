@@ -1,5 +1,5 @@
 //! Removing things for good, from any [`Store`] and its synced folders: a text wherever it is, a memory,
-//! a folder of them or a transcript, or old history. [`Workspace`](crate::Workspace) has the same calls
+//! a folder of them or a transcript, or old history and transcripts. [`Workspace`](crate::Workspace) has the same calls
 //! for a store with its transcripts, forks and index. No agent's tool leads here.
 
 mod finding;
@@ -13,6 +13,7 @@ mod receipt;
 mod scan;
 mod subject;
 mod sweep;
+mod transcripts;
 mod versions;
 mod views;
 
@@ -27,6 +28,7 @@ pub use self::{
     prune::{Pruned, Retention, prune},
     receipt::{Erased, Unreached},
     scan::{Leak, Scanned, scan},
+    transcripts::{PrunedTranscripts, prune_transcripts},
 };
 use crate::{Actor, Result, Store};
 

@@ -14,6 +14,7 @@ use crate::{
 };
 
 /// Which history to keep. A version stays if either rule keeps it, and a current one always does.
+/// [`prune_transcripts`](super::prune_transcripts) applies the same rules to whole transcripts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Retention {
     /// Keeps whatever was current at this time or later.
@@ -22,6 +23,15 @@ pub struct Retention {
     pub newest: Option<usize>,
     /// Only counts.
     pub dry_run: bool,
+}
+
+impl Retention {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.since.is_none() && self.newest.is_none() {
+            return Err(Error::Invalid("say what to keep: an age, a count or both".into()));
+        }
+        Ok(())
+    }
 }
 
 /// What a prune dropped.
@@ -63,9 +73,7 @@ enum Fate {
 /// # Ok(()) }
 /// ```
 pub async fn prune(store: &dyn Store, retention: Retention, actor: Actor) -> Result<Pruned> {
-    if retention.since.is_none() && retention.newest.is_none() {
-        return Err(Error::Invalid("say what history to keep: an age, a count or both".into()));
-    }
+    retention.check()?;
     // A dream that starts after this works from here or later, and one that is starting shows up below.
     let began = store.status().await?.position();
     let mut plan = Plan::of(store, retention, began).await?;

@@ -23,6 +23,7 @@ pub use self::{
     sync::{Conflict, Folder, FolderErasure, Synced, erase_in_folders},
 };
 pub(crate) use self::{
+    names::is_safe_name,
     sync::{REGISTRY, forget_in_folders, search_folders},
     tombstones::Tombstone,
 };

@@ -68,6 +68,11 @@ pub(super) fn is_synced(dir: &Path) -> bool {
     dir.join(STATE).is_dir()
 }
 
+/// Whether a file or directory can be given this name without harm.
+pub(crate) fn is_safe_name(name: &str) -> bool {
+    fits(name) && !is_reserved(name)
+}
+
 /// Whether this system takes `name` as one plain file name.
 pub(super) fn fits(name: &str) -> bool {
     !cfg!(windows) || fits_windows(name)

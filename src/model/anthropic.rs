@@ -111,6 +111,7 @@ struct Answer {
 #[async_trait]
 impl Model for Anthropic {
     async fn complete(&self, request: &Request) -> Result<Reply> {
+        crate::spans::name_model("anthropic", Some(&self.0.name));
         let answer = self.0.ask(request, |form| self.body(request, form), assemble).await?;
         let Some(Answer { content, stop_reason, usage }) = answer else {
             return Ok(filtered(request));

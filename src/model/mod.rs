@@ -34,7 +34,7 @@ pub use self::{
     command::{ClaudeCode, Codex},
     effort::Effort,
 };
-use crate::Result;
+use crate::{Result, spans};
 
 /// A language model that continues a conversation of text.
 #[async_trait]
@@ -50,6 +50,23 @@ pub trait Model: Send + Sync {
     async fn capacity(&self) -> Capacity {
         Capacity::default()
     }
+}
+
+/// Calls `model` for a dream, in a span.
+pub(crate) async fn complete_traced(model: &dyn Model, dream: &str, request: &Request) -> Result<Reply> {
+    let span = spans::model_call(dream, request.max_output_tokens, request.text_len());
+    let record = |span: &tracing::Span, Reply { stop, usage, .. }: &Reply| {
+        let finish = match stop {
+            Stop::Finished => "stop",
+            Stop::CutShort => "length",
+            Stop::Refused => "content_filter",
+        };
+        // OpenTelemetry counts cached tokens as part of the input.
+        let input = usage.total() - usage.output_tokens;
+        spans::record_reply(span, finish, input, usage.output_tokens);
+        spans::record_cache(span, usage.cache_read_input_tokens, usage.cache_creation_input_tokens);
+    };
+    spans::run(span, model.complete(request), record).await
 }
 
 /// A model's limits, in tokens. `None` means that it is not known.

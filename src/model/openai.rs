@@ -130,6 +130,7 @@ struct Choice {
 #[async_trait]
 impl Model for OpenAi {
     async fn complete(&self, request: &Request) -> Result<Reply> {
+        crate::spans::name_model("openai", Some(&self.0.name));
         let answer = self.0.ask(request, |form| self.body(request, form), assemble).await?;
         let Some(Answer { choices: [choice], usage }) = answer else { return Ok(filtered(request)) };
         let message: Value = serde_json::from_str(choice.message.get()).unwrap_or_default();

@@ -18,7 +18,7 @@ use crate::{
 /// content at a time, or one commit if that is larger.
 ///
 /// Fails with [`Error::PositionLost`] if `from` prunes history that was yet to be copied; start
-/// again with an empty store.
+/// again with an empty store. Fails with [`Error::Diverged`] if `to` has commits of its own.
 ///
 /// ```
 /// # use dreamstore::{StoreExt, backend::MemoryStore, replicate};
@@ -30,30 +30,70 @@ use crate::{
 /// # Ok(()) }
 /// ```
 pub async fn copy(from: &dyn Store, to: &dyn Store) -> Result<Cursor> {
-    let mut copier = Copier::new(from, to).await?;
-    let mut end = copier.began;
-    loop {
-        copier.copy_through(end).await?;
-        // A version that was copied as current may have been replaced and removed meanwhile.
-        let now = from.status().await?.position();
-        if !has_marker_since(from, Operation::Redacted, end).await?
-            && !has_marker_since(from, Operation::Pruned, end).await?
-        {
-            to.purge().await?;
-            return Ok(copier.reached);
-        }
-        end = now;
-    }
+    Copier::new(from, to).await?.copy_all().await
 }
+
+/// Like [`copy`], but the copy is [detached](super::detached) from what ties its source to one place.
+pub(crate) async fn copy_detached(from: &dyn Store, to: &dyn Store) -> Result<Cursor> {
+    Copier { adapt: super::detached::detach, ..Copier::new(from, to).await? }.copy_all().await
+}
+
+/// How a store stands to one that it may be an earlier copy of.
+pub(crate) enum Lineage {
+    /// It is empty or an earlier copy, and can be brought up to date.
+    Continues,
+    /// It is an earlier copy, but the source has pruned history that it had not got yet.
+    Overtaken,
+    /// The source has pruned the commit that would tell.
+    Unknown,
+    /// It has a commit that the source never had.
+    Diverged,
+}
+
+pub(crate) async fn compare(from: &dyn Store, to: &dyn Store) -> Result<Lineage> {
+    let Cursor { position, commit_id } = to.status().await?.cursor;
+    if position == 0 {
+        return Ok(Lineage::Continues);
+    }
+    let same = Query { commit: commit_id, positions: position..=position, limit: 1, ..Query::since(0) };
+    Ok(if from.versions(&same).await?.is_empty() {
+        if position <= from.status().await?.horizon { Lineage::Unknown } else { Lineage::Diverged }
+    } else if has_pruned_past(from, position, position).await? {
+        Lineage::Overtaken
+    } else {
+        Lineage::Continues
+    })
+}
+
+/// Whether a prune after position `since` may have dropped versions that come after position `copied`. Without
+/// those, a copy could not tell which of its memories were moved or deleted.
+async fn has_pruned_past(from: &dyn Store, since: Position, copied: Position) -> Result<bool> {
+    let mut pages = from.pages(Query::markers(Operation::Pruned, since));
+    while let Some(page) = pages.try_next().await? {
+        if page.iter().filter_map(|marker| marker.previous).any(|kept| kept.position() > copied) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn overtaken(position: Position) -> Error {
+    Error::PositionLost { position, reason: "it was pruned before it was copied" }
+}
+
+/// A version, with its content if that is to be stored.
+type Copied = (Record, Option<Content>);
 
 pub(super) struct Copier<'s> {
     from: &'s dyn Store,
     to: &'s dyn Store,
+    /// Changes a version on its way.
+    adapt: fn(Record, Option<Content>) -> Result<Copied>,
     /// Where `from` and `to` were at the start.
     pub began: Position,
     resumed: Position,
     /// Where `to` is.
-    pub reached: Cursor,
+    reached: Cursor,
     /// No prune up to this position of `from` harms the copy.
     checked: Position,
 }
@@ -61,20 +101,27 @@ pub(super) struct Copier<'s> {
 impl<'s> Copier<'s> {
     pub async fn new(from: &'s dyn Store, to: &'s dyn Store) -> Result<Self> {
         let (began, reached) = (from.status().await?.position(), to.status().await?.cursor);
-        let resumed = reached.position;
-        let checked = if resumed == 0 { began } else { resumed };
-        let mut copier = Self { from, to, began, resumed, reached, checked };
-        if resumed > 0 {
-            let same = Query { commit: reached.commit_id, positions: resumed..=resumed, limit: 1, ..Query::since(0) };
-            if from.versions(&same).await?.is_empty() {
-                if resumed <= from.status().await?.horizon {
-                    return Err(Error::PositionLost { position: resumed, reason: "it was pruned" });
-                }
-                return Err(Error::Diverged);
-            }
-            copier.check_prunes().await?;
+        let (resumed, adapt) = (reached.position, |record, content| Ok((record, content)));
+        match compare(from, to).await? {
+            Lineage::Continues => Ok(Self { from, to, adapt, began, resumed, reached, checked: began }),
+            Lineage::Overtaken | Lineage::Unknown => Err(overtaken(resumed)),
+            Lineage::Diverged => Err(Error::Diverged),
         }
-        Ok(copier)
+    }
+
+    async fn copy_all(mut self) -> Result<Cursor> {
+        let mut end = self.began;
+        loop {
+            self.copy_through(end).await?;
+            // A version that was copied as current may have been replaced and removed meanwhile.
+            let now = self.from.status().await?.position();
+            if !has_marker_since(self.from, Operation::Redacted, end).await?
+                && !has_marker_since(self.from, Operation::Pruned, end).await?
+            {
+                return self.to.purge().await.map(|()| self.reached);
+            }
+            end = now;
+        }
     }
 
     pub async fn copy_through(&mut self, end: Position) -> Result<()> {
@@ -124,26 +171,21 @@ impl<'s> Copier<'s> {
             // Any other version was already redacted when it was copied.
             if let (Operation::Redacted, Some(about)) = (record.operation, record.previous)
                 && (record.position() > self.began || about.position() <= self.resumed)
+                && let Some(now) = if_found(self.from.version(about).await)?
             {
-                changes.extend(
-                    if_found(self.from.version(about).await)?.map(|now| Action::CopyRedaction(now.into()).into()),
-                );
+                changes.push(Action::CopyRedaction((self.adapt)(now, None)?.0.into()).into());
             }
+            let (record, content) = (self.adapt)(record, content)?;
             changes.push(Action::Copy(record.into(), content).into());
         }
         Ok(changes)
     }
 
-    /// Refuses to go on once versions that the copy needs have been pruned: without them, it could
-    /// not tell which of its memories were moved or deleted.
+    /// Refuses to go on once versions that the copy needs have been pruned.
     async fn check_prunes(&mut self) -> Result<()> {
         let now = self.from.status().await?.position();
-        let position = self.reached.position;
-        let mut pages = self.from.pages(Query::markers(Operation::Pruned, self.checked));
-        while let Some(page) = pages.try_next().await? {
-            if page.iter().filter_map(|marker| marker.previous).any(|kept| kept.position() > position) {
-                return Err(Error::PositionLost { position, reason: "it was pruned before it was copied" });
-            }
+        if has_pruned_past(self.from, self.checked, self.reached.position).await? {
+            return Err(overtaken(self.reached.position));
         }
         self.checked = self.checked.max(now);
         Ok(())

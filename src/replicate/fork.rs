@@ -2,10 +2,10 @@
 
 use futures_util::TryStreamExt;
 
-use super::copy::Copier;
+use super::{copy::Copier, detached::synced_folders};
 use crate::{
-    Actor, Change, Commit, CommitId, Error, MemoryId, MemoryPath, Operation, Position, Query, Record, Result, Store,
-    StoreExt, VersionId,
+    Actor, Change, Commit, CommitId, Error, MemoryId, MemoryPath, Operation, Position, Prefix, Query, Record, Result,
+    Store, StoreExt, VersionId,
     error::if_found,
     store::{Action, PAGE, Redact},
 };
@@ -25,22 +25,17 @@ pub async fn fork(from: &dyn Store, at: Option<Position>, to: &dyn Store) -> Res
     from.status().await?.check_readable(at)?;
     copier.copy_through(at).await?;
     follow_removals(from, at, at, to).await?;
-    make_independent(to).await?;
+    if to.status().await?.settings.archived {
+        to.configure(|settings| settings.archived = false).await?;
+    }
+    delete_records(to, synced_folders()?).await?;
     // Their record of what was read is about transcripts that the fork does not have.
-    delete_records(to, "dreams").await?;
+    delete_records(to, MemoryPath::system("dreams")?.as_folder()).await?;
     Ok(at)
 }
 
-/// Lets a new store take writes, and keeps it from using its source's synced folders.
-pub(crate) async fn make_independent(store: &dyn Store) -> Result<()> {
-    if store.status().await?.settings.archived {
-        store.configure(|settings| settings.archived = false).await?;
-    }
-    delete_records(store, "folders").await
-}
-
-async fn delete_records(store: &dyn Store, folder: &str) -> Result<()> {
-    let mut records = store.walk(MemoryPath::system(folder)?.as_folder()).try_chunks(PAGE);
+async fn delete_records(store: &dyn Store, folder: Prefix) -> Result<()> {
+    let mut records = store.walk(folder).try_chunks(PAGE);
     while let Some(page) = records.try_next().await.map_err(|failed| failed.1)? {
         let deletions = page.iter().map(|record| Change::delete(record.memory_id));
         store.commit(Commit::by(Actor::Host).with_all(deletions)).await?;

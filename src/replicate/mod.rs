@@ -4,8 +4,12 @@
 //! [`Workspace::fork`](crate::Workspace::fork) and [`Workspace::copy_to`](crate::Workspace::copy_to).
 
 mod copy;
+mod detached;
 mod fork;
 mod watch;
 
-pub(crate) use self::fork::{follow_removals, make_independent};
 pub use self::{copy::copy, fork::fork, watch::watch};
+pub(crate) use self::{
+    copy::{Lineage, compare, copy_detached},
+    fork::follow_removals,
+};

@@ -17,6 +17,8 @@ pub(super) struct Refusal {
     status: StatusCode,
     kind: &'static str,
     message: String,
+    /// The [kind](Error::kind) of the library's error, if one led to this.
+    cause: Option<&'static str>,
     /// Unless told otherwise, SDKs send again after every 409 and 5xx.
     retry: bool,
     in_the_way: Option<(MemoryId, MemoryPath)>,
@@ -37,7 +39,7 @@ impl Refusal {
         };
         // A message can quote the request.
         let message = message.to_string().chars().take(4096).collect();
-        Self { status, kind, message, retry: matches!(status.as_u16(), 408 | 429), in_the_way: None }
+        Self { status, kind, message, cause: None, retry: matches!(status.as_u16(), 408 | 429), in_the_way: None }
     }
 
     pub fn invalid(message: impl ToString) -> Self {
@@ -49,9 +51,10 @@ impl Refusal {
     }
 
     pub fn render(self, request_id: &str) -> Response {
-        let Self { status, kind, message, retry, in_the_way } = self;
+        let Self { status, kind, message, cause, retry, in_the_way } = self;
         if status.is_server_error() {
-            tracing::error!(request_id, "{message}");
+            // The message may name a note, so it goes to the client alone.
+            tracing::error!(request_id, status = status.as_u16(), kind = cause, "a request failed");
         }
         let mut error = json!({ "type": kind, "message": message });
         if let Some((memory, path)) = in_the_way {
@@ -65,7 +68,7 @@ impl Refusal {
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        let with = |status| Self::new(status, &error);
+        let with = |status| Self { cause: Some(error.kind()), ..Self::new(status, &error) };
         match &error {
             Error::InvalidPath { .. }
             | Error::Invalid(_)

@@ -43,7 +43,7 @@ impl Running {
         let running: Vec<_> = self.by_id.lock().values().cloned().collect();
         for delivery in running {
             if let Err(error) = delivery.dreams().fail(&delivery.job.id, Failure::died()).await {
-                tracing::warn!(%error, "could not stop a dream");
+                tracing::warn!(kind = error.kind(), "could not stop a dream");
             }
         }
         drop(self.places.acquire_many(MOST_RUNNING).await);
@@ -56,7 +56,7 @@ pub(super) fn spawn(server: Shared, dream: Arc<dyn Dream>, delivery: Delivery, p
     tokio::spawn(async move {
         // In a task of its own, so that a host's dream that panics is still cleared away.
         if let Ok(Err(error)) = tokio::spawn(run(dream, delivery, server.secrets.clone())).await {
-            tracing::warn!(%error, dream = id, "could not record how a dream ended");
+            tracing::warn!(kind = error.kind(), dream = id, "could not record how a dream ended");
         }
         server.running.by_id.lock().remove(&id);
         drop(place);

@@ -82,8 +82,14 @@ pub(super) fn first_number(chunk: &Record) -> u64 {
     chunk.path.as_ref().and_then(locate).map_or(0, |(_, first)| first)
 }
 
-pub(super) fn escaped(transcript: &str) -> String {
+pub(crate) fn escaped(transcript: &str) -> String {
     utf8_percent_encode(transcript, ESCAPED).to_string()
+}
+
+/// The transcript that a record such as that of its details is named after.
+pub(super) fn named_by(record: &Record) -> Option<String> {
+    let name = record.path.as_ref()?.file_name().strip_suffix(".json")?;
+    Some(percent_decode_str(name).decode_utf8().ok()?.into())
 }
 
 /// The record that keeps a forgotten transcript from being recorded or imported again.

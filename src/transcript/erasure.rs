@@ -72,6 +72,19 @@ pub(crate) async fn remove(store: &dyn Store, id: &str, actor: &Actor) -> Result
     }
 }
 
+/// The transcripts that were [removed](remove), and whose details are still there.
+pub(crate) async fn removed_with_details(store: &dyn Store) -> Result<Vec<String>> {
+    let (mut ids, mut records) = (Vec::new(), store.walk(chunk::details_root()));
+    while let Some(record) = records.try_next().await? {
+        if let Some(id) = chunk::named_by(&record)
+            && store.head(&chunk::tombstone(&id)?, None).await?.is_some()
+        {
+            ids.push(id);
+        }
+    }
+    Ok(ids)
+}
+
 async fn unlist(store: &dyn Store, id: &str) -> Result<()> {
     let details = store.load_sound(Vec::from_iter(store.head(&chunk::details_path(id)?, None).await?)).await?.memories;
     let Some(folder) = details.first().and_then(|record| Details::of(record).folder) else { return Ok(()) };

@@ -6,10 +6,9 @@
 use std::collections::BTreeSet;
 
 use futures_util::TryStreamExt;
-use percent_encoding::percent_decode_str;
 
 use super::{Transcripts, chunk};
-use crate::{Change, Error, Listing, MemoryPath, Prefix, Record, Result, Store, StoreExt, apart};
+use crate::{Change, Error, Listing, MemoryPath, Prefix, Result, Store, StoreExt, apart};
 
 fn root() -> Result<Prefix> {
     Ok(MemoryPath::system("transcript-folders")?.as_folder())
@@ -21,11 +20,6 @@ fn entries(folder: &Prefix) -> Result<Prefix> {
 
 fn entry(folder: &str, id: &str) -> Result<MemoryPath> {
     entries(&folder.parse()?)?.join(&format!("{}.json", chunk::escaped(id)))
-}
-
-fn id_in(entry: &Record) -> Option<String> {
-    let name = entry.path.as_ref()?.file_name().strip_suffix(".json")?;
-    Some(percent_decode_str(name).decode_utf8().ok()?.into())
 }
 
 /// The changes that move transcript `id` from the list of one folder to that of another.
@@ -87,7 +81,7 @@ impl Transcripts {
     /// The ids that `folder` lists or, for the root, that any folder does. Some may have no events yet.
     pub(crate) async fn listed_in(&self, folder: &Prefix) -> Result<BTreeSet<String>> {
         let listed = if folder.is_root() { root()? } else { entries(folder)? };
-        self.store.walk(listed).try_filter_map(async |entry| Ok(id_in(&entry))).try_collect().await
+        self.store.walk(listed).try_filter_map(async |entry| Ok(chunk::named_by(&entry))).try_collect().await
     }
 
     /// The transcripts of `folder` and of the folders inside it. Those of no folder are left out.
@@ -103,7 +97,7 @@ impl Transcripts {
     pub(crate) async fn folders(&self) -> Result<BTreeSet<Prefix>> {
         let (mut folders, mut listing) = (BTreeSet::new(), Listing { limit: 1, ..Listing::of(root()?) });
         while let Some(entry) = self.store.list(&listing).await?.pop() {
-            let (Some(id), Some(path)) = (id_in(&entry), &entry.path) else { break };
+            let (Some(id), Some(path)) = (chunk::named_by(&entry), &entry.path) else { break };
             let folder = self.stored_details(&id).await?.folder.and_then(|folder| folder.parse().ok());
             // `~` sorts after every escaped id, so the next entry is another folder's.
             listing.after = Some(if folder.is_some() { format!("{}~", path.parent()) } else { path.to_string() });

@@ -8,10 +8,9 @@ use std::collections::{HashMap, HashSet};
 
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
-use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
-use super::{ERASED, Event, Transcripts, chunk, known};
+use super::{ERASED, Event, TranscriptInfo, Transcripts, chunk, known};
 use crate::{
     Absent, Actor, Change, Commit, Error, Listing, MemoryPath, Result, Sha256, Store, StoreExt, error::if_found,
 };
@@ -84,11 +83,7 @@ impl Transcripts {
     ) -> Result<()> {
         let folder = MemoryPath::system(&format!("transcript-roots/{:016x}", root.0))?.as_folder();
         let records = self.store.list(&Listing::of(folder.clone())).await?;
-        let name = |path: &MemoryPath| {
-            let escaped = path.as_str().rsplit('/').next()?.strip_suffix(".json")?;
-            Some(percent_decode_str(escaped).decode_utf8().ok()?.into_owned())
-        };
-        let members: Vec<_> = records.iter().filter_map(|record| name(record.path.as_ref()?)).collect();
+        let members: Vec<_> = records.iter().filter_map(chunk::named_by).collect();
         if !members.iter().any(|member| member == id) {
             self.store.write(folder.join(&format!("{}.json", chunk::escaped(id)))?, "{}").await?;
         }
@@ -121,6 +116,17 @@ impl Transcripts {
 /// Keeps transcript `id`, and forks' copies of its events, from being recorded or imported again.
 /// Its chunks are to be removed after this.
 pub(crate) async fn write_tombstone(store: &dyn Store, id: &str, actor: &Actor) -> Result<()> {
+    commit_tombstone(store, id, Commit::by(actor.clone())).await
+}
+
+/// [Writes the tombstone](write_tombstone) unless events were added since `info` was read, and says whether there is one.
+pub(crate) async fn close_unless_continued(store: &dyn Store, info: &TranscriptInfo, actor: &Actor) -> Result<bool> {
+    let next_chunk = chunk::path(&chunk::folder(&info.id)?, info.events)?;
+    commit_tombstone(store, &info.id, Commit::by(actor.clone()).with(Change::require(next_chunk, Absent))).await?;
+    Ok(store.head(&chunk::tombstone(&info.id)?, None).await?.is_some())
+}
+
+async fn commit_tombstone(store: &dyn Store, id: &str, commit: Commit) -> Result<()> {
     let (mut tombstone, mut batches) = (Tombstone::default(), store.sound_memories(chunk::folder(id)?));
     while let Some(batch) = batches.try_next().await? {
         for chunk in &batch.memories {
@@ -131,7 +137,7 @@ pub(crate) async fn write_tombstone(store: &dyn Store, id: &str, actor: &Actor) 
     tombstone.events.truncate(MOST_FORGOTTEN_IDS);
     let json = serde_json::to_string(&tombstone).map_err(|e| Error::storage("encoding a tombstone", e))?;
     let change = Change::write(chunk::tombstone(id)?, json).when(Absent);
-    match store.commit(Commit::by(actor.clone()).with(change)).await {
+    match store.commit(commit.with(change)).await {
         Ok(_) | Err(Error::PreconditionFailed { .. }) => Ok(()),
         Err(error) => Err(error),
     }

@@ -35,7 +35,10 @@ pub use self::{
     import::{ImportOptions, Imported, Problem, log_directory},
     read::TranscriptInfo,
 };
-pub(crate) use self::{forks::write_tombstone, message::messages};
+pub(crate) use self::{
+    forks::{close_unless_continued, write_tombstone},
+    message::messages,
+};
 use crate::{
     Error, Prefix, Result, Store,
     secrets::{Repeats, Secrets},
@@ -83,6 +86,11 @@ impl Transcripts {
     /// Masks these secrets, in place of the default, in what this handle records and imports.
     pub fn with_secrets(self, secrets: Secrets) -> Self {
         Self { secrets, ..self }
+    }
+
+    /// The same transcripts, reached through a wrapper of their store.
+    pub(crate) fn through(&self, store: Arc<dyn Store>) -> Self {
+        Self { store, ..self.clone() }
     }
 
     /// The store that holds them.

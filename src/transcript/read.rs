@@ -199,7 +199,7 @@ impl Transcripts {
         Ok(start)
     }
 
-    pub(super) async fn newest_chunk(&self, id: &str) -> Result<Option<Record>> {
+    pub(crate) async fn newest_chunk(&self, id: &str) -> Result<Option<Record>> {
         Ok(self.store.list(&before(id, u64::MAX, 1)?).await?.pop())
     }
 

@@ -16,6 +16,7 @@ use crate::{
     Actor, Change, Commit, Content, Cursor, Error, Listing, MemoryPath, Position, Prefix, Query, Record, Result,
     Sha256, Store, StoreExt, VersionId,
     erase::{Erasure, Leak, Needle, remove_memories},
+    error::if_found,
     task::retry_stale,
 };
 
@@ -166,6 +167,24 @@ impl Catalog {
         .await
     }
 
+    /// Gives the entry of a copy the details of its source. Earlier ones are removed for good, since the source may
+    /// have erased them.
+    pub async fn replace(&self, source: &StoreInfo) -> Result<()> {
+        let StoreInfo { id, name, description, metadata, .. } = source.clone();
+        let follow = |own| {
+            Ok(StoreInfo { name: name.clone(), description: description.clone(), metadata: metadata.clone(), ..own })
+        };
+        let now = self.edit(&id, follow).await?;
+        let mut past = self.history(&id).await?;
+        past.retain(|(old, _)| (&old.name, &old.description, &old.metadata) != (&name, &description, &metadata));
+        if !past.is_empty() {
+            let pointers = self.0.pages(Query::of(self.0.memory_at(pointer(&now)?).await?)).try_concat().await?;
+            let versions = past.iter().map(|(_, version)| *version).chain(pointers.iter().skip(1).map(|old| old.id));
+            self.0.commit(Commit::by(Actor::Host).with_all(versions.map(Change::redact))).await?;
+        }
+        self.0.purge().await
+    }
+
     /// The secrets in an entry, now or earlier.
     pub async fn scan(&self, id: &str, needle: &Needle) -> Result<Vec<Leak>> {
         let (mut leaks, mut seen) = (Vec::new(), HashSet::new());
@@ -191,6 +210,7 @@ impl Catalog {
 
     /// Removes an entry, and with it every past name, description and piece of metadata.
     pub async fn remove(&self, id: &str) -> Result<()> {
+        if_found(self.0.delete(copy_record(id)?).await)?;
         retry_stale(|| async {
             let Some((info, version)) = self.get(id).await? else { return Ok(()) };
             let past = self.0.history(entry(id)?, usize::MAX).await?;
@@ -216,6 +236,11 @@ fn entries() -> Result<Prefix> {
 
 fn entry(id: &str) -> Result<MemoryPath> {
     entries()?.join(&format!("{id}.json"))
+}
+
+/// The record of how far the copy of store `id` in this workspace has come.
+pub(super) fn copy_record(id: &str) -> Result<MemoryPath> {
+    format!("/copies/{id}.json").parse()
 }
 
 fn names(name: &str) -> Result<Prefix> {

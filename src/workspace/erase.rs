@@ -8,7 +8,10 @@ use super::{
 };
 use crate::{
     Actor, Error, IntoPath, MemoryId, Prefix, Result, Store, apart,
-    erase::{self, Erased, Erasure, Forgotten, Leak, Needle, Places, Scanned, Traces, Unreached},
+    erase::{
+        self, Erased, Erasure, Forgotten, Leak, Needle, Places, PrunedTranscripts, Retention, Scanned, Traces,
+        Unreached,
+    },
     secrets::Secrets,
 };
 
@@ -115,6 +118,15 @@ impl NamedStore {
         let (traces, events) = Traces::of_transcript(&self.transcript_store().await?, id).await?;
         let forgotten = self.forget(&traces, &actor).await?;
         Ok(Forgotten { events, ..forgotten })
+    }
+
+    /// [Prunes](erase::prune_transcripts) this store's transcripts, and clears them from its search index.
+    pub async fn prune_transcripts(&self, retention: Retention, actor: Actor) -> Result<PrunedTranscripts> {
+        let pruned = erase::prune_transcripts(&self.transcripts().await?, retention, actor).await?;
+        if !retention.dry_run {
+            self.purge_index().await?;
+        }
+        Ok(pruned)
     }
 
     /// The forks go first, so that an interrupted call can find the subject again. Those that were begun

@@ -1,6 +1,7 @@
 //! Named stores under one directory or URL.
 
 mod catalog;
+mod copy;
 mod delete;
 #[cfg(feature = "server")]
 mod delivery;
@@ -8,17 +9,20 @@ mod dreaming;
 mod due;
 mod embeddings;
 mod erase;
+mod export;
 mod feed;
+mod fork;
 mod info;
 mod location;
 mod mount;
 mod named;
 mod places;
+mod policy;
 mod pool;
 mod project;
-mod replicate;
 mod revert;
 mod search;
+mod traced;
 
 use std::{path::Path, sync::Arc};
 
@@ -30,10 +34,13 @@ pub(crate) use self::delivery::{Delivery, Destination, End};
 use self::{
     catalog::{Catalog, missing},
     feed::Feed,
+    policy::WorkspacePolicy,
     pool::StorePool,
+    traced::Traced,
 };
 pub use self::{
     due::{DreamRound, StoreFailure, StoreJob},
+    export::Exported,
     feed::{ChangedStore, FeedCursor, StoreChanges},
     info::{StoreDetails, StoreInfo},
     named::NamedStore,
@@ -60,7 +67,7 @@ const TRANSCRIPTS: &str = ".transcripts";
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Workspace(Arc<Shared>);
+pub struct Workspace(Arc<Shared>, WorkspacePolicy);
 
 struct Shared {
     backend: Arc<dyn Backend>,
@@ -96,7 +103,7 @@ impl Workspace {
     /// Opens the workspace that `backend` keeps.
     pub async fn on(backend: Arc<dyn Backend>, mode: Open) -> Result<Self> {
         let catalog = Catalog(backend.open("catalog", mode).await?);
-        Ok(Self(Arc::new(Shared {
+        let shared = Shared {
             feed: Feed::new(backend.clone()),
             backend,
             read_only: mode == Open::ReadOnly,
@@ -106,7 +113,8 @@ impl Workspace {
             #[cfg(feature = "search")]
             indexes: Arc::default(),
             adding: tokio::sync::Mutex::default(),
-        })))
+        };
+        Ok(Self(Arc::new(shared), WorkspacePolicy::default()))
     }
 
     /// Makes an empty store, even if another has its name.
@@ -220,7 +228,7 @@ impl Workspace {
         if self.0.read_only {
             return Ok(Arc::new(ReadOnly::new(self.0.backend.open(name, Open::ReadOnly).await?)));
         }
-        self.0.backend.open(name, Open::Existing).await
+        Ok(Arc::new(Traced::new(name, self.0.backend.open(name, Open::Existing).await?)))
     }
 
     async fn make_parts(&self, id: &str) -> Result<()> {

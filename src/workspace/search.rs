@@ -44,7 +44,7 @@ impl NamedStore {
             && self.may_have_index()
             && let Err(error) = async { self.search_by_words().await?.resume_purge().await }.await
         {
-            tracing::warn!(%error, "could not finish purging the search index");
+            tracing::warn!(kind = error.kind(), "could not finish purging the search index");
         }
     }
 }

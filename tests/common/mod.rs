@@ -1,7 +1,11 @@
 //! What the test binaries share.
 #![allow(dead_code, reason = "each binary uses a part")]
 
-use std::path::{Path, PathBuf};
+use std::{
+    future::poll_fn,
+    path::{Path, PathBuf},
+    task::Poll,
+};
 
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -19,4 +23,16 @@ pub fn files_holding(dir: &Path, text: &str) -> Vec<PathBuf> {
     let files = walkdir::WalkDir::new(dir).into_iter().map(|entry| entry.unwrap().into_path());
     let holds = |file: &PathBuf| memchr::memmem::find(&std::fs::read(file).unwrap(), text.as_bytes()).is_some();
     files.filter(|path| path.is_file()).filter(holds).collect()
+}
+
+/// Runs `work` until it has waited `steps` times; `None` if it has not ended by then.
+pub async fn run_for<T>(mut steps: usize, work: &mut (impl Future<Output = T> + Unpin)) -> Option<T> {
+    poll_fn(|context| match steps.checked_sub(1) {
+        None => Poll::Ready(None),
+        Some(left) => {
+            steps = left;
+            std::pin::Pin::new(&mut *work).poll(context).map(Some)
+        }
+    })
+    .await
 }

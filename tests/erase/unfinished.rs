@@ -1,23 +1,15 @@
 //! Forks and copies that are stopped, or erased from, at each step.
 
-use std::{future::poll_fn, path::Path, task::Poll};
+use std::path::Path;
 
 use dreamstore::{Actor, Error, NamedStore, Store, StoreExt, Workspace, transcript::Event};
 use tempfile::TempDir;
 
-use crate::{MARKER, assert_gone, common::files_holding, erase, erasure, on_disk};
-
-/// Runs `work` until it has waited `steps` times; `None` if it has not ended by then.
-async fn run_for<T>(mut steps: usize, work: &mut (impl Future<Output = T> + Unpin)) -> Option<T> {
-    poll_fn(|context| match steps.checked_sub(1) {
-        None => Poll::Ready(None),
-        Some(left) => {
-            steps = left;
-            std::pin::Pin::new(&mut *work).poll(context).map(Some)
-        }
-    })
-    .await
-}
+use crate::{
+    MARKER, assert_gone,
+    common::{files_holding, run_for},
+    erase, erasure, on_disk,
+};
 
 async fn with_secret() -> (TempDir, Workspace, NamedStore) {
     let (dir, workspace, team) = on_disk().await;

@@ -94,7 +94,7 @@ impl Context {
     async fn call(&self, model: &dyn Model, about: &str, request: &Request, reserved: u64) -> Result<Reply> {
         let lease = self.run.lease.as_ref().ok_or_else(|| Error::Invalid("an estimate cannot call a model".into()))?;
         self.reserve(reserved)?;
-        let reply = model.complete(request).await?;
+        let reply = crate::model::complete_traced(model, self.id(), request).await?;
         let usage = reply.usage;
         // A model that reports no usage is charged what was set aside.
         if usage.total() > 0 {

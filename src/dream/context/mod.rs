@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     Actor, Error, MemoryPath, Position, Query, Result, Snapshot, Store, StoreExt, VersionId, apart, error::if_found,
-    links::Graph, search::Search, session::Budget, transcript::Transcripts,
+    links::Graph, search::Search, session::Budget, spans, transcript::Transcripts,
 };
 
 /// A running job's draft, inputs and allowance. Where [folders are kept apart](Folders), each gets a
@@ -151,7 +151,10 @@ impl Context {
     pub async fn in_parallel<T>(&self, stage: &str, tasks: Vec<BoxFuture<'_, Result<T>>>) -> Result<Vec<T>> {
         self.run.report(|progress| (progress.stage, progress.done, progress.total) = (stage.into(), 0, tasks.len()));
         let mut waiting = tasks.into_iter().enumerate();
-        let numbered = |(at, task)| futures_util::FutureExt::map(task, move |result| (at, result));
+        let numbered = |(at, task)| {
+            let task = spans::run(spans::dream_step(self.id(), stage, Some(at)), task, |_, _| ());
+            futures_util::FutureExt::map(task, move |result| (at, result))
+        };
         let mut running: stream::FuturesUnordered<_> =
             waiting.by_ref().take(self.limits().parallel).map(numbered).collect();
         let (mut results, mut failure) = (Vec::new(), None);

@@ -21,6 +21,7 @@ use crate::{
         review::{Refusals, Reviewer},
         scope::Scope,
     },
+    spans,
     words::expiry,
 };
 
@@ -64,7 +65,9 @@ impl Run {
         for scope in self.scopes(dream).await? {
             let context = Context::new(self.clone(), scope).await?;
             let folder = context.scope.folder();
-            match dream.dream(&context).and_then(|()| context.conclude()).await {
+            let step = |stage| spans::dream_step(&self.job.id, stage, None);
+            let passes = spans::run(step("Drafting"), dream.dream(&context), |_, _| ());
+            match passes.and_then(|()| spans::run(step("Checking"), context.conclude(), |_, _| ())).await {
                 Ok(part) => {
                     let marks = context.marks(&part);
                     failed_in_a_row = if marks.spans.is_empty() { failed_in_a_row } else { 0 };

@@ -59,7 +59,11 @@ impl Reviewer<'_> {
             return Ok(job);
         }
         self.apply_or(&job.id, &Selection::all(), OnConflict::LeaveOut).await.or_else(|error| {
-            tracing::warn!(%error, dream = job.id, "a dream could not apply itself, and will try again at the next run");
+            tracing::warn!(
+                kind = error.kind(),
+                dream = job.id,
+                "a dream could not apply itself, and will try again at the next run"
+            );
             Ok(job)
         })
     }

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     Change, Cursor, Error, Operation, Result, Snapshot, Store, StoreExt,
     dream::{
-        Dream, Estimate, Options, Proposal, Setup,
+        Dream, Estimate, FailureKind, Options, Proposal, Setup,
         context::Run,
         ledger::{
             self,
@@ -24,6 +24,7 @@ use crate::{
         },
         review::{Reviewer, keep},
     },
+    spans,
     store::has_marker_since,
 };
 
@@ -63,7 +64,21 @@ impl Runner<'_> {
     }
 
     /// Takes the job, if the preconditions of `claim` hold, and runs it to its end.
-    async fn execute(&self, job: Job, dream: &dyn Dream, mut claim: Vec<Change>) -> Result<Job> {
+    async fn execute(&self, job: Job, dream: &dyn Dream, claim: Vec<Change>) -> Result<Job> {
+        let record = |span: &tracing::Span, job: &Job| {
+            spans::record_dream(span, job.progress.calls, job.progress.usage.total(), job.changes);
+            match job.error.as_ref().map(|failure| failure.kind) {
+                None => {}
+                Some(FailureKind::Capped) => spans::fail(span, "capped"),
+                Some(FailureKind::Model) => spans::fail(span, "model"),
+                Some(FailureKind::Interrupted) => spans::fail(span, "interrupted"),
+                Some(FailureKind::Other) => spans::fail(span, "other"),
+            }
+        };
+        spans::run(spans::dream(&job.id, &job.dream), Box::pin(self.run_to_end(job, dream, claim)), record).await
+    }
+
+    async fn run_to_end(&self, job: Job, dream: &dyn Dream, mut claim: Vec<Change>) -> Result<Job> {
         if job.dream != dream.name() {
             return Err(Error::Invalid(format!("{} is a {} dream, not a {} dream", job.id, job.dream, dream.name())));
         }
@@ -92,7 +107,7 @@ impl Runner<'_> {
             }
         }
         if let Err(error) = self.jobs.heartbeats.clear(&job).await {
-            tracing::warn!(%error, dream = job.id, "could not drop a dream's heartbeats");
+            tracing::warn!(kind = error.kind(), dream = job.id, "could not drop a dream's heartbeats");
         }
         self.reviewer().auto_apply(self.jobs.get(&job.id).await?).await
     }
@@ -170,7 +185,7 @@ impl Runner<'_> {
                 Ok(Some(failure)) => return failure,
                 Ok(None) => {}
                 // The work can go on: its commits need the lease, and erasure is looked for again at its end.
-                Err(error) => tracing::warn!(%error, dream = job.id, "a dream's heartbeat failed"),
+                Err(error) => tracing::warn!(kind = error.kind(), dream = job.id, "a dream's heartbeat failed"),
             }
         }
     }

@@ -53,6 +53,7 @@ struct Outcome {
 #[async_trait]
 impl Model for ClaudeCode {
     async fn complete(&self, request: &Request) -> Result<Reply> {
+        crate::spans::name_model("anthropic", self.model.as_deref());
         let mut run = Run::new(&CLAUDE)?;
         let system = run.file("system.md", &request.system)?;
         run.command.args(FLAGS).arg("--system-prompt-file").arg(system);

@@ -50,6 +50,7 @@ impl Codex {
 #[async_trait]
 impl Model for Codex {
     async fn complete(&self, request: &Request) -> Result<Reply> {
+        crate::spans::name_model("openai", self.model.as_deref());
         let installed = self.installed.get_or_try_init(Installed::ask).await?;
         let mut run = Run::new(&CODEX)?;
         let files = [

@@ -1,6 +1,6 @@
-//! New stores made from existing ones.
+//! Forking a store, and filling a new store in a way that survives a kill.
 
-use super::{NamedStore, StoreDetails, StoreInfo, Workspace, sibling};
+use super::{NamedStore, StoreDetails, StoreInfo, Workspace};
 use crate::{Error, Position, Result, Store, replicate};
 
 /// How often to start a copy that prunes keep overtaking.
@@ -32,40 +32,22 @@ impl Workspace {
         let forked_from = [&source.info.forked_from[..], &[source.id().into()]].concat();
         let info = StoreInfo { forked_from, ..StoreInfo::new(&details.into())? };
         let began = source.status().await?.position();
-        let id = info.id.clone();
         let fill = || async {
+            let notes = self.1.guard(&info, self.open_part(&info.id).await?);
             // Nothing but an erasure writes to an unfinished fork.
-            replicate::fork(&source, at, &self.open_part(&id).await?).await.map_err(|error| match error.is_conflict() {
+            replicate::fork(&source, at, &notes).await.map_err(|error| match error.is_conflict() {
                 true => Error::Conflict("an erasure changed the fork while it was being made; fork again".into()),
                 false => error,
             })
         };
-        let (fork, shared) = self.add_filled(info, fill).await?;
+        let (fork, shared) = self.add_filled(info.clone(), fill).await?;
         // An erasure may have gone through the fork before the text arrived there.
         replicate::follow_removals(&source, shared, began, &fork).await?;
-        Ok(fork)
-    }
-
-    /// Copies a store into another workspace, on any backend, with its id, details, history,
-    /// transcripts and dreams. The copy is [unfinished](Self::unfinished) until it is whole; if
-    /// interrupted, call this again. It is not archived, and has none of the source's synced folders.
-    pub async fn copy_to(&self, name_or_id: &str, other: &Workspace) -> Result<NamedStore> {
-        let source = self.store(name_or_id).await?;
-        let id = source.id();
-        let fill = || async {
-            let (notes, transcripts) = (other.open_part(id).await?, other.open_part(&sibling(id)).await?);
-            let source_transcripts = source.transcript_store().await?;
-            replicate::copy(&source_transcripts, &transcripts).await?;
-            replicate::copy(&source, &notes).await?;
-            // A dream may have ended meanwhile, and the copy must hold every event that it read.
-            replicate::copy(&source_transcripts, &transcripts).await?;
-            replicate::make_independent(&notes).await
-        };
-        Ok(other.add_filled(StoreInfo { archived_at: None, ..source.info.clone() }, fill).await?.0)
+        fork.pass_quota_to_transcripts().await.map(|()| fork)
     }
 
     /// Lists a store as unfinished, makes and fills its parts, and lists it as whole.
-    async fn add_filled<T, F>(&self, info: StoreInfo, fill: impl Fn() -> F) -> Result<(NamedStore, T)>
+    pub(super) async fn add_filled<T, F>(&self, info: StoreInfo, fill: impl Fn() -> F) -> Result<(NamedStore, T)>
     where
         F: Future<Output = Result<T>>,
     {
@@ -82,11 +64,7 @@ impl Workspace {
             let error = match attempt.await {
                 Ok((whole, filled)) => return Ok((self.attach(whole).await?, filled)),
                 // The parts may be the work of another process that is making the same copy.
-                Err(Error::PreconditionFailed { .. }) => {
-                    return Err(Error::Conflict(format!(
-                        "another copy or an erasure is writing to store {id} in the destination; copy again once it ends"
-                    )));
-                }
+                Err(lost @ Error::PreconditionFailed { .. }) => return Err(explain_race(id, lost)),
                 Err(error) => error,
             };
             if catalog.get(id).await?.is_some_and(|(listed, _)| !listed.unfinished) {
@@ -100,5 +78,15 @@ impl Workspace {
                 return Err(error);
             }
         }
+    }
+}
+
+/// A copy's commits fail their precondition when someone else has written to the destination.
+pub(super) fn explain_race(id: &str, error: Error) -> Error {
+    match error {
+        Error::PreconditionFailed { .. } => Error::Conflict(format!(
+            "another copy or an erasure is writing to store {id} in the destination; copy again once it ends"
+        )),
+        other => other,
     }
 }
