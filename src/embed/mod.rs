@@ -18,7 +18,7 @@ pub use self::local::{Download, LocalModel};
 #[cfg(feature = "openai")]
 pub use self::openai::OpenAiEmbedder;
 pub use self::source::Source;
-use crate::{Error, Result};
+use crate::{Error, Result, spans};
 
 /// A model that turns texts into vectors. Texts with similar meanings get vectors that point the same way.
 #[async_trait]
@@ -42,7 +42,7 @@ pub enum Purpose {
 /// The vectors of `texts`, checked, and scaled to length 1 so that a dot product is a cosine.
 pub async fn unit_vectors(embedder: &dyn Embedder, texts: &[&str], purpose: Purpose) -> Result<Vec<Vec<f32>>> {
     const MOST_DIMENSIONS: usize = 8192;
-    let mut vectors = embedder.embed(texts, purpose).await?;
+    let mut vectors = spans::run(spans::embeddings(texts), embedder.embed(texts, purpose), |_, _| ()).await?;
     if vectors.len() != texts.len() {
         return Err(Error::Model(format!("the embedder gave {} vectors for {} texts", vectors.len(), texts.len())));
     }

@@ -60,6 +60,10 @@ impl Search {
 
     /// Like [`grep`](Self::grep), with more options, and naming what was too damaged to read.
     pub async fn grep_with(&self, request: &Request<Pattern>) -> Result<Found> {
+        self.traced("grep", request.limit, self.scan_all(request)).await
+    }
+
+    async fn scan_all(&self, request: &Request<Pattern>) -> Result<Found> {
         let request = &self.resolve(request).await?;
         let (Request { query: pattern, selection, .. }, limit) = (request, request.limit);
         let (filter, mut found) = (&selection.filter, Found::default());

@@ -35,7 +35,7 @@ pub use self::{
     pattern::Pattern,
     request::{Found, Request, Warning},
 };
-use crate::{Store, embed::Embedder, transcript::Transcripts};
+use crate::{Store, embed::Embedder, spans, transcript::Transcripts};
 
 /// Searches a store's notes and, if given them, its transcripts. Clones share one index.
 ///
@@ -53,6 +53,8 @@ use crate::{Store, embed::Embedder, transcript::Transcripts};
 #[derive(Clone)]
 pub struct Search {
     notes: Arc<dyn Store>,
+    /// For spans.
+    store_id: Option<Arc<str>>,
     transcripts: Option<Transcripts>,
     cache: Option<PathBuf>,
     embedder: Option<Arc<dyn Embedder>>,
@@ -68,6 +70,7 @@ impl Search {
     pub fn new(store: Arc<dyn Store>) -> Self {
         Self {
             notes: store,
+            store_id: None,
             transcripts: None,
             cache: None,
             embedder: None,
@@ -76,6 +79,19 @@ impl Search {
             #[cfg(feature = "search")]
             indexes: Arc::default(),
         }
+    }
+
+    /// Names the workspace's store in the spans of its searches.
+    pub(crate) fn of_store(self, id: &str) -> Self {
+        Self { store_id: Some(id.into()), ..self }
+    }
+
+    fn traced<F>(&self, method: &'static str, limit: usize, search: F) -> impl Future<Output = F::Output> + use<F>
+    where
+        F: Future<Output = crate::Result<Found>>,
+    {
+        let span = spans::search(self.store_id.as_deref(), method, limit);
+        spans::run(span, search, |span, found| spans::record_hits(span, found.hits.len(), found.warnings.len()))
     }
 
     /// Searches these transcripts too.

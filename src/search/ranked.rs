@@ -53,6 +53,10 @@ impl Search {
 
     /// Like [`find`](Self::find), with more options, and saying what the search had to do without.
     pub async fn find_with(&self, request: &Request) -> Result<Found> {
+        self.traced("ranked", request.limit, self.find_or_rebuild(request)).await
+    }
+
+    async fn find_or_rebuild(&self, request: &Request) -> Result<Found> {
         let request = &self.resolve(request).await?;
         let covered = |index: &&Arc<Index>| request.selection.covers(index.scope) && request.limit > 0;
         let indexes: Vec<_> = self.indexes().iter().filter(covered).cloned().collect();

@@ -148,7 +148,7 @@ pub struct Found {
 impl Found {
     /// The hits, for a caller that has no place for warnings.
     pub(super) fn log_warnings(self) -> Vec<Hit> {
-        self.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        self.warnings.iter().for_each(Warning::log);
         self.hits
     }
 }
@@ -166,6 +166,17 @@ pub enum Warning {
         /// How many.
         passages: usize,
     },
+}
+
+impl Warning {
+    /// Logs it without the path or the cause, which may hold a user's words.
+    pub(crate) fn log(&self) {
+        match self {
+            Self::Damaged(damage) => tracing::warn!(version = %damage.version, "a damaged version was not searched"),
+            Self::EmbedderFailed(_) => tracing::warn!("searched by words alone, since the embedder failed"),
+            Self::VectorsBehind { .. } => tracing::warn!("{self}"),
+        }
+    }
 }
 
 impl fmt::Display for Warning {

@@ -38,6 +38,11 @@ impl Tool {
         !self.read_only && self.name != "memory_append"
     }
 
+    /// `name` if a tool has it. A model can send any text as a name.
+    pub(super) fn known_name(name: &str) -> &'static str {
+        TOOLS.iter().find(|tool| tool.name == name).map_or("unknown", |tool| &tool.name)
+    }
+
     pub(super) fn named() -> &'static [Self] {
         &TOOLS[1..]
     }

@@ -15,7 +15,8 @@ impl NamedStore {
 
     async fn search_by_words(&self) -> Result<Search> {
         let make = async || {
-            let search = Search::new(self.parts.notes.clone()).with_transcripts(self.transcripts().await?);
+            let search =
+                Search::new(self.parts.notes.clone()).of_store(self.id()).with_transcripts(self.transcripts().await?);
             #[cfg(feature = "search")]
             let search = search.pooled_in(self.workspace.0.indexes.clone());
             Ok(self.index_folder().into_iter().fold(search, Search::cached_in))

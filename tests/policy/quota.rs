@@ -36,7 +36,7 @@ async fn assert_counted(store: &dyn Store, context: &str) -> Result<()> {
 #[tokio::test]
 async fn usage_follows_random_histories_with_their_copies_and_forks_on_every_backend() -> Result<()> {
     let (_dir, local, _) = on_disk().await;
-    let bucket = Workspace::on(Arc::new(ObjectBackend::new(Arc::new(InMemory::new()))), Open::Create).await?;
+    let bucket = Workspace::on(Arc::new(ObjectBackend::new(Arc::new(InMemory::new()), "memory")), Open::Create).await?;
     let (memory, backup) = (Workspace::open("memory://").await?, Workspace::open("memory://").await?);
     for (seed, workspace) in [&local, &bucket, &memory, &memory, &memory].into_iter().enumerate() {
         let (store, mut random) = (workspace.create("random").await?, fastrand::Rng::with_seed(seed as u64));

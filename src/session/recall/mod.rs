@@ -10,6 +10,7 @@ use super::{Session, frame, place::Attached};
 use crate::{
     Result,
     search::{Filter, Found, Hit, Request, Scope, Warning},
+    spans,
     text::tokens,
     transcript::{Event, PRIVATE},
 };
@@ -52,6 +53,14 @@ impl Session {
     /// # Ok(()) }
     /// ```
     pub async fn recall(&self, message: &str, budget: usize) -> Result<Recall> {
+        let record = |span: &tracing::Span, recall: &Recall| {
+            spans::record_hits(span, recall.passages.len(), recall.warnings.len());
+            spans::record_recalled(span, recall.text.len(), tokens(&recall.text));
+        };
+        spans::run(spans::recall(self.id(), budget), self.choose_passages(message, budget), record).await
+    }
+
+    async fn choose_passages(&self, message: &str, budget: usize) -> Result<Recall> {
         // The query may go to an embedder's server, so it holds nothing that would not be stored.
         let mut said = Event::user(message);
         said.mask(&self.secrets, &mut self.repeats.lock());

@@ -12,15 +12,17 @@ mod write;
 
 use std::sync::Arc;
 
+use tracing::Instrument;
+
 use super::{
-    Call, Reply, Session,
+    Call, Reply, Session, Tool,
     call::MEMORY,
     command::Command,
     frame,
     place::Attached,
     seen::{Before, Seen},
 };
-use crate::{Actor, Error, MemoryId, Record, Result, text::abridge};
+use crate::{Actor, Error, MemoryId, Record, Result, spans, text::abridge};
 
 /// About the most characters in a reply, which is what models expect of the memory tool.
 const MOST_CHARACTERS: usize = 16_000;
@@ -55,7 +57,14 @@ impl<'s> Turn<'s> {
     }
 
     pub async fn run(&self, call: &Call) -> Reply {
-        let mut reply = self.execute(call).await.unwrap_or_else(|error| {
+        let span = spans::tool_call(self.session.id(), call.id.as_deref(), || Tool::known_name(&call.name));
+        let outcome = self.execute(call).instrument(span.clone()).await;
+        match &outcome {
+            Ok(reply) if reply.is_error => spans::fail(&span, "tool_error"),
+            Ok(_) => spans::succeed(&span),
+            Err(error) => spans::fail(&span, error.kind()),
+        }
+        let mut reply = outcome.unwrap_or_else(|error| {
             let text = match error {
                 Error::Invalid(text) => text,
                 other => format!("Error: {other}"),
@@ -67,6 +76,7 @@ impl<'s> Turn<'s> {
         if call.name != MEMORY {
             reply.text += &Box::pin(self.changed_indexes()).await.unwrap_or_default();
         }
+        spans::record_bytes(&span, reply.text.len());
         reply
     }
 

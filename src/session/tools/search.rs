@@ -27,7 +27,7 @@ impl Turn<'_> {
                 let filter = Filter { scope, prefix: place.folder(), ..filter.clone() };
                 let found = find(&place, sought, filter, limit + 1).await?;
                 ranked.extend(found.hits.into_iter().enumerate().map(|(rank, hit)| (rank, place.attached, hit)));
-                found.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+                found.warnings.iter().for_each(crate::search::Warning::log);
                 warnings.extend(found.warnings.iter().map(caution));
             }
         }
