@@ -44,7 +44,7 @@ fn a_repeated_import_does_not_bring_them_back() {
     let cli = Cli::new();
     let event = json!({ "id": "e1", "role": "user", "time": days_ago(100), "text": MARKER });
     std::fs::write(cli.dir.path().join("log.jsonl"), format!("{event}\n")).unwrap();
-    let import = || cli.json(&["transcript", "import", "team", "log.jsonl"])["added"].clone();
+    let import = || cli.json(&["transcripts", "import", "team", "log.jsonl"])["added"].clone();
     assert_eq!(import(), 1);
     assert_eq!(cli.json(&["prune", "team", "--transcripts", "--older-than", "101d"])["transcripts"], 0);
     assert_eq!(cli.json(&["prune", "team", "--transcripts", "--older-than", "90d"])["transcripts"], 1);
