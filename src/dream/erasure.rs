@@ -6,7 +6,7 @@ use futures_util::TryStreamExt;
 use serde::Deserialize;
 
 use super::{Job, JobStatus, Review, ledger};
-use crate::{MemoryId, Position, Result, Store, StoreExt, records::RecordKind, transcript::is_dream_log};
+use crate::{Actor, MemoryId, Position, Result, Store, StoreExt, records::RecordKind};
 
 pub(crate) const RECORDS: RecordKind = RecordKind {
     folder: "system:/dreams/",
@@ -46,7 +46,7 @@ pub(crate) fn locate(path: &str) -> Option<(Option<&str>, Part)> {
         (_, "changes") => Part::Change,
         _ => Part::Other,
     };
-    Some(([folder, inside].into_iter().find(|name| is_dream_log(name)), part))
+    Some(([folder, inside].into_iter().find(|name| Actor::is_dream_id(name)), part))
 }
 
 /// The fields of a proposed change that tie it to the others.

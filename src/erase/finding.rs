@@ -2,7 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::{Erased, Needle, json, needle::Pieces, places::kind_of};
+use super::{Erased, Needle, json, kinds::kind_of, needle::Pieces};
 use crate::{
     Change, Evidence, MemoryPath, Record, Source, Space,
     folder::Tombstone,

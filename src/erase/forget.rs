@@ -5,16 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use futures_util::TryStreamExt;
 use serde::Serialize;
 
-use super::{
-    Places, Traces, Unreached,
-    subject::{Subject, memories_at, memories_in},
-};
+use super::{Traces, Unreached, subject::Subject};
 use crate::{
-    Absent, Actor, Change, Commit, IntoPath, MemoryId, MemoryPath, Prefix, Query, Record, Result, Store, StoreExt,
+    Absent, Actor, Change, Commit, MemoryId, MemoryPath, Prefix, Query, Record, Result, Store, StoreExt,
     folder::Tombstone,
     store::{Action, PAGE, Redact},
     task::retry_stale,
-    transcript::Transcripts,
 };
 
 /// What was forgotten.
@@ -55,37 +51,6 @@ pub struct Unsupported {
     pub path: MemoryPath,
     /// Those lines.
     pub lines: Vec<String>,
-}
-
-/// Deletes the memory at `path` and redacts all its history, returning once the bytes are gone. Those
-/// that were deleted at that path earlier go too.
-pub async fn forget_memory(store: &dyn Store, path: impl IntoPath, actor: Actor) -> Result<Forgotten> {
-    forget_memories(store, &memories_at(store, path.into_path()?).await?, actor).await
-}
-
-/// [Forgets](forget_memory) every memory in `folder`, at any depth, and those that were deleted there.
-/// One that was moved out of it stays.
-pub async fn forget_folder(store: &dyn Store, folder: &Prefix, actor: Actor) -> Result<Forgotten> {
-    forget_memories(store, &memories_in(store, folder).await?, actor).await
-}
-
-async fn forget_memories(store: &dyn Store, memories: &BTreeSet<MemoryId>, actor: Actor) -> Result<Forgotten> {
-    let (traces, mut forgotten) = (Traces::of_memories(store, memories).await?, Forgotten::default());
-    Places::default().with_notes(store, None).forget(&traces, &actor, &mut forgotten).await.map(|()| forgotten)
-}
-
-/// Removes a transcript, and the quotes of it in `notes`, returning once the bytes are gone. Its id
-/// can never be recorded or imported again.
-pub async fn forget_transcript(
-    transcripts: &Transcripts,
-    id: &str,
-    notes: &dyn Store,
-    actor: Actor,
-) -> Result<Forgotten> {
-    let (traces, events) = Traces::of_transcript(transcripts.store(), id).await?;
-    let places = Places::default().with_transcripts(Ok(transcripts.store())).with_notes(notes, None);
-    let mut forgotten = Forgotten { events, ..Forgotten::default() };
-    places.forget(&traces, &actor, &mut forgotten).await.map(|()| forgotten)
 }
 
 /// Removes the quotes of a subject from one store of notes, and then the subject itself.

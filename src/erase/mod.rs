@@ -2,9 +2,11 @@
 //! a folder of them or a transcript, or old history and transcripts. [`Workspace`](crate::Workspace) has the same calls
 //! for a store with its transcripts, forks and index. No agent's tool leads here.
 
+mod any_store;
 mod finding;
 mod forget;
 mod json;
+mod kinds;
 mod needle;
 mod pieces;
 mod places;
@@ -17,18 +19,19 @@ mod transcripts;
 mod versions;
 mod views;
 
+pub use self::{
+    any_store::{forget_folder, forget_memory, forget_transcript, scan},
+    forget::{Forgotten, Unsupported},
+    needle::Needle,
+    prune::{Pruned, Retention, prune},
+    receipt::{Erased, Unreached},
+    scan::{Leak, Scanned},
+    transcripts::{PrunedTranscripts, prune_transcripts},
+};
 pub(crate) use self::{
     forget::remove_memories,
     places::{Place, Places},
     subject::{Traces, memories_at, memories_in},
-};
-pub use self::{
-    forget::{Forgotten, Unsupported, forget_folder, forget_memory, forget_transcript},
-    needle::Needle,
-    prune::{Pruned, Retention, prune},
-    receipt::{Erased, Unreached},
-    scan::{Leak, Scanned, scan},
-    transcripts::{PrunedTranscripts, prune_transcripts},
 };
 use crate::{Actor, Result, Store};
 

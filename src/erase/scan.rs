@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use futures_util::TryStreamExt;
 use serde::Serialize;
 
-use super::{Needle, Places, Unreached, json, needle::Match, places::kind_of, versions};
-use crate::{Query, Record, Result, Sha256, Space, Store, StoreExt, VersionId, secrets::Secrets, transcript::chunk};
+use super::{Needle, Unreached, json, kinds::kind_of, needle::Match, versions};
+use crate::{Query, Record, Result, Sha256, Space, Store, StoreExt, VersionId, transcript::chunk};
 
 const EXCERPT_CHARACTERS: usize = 40;
 
@@ -64,13 +64,6 @@ impl Leak {
         }
         leaks
     }
-}
-
-/// The secrets in a store's synced folders, and then in its notes, history, transcripts and records,
-/// newest first. One that runs through many versions of a note is given once.
-pub async fn scan(store: &dyn Store, secrets: &Secrets) -> Result<Vec<Leak>> {
-    let (needle, mut scanned) = (Needle::secrets(secrets.clone()), Scanned::default());
-    Places::default().with_notes(store, None).scan(&needle, &mut scanned).await.map(|()| scanned.leaks)
 }
 
 pub(super) async fn in_log(store: &dyn Store, needle: &Needle, scanned: &mut Scanned) -> Result<()> {

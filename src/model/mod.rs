@@ -8,6 +8,8 @@ mod anthropic;
 #[cfg(any(feature = "anthropic", feature = "openai"))]
 mod chat;
 pub(crate) mod command;
+#[cfg(any(feature = "anthropic", feature = "openai"))]
+mod connect;
 mod effort;
 #[cfg(any(feature = "anthropic", feature = "openai"))]
 mod endpoint;
@@ -26,13 +28,16 @@ use serde_json::{Value, value::RawValue};
 
 #[cfg(feature = "anthropic")]
 pub use self::anthropic::Anthropic;
-#[cfg(any(feature = "anthropic", feature = "openai"))]
-pub use self::endpoint::{Endpoint, connect, connect_with};
 #[cfg(feature = "openai")]
 pub use self::openai::OpenAi;
 pub use self::{
     command::{ClaudeCode, Codex},
     effort::Effort,
+};
+#[cfg(any(feature = "anthropic", feature = "openai"))]
+pub use self::{
+    connect::{connect, connect_with},
+    endpoint::Endpoint,
 };
 use crate::{Result, spans};
 

@@ -32,7 +32,7 @@ impl FromStr for Scope {
 
 /// What a hit must be. Every field that is set narrows the search, before its limit is applied.
 ///
-/// The default allows every note and event but context and dreams' own transcripts, which only repeat
+/// The default allows every note and event but context, which only repeats
 /// what is stored elsewhere. Ask for those by `role` and by `session`. The calls and results of memory
 /// tools count as [`Role::Context`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -13,7 +13,7 @@ use crate::{
     Memory, Record, Result, Store, StoreExt,
     store::{PAGE, batches},
     task::blocking,
-    transcript::{Event, chunk, is_dream_log},
+    transcript::{Event, chunk},
 };
 
 impl Pattern {
@@ -40,10 +40,9 @@ impl Pattern {
             return;
         }
         let (events, damage) = sound_events(chunk);
-        let allowed = events.iter().filter(|event| {
-            selection.allows_event(filed_role(event), is_dream_log(&session))
-                && selection.filter.allows_time(event.time)
-        });
+        let allowed = events
+            .iter()
+            .filter(|event| selection.allows_event(filed_role(event)) && selection.filter.allows_time(event.time));
         let hit =
             |event: &Event| Some(Hit::in_event(&session, event, widen(&event.text, self.0.find(&event.text)?.range())));
         found.hits.extend(allowed.filter_map(hit));

@@ -123,9 +123,9 @@ impl Selection {
             }
     }
 
-    pub fn allows_event(&self, role: Role, of_dream: bool) -> bool {
+    pub fn allows_event(&self, role: Role) -> bool {
         let is_named = self.filter.role == Some(role) || self.roles.contains(&role);
-        (is_named || !self.names_roles() && role != Role::Context) && (!of_dream || self.filter.session.is_some())
+        is_named || !self.names_roles() && role != Role::Context
     }
 
     fn names_roles(&self) -> bool {

@@ -10,7 +10,7 @@ use super::{
     page::{Page, Paging},
     refusal::{Answer, Refusal},
 };
-use crate::transcript::{Event, Moment, TranscriptInfo, is_dream_log};
+use crate::transcript::{Event, Moment, TranscriptInfo};
 
 pub(super) fn routes() -> Router<Shared> {
     Router::new()
@@ -53,9 +53,6 @@ async fn append(
     Ids((store, id)): Ids<(String, String)>,
     Body(Upload { events }): Body<Upload>,
 ) -> Answer<Json<Shown>> {
-    if is_dream_log(&id) {
-        return Err(Refusal::invalid("ids that start with `drm_` belong to dreams; choose another"));
-    }
     if events.is_empty() {
         return Err(Refusal::invalid("`events` is empty; send at least one"));
     }

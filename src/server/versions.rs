@@ -15,9 +15,7 @@ use super::{
     page::{Page, Paging},
     refusal::{Answer, Refusal},
 };
-use crate::{
-    Actor, Error, NamedStore, Operation, Query, Record, Result, Store, StoreExt, VersionId, transcript::is_dream_log,
-};
+use crate::{Actor, Error, NamedStore, Operation, Query, Record, Result, Store, StoreExt, VersionId};
 
 pub(super) fn routes() -> Router<Shared> {
     Router::new()
@@ -76,7 +74,8 @@ fn show_actor(actor: &Actor) -> Value {
 /// The actors that a query names.
 fn actors(params: &Params) -> Answer<Vec<Actor>> {
     let id = |name| params.get::<String>(name).map(|id| id.map(std::sync::Arc::from));
-    let session = id("session_id")?.map(|id| if is_dream_log(&id) { Actor::Dream(id) } else { Actor::Session(id) });
+    let session =
+        id("session_id")?.map(|id| if Actor::is_dream_id(&id) { Actor::Dream(id) } else { Actor::Session(id) });
     let others = [id("api_key_id")?.map(Actor::ApiKey), id("service_account_id")?.map(Actor::ServiceAccount)];
     Ok(others.into_iter().flatten().chain(session).collect())
 }

@@ -127,6 +127,11 @@ impl Actor {
         Self::Session(id.into())
     }
 
+    /// Whether `id` has the form of a dream's.
+    pub(crate) fn is_dream_id(id: &str) -> bool {
+        id.starts_with("drm_")
+    }
+
     /// The person with this id.
     pub fn user(id: &str) -> Self {
         Self::User(id.into())

@@ -9,7 +9,7 @@ use futures_util::TryStreamExt;
 use jiff::{Timestamp, civil::Date, tz::Offset};
 use serde::Serialize;
 
-use super::{Role, TranscriptInfo, Transcripts, is_dream_log};
+use super::{Role, TranscriptInfo, Transcripts};
 use crate::Result;
 
 /// One session's part in one day.
@@ -48,7 +48,7 @@ impl Transcripts {
     pub async fn by_day(&self, days: impl RangeBounds<Date>) -> Result<Vec<SessionDay>> {
         let days = (days.start_bound().cloned(), days.end_bound().cloned());
         let mut all = Vec::new();
-        for info in self.list().await?.into_iter().filter(|info| !is_dream_log(&info.id) && may_touch(info, days)) {
+        for info in self.list().await?.into_iter().filter(|info| may_touch(info, days)) {
             let mut parts = BTreeMap::<Date, (Option<Timestamp>, SessionDay)>::new();
             let mut events = self.events(&info.id, ..);
             while let Some(event) = events.try_next().await? {

@@ -50,11 +50,6 @@ pub(crate) const ERASED: &str = "[erased]";
 /// How many transcripts' ends a handle remembers.
 const MOST_TAILS: usize = 1024;
 
-/// Whether `id` is a dream's. A transcript under such an id is never evidence and never unread.
-pub(crate) fn is_dream_log(id: &str) -> bool {
-    id.starts_with("drm_")
-}
-
 /// The transcripts kept in a store. Cheap to clone; any number of handles and processes may append
 /// to one transcript at once.
 ///

@@ -44,7 +44,6 @@ async fn filters_choose_events_and_hide_what_only_repeats() {
     store.write("kiwi.md", "kiwi").await.unwrap();
     record(&store, "s1", [Event::context("kiwi"), Event::user("kiwi").at(time), Event::assistant("kiwi")]).await;
     record(&store, "s/2", [Event::tool_call("c", "bash", serde_json::json!({ "command": "ls\nkiwi" }))]).await;
-    record(&store, "drm_1", [Event::assistant("kiwi")]).await;
 
     let any = Filter::default;
     let search = store.search().await.unwrap();
@@ -52,7 +51,6 @@ async fn filters_choose_events_and_hide_what_only_repeats() {
         (any(), &["/kiwi.md", "s/2/@0", "s1/@1", "s1/@2"][..]),
         (Filter::notes(Default::default()), &["/kiwi.md"]),
         (Filter { session: Some("s/2".into()), ..any() }, &["s/2/@0"]),
-        (Filter { session: Some("drm_1".into()), ..any() }, &["drm_1/@0"]),
         (Filter { role: Some(Role::Assistant), ..any() }, &["s1/@2"]),
         (Filter { role: Some(Role::Context), ..any() }, &["s1/@0"]),
         (Filter { since: Some(time), until: Some(time), ..any() }, &["s1/@1"]),

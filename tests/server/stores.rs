@@ -86,7 +86,6 @@ async fn transcripts_are_uploaded_in_repeatable_parts_and_read_back() {
 
     api.post("transcripts/u", json!({ "events": [{ "role": "boss", "text": "" }] })).await.invalid("tool_result");
     api.post("transcripts/u", json!({ "events": [] })).await.invalid("empty");
-    api.post("transcripts/drm_1", json!({ "events": [event(0)] })).await.invalid("dreams");
     api.get("transcripts/u/events").await.missing();
 }
 

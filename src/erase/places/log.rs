@@ -3,11 +3,13 @@
 use async_trait::async_trait;
 use futures_util::TryStreamExt;
 
-use super::{Place, kind_of};
+use super::Place;
 use crate::{
     Actor, Prefix, Result, Store, StoreExt,
     erase::{
-        Erased, Erasure, Forgotten, Needle, Scanned, forget, scan,
+        Erased, Erasure, Forgotten, Needle, Scanned, forget,
+        kinds::kind_of,
+        scan,
         subject::{Subject, Traces},
         sweep::Sweep,
     },

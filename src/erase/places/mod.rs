@@ -8,7 +8,7 @@
 //! | [`folders::Folders`] | Synced folders |
 //!
 //! A workspace adds a store's search index and its entry in the catalog. The modules that keep records
-//! describe them, in [`RECORD_KINDS`].
+//! describe them, in [`kinds`](super::kinds).
 
 mod dreams;
 mod folders;
@@ -19,22 +19,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{Erased, Erasure, Forgotten, Needle, Scanned, subject::Traces};
-use crate::{Actor, Error, MemoryPath, Result, Store, dream, folder, records::RecordKind, transcript};
-
-const RECORD_KINDS: [&RecordKind; 5] = [
-    &transcript::erasure::CHUNKS,
-    &transcript::erasure::ROOTS,
-    &transcript::erasure::LISTED,
-    &dream::erasure::RECORDS,
-    &folder::REGISTRY,
-];
+use crate::{Actor, Error, Result, Store, dream};
 
 /// How often to go back for what other writers added meanwhile.
 const MOST_ROUNDS: usize = 20;
-
-pub(super) fn kind_of(path: &MemoryPath) -> &'static RecordKind {
-    RECORD_KINDS.into_iter().find(|kind| path.as_str().starts_with(kind.folder)).unwrap_or(&RecordKind::PLAIN)
-}
 
 /// Somewhere that text is kept. A place leaves out the steps that others take for it.
 #[async_trait]

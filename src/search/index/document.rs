@@ -13,7 +13,7 @@ use crate::{
         filter::filed_role,
         text::{Analysis, Analyzer, Passage, Text, days, hash, inherited},
     },
-    transcript::{Event, Role, chunk, is_dream_log},
+    transcript::{Event, Role, chunk},
     words,
 };
 
@@ -65,7 +65,7 @@ impl Documents {
                 let above = self.0.terms(&passage.topic) + &name;
                 above.split_whitespace().for_each(|term| analysis.terms.extend([&inherited(term), " "]));
             }
-            let placement = Placement { role: None, of_dream: false, number, passages: passages.len() };
+            let placement = Placement { role: None, number, passages: passages.len() };
             let mut document = start(&note.record, origin + number as u64, Some(note.record.created_at));
             add_passage(&mut document, passage, placement, analysis);
             folders.iter().for_each(|folder| document.add_text(TAGS, folder));
@@ -92,7 +92,7 @@ impl Documents {
             let mut analysis = self.0.analyze(&passage.text);
             analysis.terms.push_str(&name);
             analysis.values ^= hash(&name);
-            let placement = Placement { role, of_dream: is_dream_log(session), number, passages: passages.len() };
+            let placement = Placement { role, number, passages: passages.len() };
             let mut document = start(chunk, place, event.time);
             add_passage(&mut document, passage, placement, analysis);
             tags.iter().for_each(|tag| document.add_text(TAGS, tag));

@@ -5,7 +5,7 @@ use crate::{
     transcript::Role,
 };
 
-/// From the lowest bit: the role (3), whether it is a dream's (1), whether it is first (1), the cues
+/// From the lowest bit: the role (3), a spare bit, whether it is first (1), the cues
 /// (5), the number of passages (8), and the hash of the values (14).
 #[derive(Clone, Copy, Default)]
 pub struct Traits(pub u32);
@@ -15,7 +15,6 @@ pub struct Traits(pub u32);
 pub struct Placement {
     /// That of its event. A note has none.
     pub role: Option<Role>,
-    pub of_dream: bool,
     /// Its number among the passages of its note or event, and how many those are.
     pub number: usize,
     pub passages: usize,
@@ -23,10 +22,10 @@ pub struct Placement {
 
 impl Traits {
     pub fn new(placement: Placement, cues: Cues, values: u64) -> Self {
-        let Placement { role, of_dream, number, passages } = placement;
+        let Placement { role, number, passages } = placement;
         let role = Role::ALL.iter().position(|&known| Some(known) == role).unwrap_or(7) as u32;
-        let (flags, cues) = (u32::from(of_dream) | u32::from(number == 0) << 1, u32::from(cues.0 & 0x1f));
-        Self(role | flags << 3 | cues << 5 | (passages.min(255) as u32) << 10 | (values as u32) << 18)
+        let (first, cues) = (u32::from(number == 0), u32::from(cues.0 & 0x1f));
+        Self(role | first << 4 | cues << 5 | (passages.min(255) as u32) << 10 | (values as u32) << 18)
     }
 
     pub fn role(self) -> Option<Role> {
@@ -36,10 +35,6 @@ impl Traits {
     /// Whether a person or the model said it.
     pub fn is_said(self) -> bool {
         matches!(self.role(), Some(Role::User | Role::Assistant))
-    }
-
-    pub fn of_dream(self) -> bool {
-        self.0 & 1 << 3 != 0
     }
 
     /// Whether it opens its note or event.

@@ -160,8 +160,7 @@ impl Stretches {
             let (layout, traits) = (reader.layout(), reader.traits());
             // Injected context is about everything, so it would set every topic.
             let counts = |doc: DocId| {
-                traits[doc as usize].role() != Some(Role::Context)
-                    || scorer.selection.allows_event(Role::Context, false)
+                traits[doc as usize].role() != Some(Role::Context) || scorer.selection.allows_event(Role::Context)
             };
             for docs in layout.docs_at(places.clone()).filter(|docs| scorer.view.is_current(segment, docs.start)) {
                 let mut start = docs.start;

@@ -101,7 +101,7 @@ impl<'s> Scorer<'s> {
         let (segment, filter) = (&self.view.segments[at.segment], &self.selection.filter);
         let allows_event = || {
             let traits = segment.traits()[at.doc as usize];
-            traits.role().is_some_and(|role| self.selection.allows_event(role, traits.of_dream()))
+            traits.role().is_some_and(|role| self.selection.allows_event(role))
         };
         self.within.as_ref().is_none_or(|within| holds(within, at))
             && !self.without.as_ref().is_some_and(|without| holds(without, at))

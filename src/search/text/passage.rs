@@ -8,7 +8,7 @@ use crate::{
     links::FrontMatter,
     search::{damage::sound_events, filter::filed_role},
     text::clip,
-    transcript::{Event, Role, chunk, is_dream_log},
+    transcript::{Event, Role, chunk},
 };
 
 /// Of a tool's input or output, only this many passages get a vector. The rest is most of a coding
@@ -45,11 +45,13 @@ enum Embedding {
 impl Text {
     /// A note, or each sound event of a chunk and what is wrong with the others.
     pub fn all_in(memory: &Memory) -> (Vec<Self>, Option<Damage>) {
-        let Some((session, _)) = chunk::locate(&memory.path) else { return (vec![Self::note(&memory.text)], None) };
+        if chunk::locate(&memory.path).is_none() {
+            return (vec![Self::note(&memory.text)], None);
+        }
         let ((events, damage), mut texts) = (sound_events(memory), Vec::<Self>::new());
         for event in events {
             let question = texts.last().and_then(|last| closing_question(last.event.as_ref()?));
-            texts.push(Self::event(event, question.unwrap_or_default(), is_dream_log(&session)));
+            texts.push(Self::event(event, question.unwrap_or_default()));
         }
         (texts, damage)
     }
@@ -69,14 +71,13 @@ impl Text {
         text
     }
 
-    fn event(event: Event, question: &str, of_dream: bool) -> Self {
+    fn event(event: Event, question: &str) -> Self {
         // In a call's JSON, `\n` would otherwise become the start of the next word. Each byte keeps its place.
         let text = match event.role {
             Role::ToolCall => Cow::from(event.text.replace("\\n", " \n").replace("\\t", "  ")),
             _ => Cow::from(&event.text),
         };
         let embedded = match filed_role(&event) {
-            _ if of_dream => 0,
             Role::Context => 0,
             Role::ToolCall | Role::ToolResult => EMBEDDED_TOOL_PASSAGES,
             _ => usize::MAX,
