@@ -88,8 +88,9 @@ impl AsyncState for LockedStore<'_> {
 
     async fn earlier(&self, versions: &[Record]) -> Result<Vec<Record>> {
         const EARLIER: &str = "
-            SELECT record FROM dreamstore_versions, unnest($2::bigint[], $3::bigint[]) AS later (key, before)
-            WHERE store = $1 AND memory = ANY ($2) AND memory = later.key AND sequence < later.before";
+            SELECT record FROM unnest($2::bigint[], $3::bigint[]) AS later (key, before), LATERAL (
+                SELECT record FROM dreamstore_versions WHERE store = $1 AND memory = key AND sequence < before ORDER BY sequence
+            ) AS found";
         let keys = |record: &Record| (memory_key(record.memory_id), bigint(record.id.sequence()));
         let (memories, sequences): (Vec<_>, Vec<_>) = versions.iter().map(keys).unzip();
         self.records(EARLIER, &[&self.store, &memories, &sequences]).await

@@ -1,12 +1,14 @@
-//! Storing a batch's steps, with one statement for all the steps of a kind.
+//! Storing a batch's steps. The driver sends statements without waiting for replies, so all the
+//! steps of a kind cost one round trip.
 
 use std::collections::{BTreeMap, HashMap};
 
 use deadpool_postgres::Transaction;
 use dreamstore::{
-    Record, Result, Space, Status, VersionId,
+    MemoryId, Record, Result, Space, Status, VersionId,
     rules::{Batch, Body, Step},
 };
+use futures_util::future::{try_join_all, try_join4};
 
 use crate::rows::{Parameter, STILL_CURRENT, bigint, memory_key, path_key, run, to_json};
 
@@ -25,7 +27,7 @@ struct Steps<'b> {
     replaced: HashMap<VersionId, i64>,
     redacted: BTreeMap<VersionId, &'b Record>,
     /// The last sequence number to drop, for each memory.
-    pruned: Vec<(i64, i64)>,
+    pruned: BTreeMap<MemoryId, u64>,
 }
 
 impl<'b> Steps<'b> {
@@ -38,10 +40,19 @@ impl<'b> Steps<'b> {
                     steps.appended.push((record, steps.resolve(body)));
                 }
                 Step::Redact { record, .. } => steps.redacted.extend([(record.id, record)]),
-                Step::Prune { memory, through } => steps.pruned.push((memory_key(*memory), bigint(*through))),
+                Step::Prune { memory, through } => {
+                    let last = steps.pruned.entry(*memory).or_default();
+                    *last = (*last).max(*through);
+                }
             }
         }
         steps
+    }
+
+    /// The replaced versions that are in the table already. The others are inserted with their `until`.
+    fn replaced_earlier(&self) -> impl Iterator<Item = (VersionId, i64)> {
+        let is_stored = |id: VersionId| self.appended.first().is_none_or(|(first, _)| id < first.id);
+        self.replaced.iter().map(|(&id, &at)| (id, at)).filter(move |&(id, _)| is_stored(id))
     }
 
     /// Follows a reference to a version of this batch, which is not in the table yet.
@@ -54,14 +65,15 @@ impl<'b> Steps<'b> {
 pub async fn store(transaction: &Transaction<'_>, store: i64, batch: &Batch) -> Result<()> {
     let (steps, tables) = (Steps::of(batch), Tables { transaction, store });
     // These touch different rows, so the driver may send them together.
-    tokio::try_join!(
+    try_join4(
         tables.append(&steps),
-        tables.mark_replaced(&steps),
+        try_join_all(steps.replaced_earlier().map(|(id, at)| tables.set_until(id, at))),
         tables.add_commits(&steps),
         tables.set_status(&batch.status),
-    )?;
-    tables.redact(&steps).await?;
-    tables.prune(&steps).await
+    )
+    .await?;
+    try_join_all(steps.redacted.values().map(|record| tables.redact(record))).await?;
+    try_join_all(steps.pruned.iter().map(|(&memory, &through)| tables.prune(memory, through))).await.map(drop)
 }
 
 /// One store's rows, inside a transaction that has locked it.
@@ -114,19 +126,9 @@ impl Tables<'_> {
         run(self.transaction, INSERT, &parameters).await.map(drop)
     }
 
-    /// Ends the time of the versions from earlier batches. Those of this one are inserted with theirs.
-    async fn mark_replaced(&self, steps: &Steps<'_>) -> Result<()> {
-        const REPLACE: &str = "
-            UPDATE dreamstore_versions SET until = replaced.at
-            FROM unnest($2::bigint[], $3::bigint[]) AS replaced (key, at)
-            WHERE store = $1 AND sequence = ANY ($2) AND sequence = replaced.key";
-        let is_stored = |id: &VersionId| steps.appended.first().is_none_or(|(first, _)| *id < first.id);
-        let stored = steps.replaced.iter().filter(|(id, _)| is_stored(id));
-        let (sequences, positions): (Vec<_>, Vec<i64>) = stored.map(|(id, at)| (bigint(id.sequence()), *at)).unzip();
-        if !sequences.is_empty() {
-            run(self.transaction, REPLACE, &[&self.store, &sequences, &positions]).await?;
-        }
-        Ok(())
+    async fn set_until(&self, version: VersionId, until: i64) -> Result<()> {
+        const SET: &str = "UPDATE dreamstore_versions SET until = $3 WHERE store = $1 AND sequence = $2";
+        run(self.transaction, SET, &[&self.store, &bigint(version.sequence()), &until]).await.map(drop)
     }
 
     async fn add_commits(&self, steps: &Steps<'_>) -> Result<()> {
@@ -146,32 +148,18 @@ impl Tables<'_> {
         run(self.transaction, SET, &[&self.store, &to_json(status)?]).await.map(drop)
     }
 
-    async fn redact(&self, steps: &Steps<'_>) -> Result<()> {
+    async fn redact(&self, record: &Record) -> Result<()> {
         const REDACT: &str = "
-            UPDATE dreamstore_versions
-            SET record = kept.record, path = kept.path, content = CASE WHEN kept.has_content THEN content END
-            FROM unnest($2::bigint[], $3::bytea[], $4::bytea[], $5::boolean[]) AS kept (key, record, path, has_content)
-            WHERE store = $1 AND sequence = ANY ($2) AND sequence = kept.key";
-        if steps.redacted.is_empty() {
-            return Ok(());
-        }
-        let records: Vec<_> = steps.redacted.values().copied().collect();
-        let sequences = array(&records, |record| bigint(record.id.sequence()));
-        let json = records.iter().map(to_json).collect::<Result<Vec<_>>>()?;
-        let (paths, has_content) =
-            (array(&records, path_key), array(&records, |record| record.content_sha256.is_some()));
-        run(self.transaction, REDACT, &[&self.store, &sequences, &json, &paths, &has_content]).await.map(drop)
+            UPDATE dreamstore_versions SET record = $3, path = $4, content = CASE WHEN $5 THEN content END
+            WHERE store = $1 AND sequence = $2";
+        let (sequence, json, has_content) =
+            (bigint(record.id.sequence()), to_json(record)?, record.content_sha256.is_some());
+        run(self.transaction, REDACT, &[&self.store, &sequence, &json, &path_key(record), &has_content]).await.map(drop)
     }
 
-    async fn prune(&self, steps: &Steps<'_>) -> Result<()> {
-        const PRUNE: &str = "
-            DELETE FROM dreamstore_versions USING unnest($2::bigint[], $3::bigint[]) AS pruned (key, through)
-            WHERE store = $1 AND memory = ANY ($2) AND memory = pruned.key AND sequence <= pruned.through";
-        if steps.pruned.is_empty() {
-            return Ok(());
-        }
-        let (memories, last_sequences): (Vec<i64>, Vec<i64>) = steps.pruned.iter().copied().unzip();
-        run(self.transaction, PRUNE, &[&self.store, &memories, &last_sequences]).await.map(drop)
+    async fn prune(&self, memory: MemoryId, through: u64) -> Result<()> {
+        const PRUNE: &str = "DELETE FROM dreamstore_versions WHERE store = $1 AND memory = $2 AND sequence <= $3";
+        run(self.transaction, PRUNE, &[&self.store, &memory_key(memory), &bigint(through)]).await.map(drop)
     }
 }
 

@@ -122,9 +122,12 @@ impl Store for PostgresStore {
         // Stored times are whole microseconds, so a bound between two is rounded inwards.
         let not_before = query.not_before.map(|time| bigint((time.as_nanosecond() + 999).div_euclid(1000)));
         let not_after = query.not_after.map(|time| bigint(time.as_nanosecond().div_euclid(1000)));
+        // Where most stores are small, PostgreSQL would walk all of a large one by its primary key.
+        // The sum hides that key, so that it takes the index of memories or paths.
+        let sequence = if query.memory.is_some() || query.path.is_some() { "sequence + 0" } else { "sequence" };
         let filter = Filter::new(self.id)
-            .and("sequence >= ?", Some(bigint(*sequences.start())))
-            .and("sequence <= ?", Some(bigint(*sequences.end())))
+            .and(&format!("{sequence} >= ?"), Some(bigint(*sequences.start())))
+            .and(&format!("{sequence} <= ?"), Some(bigint(*sequences.end())))
             .and(IN_COMMIT, query.commit.map(|commit| commit.0.to_vec()))
             .and("memory = ?", query.memory.map(memory_key))
             .and("path = ?", query.path.as_ref().map(bytes))

@@ -41,10 +41,12 @@ impl BatchWriter for Writer {
 /// Starts a transaction that is durable when it commits, whatever the database's defaults are.
 ///
 /// Each of its statements sees all that was committed before, as one that has waited for a lock must.
-/// The server ends it if this process hangs, which would otherwise keep a store locked.
+/// The server ends it if this process hangs, which would otherwise keep a store locked. Statements are
+/// planned once and by index: a plan made while a table was small would go on scanning it as it grew.
 pub async fn begin(client: &mut Client) -> Result<Transaction<'_>, tokio_postgres::Error> {
     const SETTINGS: &str = "
         SET LOCAL idle_in_transaction_session_timeout = '60s';
+        SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off; SET LOCAL jit = off;
         SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
     let transaction = client.build_transaction().isolation_level(IsolationLevel::ReadCommitted).start().await?;
     transaction.batch_execute(SETTINGS).await?;
