@@ -74,8 +74,8 @@ pub use self::{
     project::Project,
     store::*,
     workspace::{
-        ChangedStore, DreamRound, Exported, FeedCursor, NamedStore, PERSONAL, RevertPreview, StoreChanges, StoreDetails, StoreFailure,
-        StoreInfo, StoreJob, Workspace,
+        ChangedStore, DreamRound, Exported, FeedCursor, NamedStore, PERSONAL, RevertPreview, StoreChanges,
+        StoreDetails, StoreFailure, StoreInfo, StoreJob, Workspace,
     },
 };
 

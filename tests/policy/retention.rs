@@ -42,7 +42,7 @@ async fn old_transcripts_leave_the_disk_and_the_index_and_what_was_learned_stays
 #[test]
 fn a_repeated_import_does_not_bring_them_back() {
     let cli = Cli::new();
-    let event = json!({ "id": "e1", "role": "user", "time": days_ago(100), "text": MARKER });
+    let event = json!({ "session": "s1", "id": "e1", "role": "user", "time": days_ago(100), "text": MARKER });
     std::fs::write(cli.dir.path().join("log.jsonl"), format!("{event}\n")).unwrap();
     let import = || cli.json(&["transcripts", "import", "team", "log.jsonl"])["added"].clone();
     assert_eq!(import(), 1);
