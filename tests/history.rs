@@ -227,6 +227,8 @@ fn the_commands_find_and_cure_a_poisoned_note() {
     }
     assert!(cli.run(&["diff", "team", "a.md"]).ok().ends_with(" X\n+b\n"));
     assert_eq!(cli.json(&["blame", "team", "a.md"])[1]["actor"], "session:s2");
+    assert!(cli.run(&["revert", "team", "--session", "s2", "--dry-run"]).ok().contains("\n-X\n"));
+    assert_eq!(cli.run(&["cat", "team", "a.md"]).ok(), "a\nX\nb\n");
     cli.run(&["revert", "team", "--session", "s2"]).ok();
     assert_eq!(cli.run(&["cat", "team", "a.md"]).ok(), "a\nb\n");
     cli.run(&["revert", "team", "--commit", "4"]).ok();

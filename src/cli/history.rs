@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use dreamstore::{
     Actor, Commit, CommitId, Error, MemoryPath, NamedStore, Position, Query, Store, StoreExt, VersionId,
-    history::{self, FileDiff, Line, Undone, Work},
+    history::{self, FileDiff, Left, Line, Undone, Work},
 };
 
 use crate::{
@@ -54,7 +54,9 @@ pub enum Command {
         author: Author,
     },
     /// Undo a commit, or all that a session or dream wrote, keeping what others wrote since
-    #[command(after_help = "Examples:\n  dreamstore revert team --session s1\n  dreamstore revert team --commit 12")]
+    #[command(
+        after_help = "Examples:\n  dreamstore revert team --session s1\n  dreamstore revert team --commit 12 --dry-run"
+    )]
     Revert {
         store: String,
         #[command(flatten)]
@@ -62,6 +64,9 @@ pub enum Command {
         /// Why; kept with each new version
         #[arg(short, long, value_name = "TEXT")]
         message: Option<String>,
+        /// Show the diff that it would make, and change nothing
+        #[arg(long)]
+        dry_run: bool,
     },
 }
 
@@ -126,7 +131,16 @@ impl Command {
                 };
                 show_undone(app, &undone)
             }
-            Self::Revert { store, work, message } => {
+            Self::Revert { store, work, dry_run: true, .. } => {
+                let store = app.reader(&store).await?;
+                let preview = store.preview_revert(work.resolve(&store).await?).await?;
+                app.show(&preview, |out| {
+                    preview.files.iter().try_for_each(|diff| output::diff(out, &diff.to_string()))?;
+                    writeln!(out, "Dry run: nothing has changed. Notes that it would touch: {}", preview.files.len())
+                })?;
+                check_none_left(&preview.left, "would not be")
+            }
+            Self::Revert { store, work, message, .. } => {
                 let store = app.writer(&store).await?;
                 let commit = Commit::by(user()).message(message.unwrap_or_default());
                 show_undone(app, &revert(&store, work.resolve(&store).await?, commit).await?)
@@ -194,12 +208,16 @@ pub fn show_undone(app: &App, undone: &Undone) -> Outcome {
         [] => writeln!(out, "Nothing changed"),
         versions => versions.iter().try_for_each(|record| output::version(out, record)),
     })?;
-    let left = undone.left.iter().map(|left| match &left.path {
+    check_none_left(&undone.left, "were not")
+}
+
+fn check_none_left(left: &[Left], verb: &str) -> Outcome {
+    let left = left.iter().map(|left| match &left.path {
         Some(path) => format!("\n  {path}: {}", left.reason),
         None => format!("\n  {}: {}", left.memory_id, left.reason),
     });
     match left.collect::<String>() {
         left if left.is_empty() => Ok(()),
-        left => Err(Error::Conflict(format!("these notes were not wholly put back:{left}")).into()),
+        left => Err(Error::Conflict(format!("these notes {verb} wholly put back:{left}")).into()),
     }
 }

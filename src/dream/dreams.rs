@@ -119,7 +119,7 @@ impl Dreams {
         ledger::reads::add(&self.jobs.store, reads.into_iter().collect()).await
     }
 
-    #[cfg(feature = "server")]
+    #[cfg(any(feature = "server", feature = "report"))]
     pub(crate) async fn is_quiet(&self, job: &Job) -> Result<bool> {
         self.runner().is_quiet(job).await
     }

@@ -10,7 +10,7 @@ use crate::{
     NamedStore, Result, Store, StoreInfo, Workspace,
     page::{
         Question, Views,
-        views::{diff::File, page_of},
+        views::{diff::File, dreams, page_of},
     },
 };
 
@@ -23,6 +23,10 @@ pub enum LiveQuestion {
     Stores {
         filter: String,
         after: Option<usize>,
+    },
+    /// The dreams of any store that wait or have failed.
+    Attention {
+        store: String,
     },
     /// Something that differs whenever the store has changed.
     Revision,
@@ -60,24 +64,27 @@ impl LiveQuestion {
         let store = site.workspace.store(store);
         match self {
             Self::Stores { filter, after } => stores(&site.workspace, &filter, after.unwrap_or(0)).await,
+            Self::Attention { store } => {
+                Ok(json!(dreams::needing_attention(&views(site, site.workspace.store(&store).await?).await?).await?))
+            }
             Self::StoresRevision => Ok(json!(site.workspace.catalog_cursor().await?)),
             Self::Revision => revision(&store.await?).await,
             Self::Search { query, scope } => search::search(&store.await?, &query, &scope).await,
-            Self::Recall { prompt } => search::recall(&store.await?, &prompt, site.options.budget).await,
+            Self::Recall { prompt } => search::recall(&views(site, store.await?).await?, &prompt).await,
             Self::Conversations { after } => conversations::list(&store.await?, after.unwrap_or(0)).await,
             Self::Conversation { session, chosen, after } => {
                 conversations::one(&store.await?, &session, chosen, after).await
             }
             Self::AroundQuote { session, event } => conversations::around(&store.await?, &session, &event).await,
             Self::UndoPreview { undo, after } => undo_preview(&store.await?, undo, after.unwrap_or(0)).await,
-            Self::Shared(question) => {
-                let (store, budget, root) = (store.await?, site.options.budget, site.options.root.clone());
-                let views =
-                    Views { notes: Arc::new(store.clone()), dreams: store.dreams().await?, store, budget, root };
-                views.answer(&question).await
-            }
+            Self::Shared(question) => views(site, store.await?).await?.answer(&question).await,
         }
     }
+}
+
+async fn views(site: &Site, store: NamedStore) -> Result<Views> {
+    let (budget, root) = (site.options.budget, site.options.root.clone());
+    Ok(Views { notes: Arc::new(store.clone()), dreams: store.dreams().await?, store, budget, root })
 }
 
 async fn stores(workspace: &Workspace, filter: &str, skipped: usize) -> Result<Value> {

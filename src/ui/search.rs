@@ -1,14 +1,13 @@
 //! The search that agents use, and what recall would give them.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
 use crate::{
     NamedStore, Result,
-    page::views::{diff::Marked, note_ids::NoteIds},
+    page::views::{Views, diff::Marked, note_ids::NoteIds},
     search::{Address, Filter, Hit, Request, Warning},
-    session::{Access, Budget, Mount, Session},
     text::tokens,
     words::{self, Purpose},
 };
@@ -26,17 +25,13 @@ pub async fn search(store: &NamedStore, query: &str, scope: &str) -> Result<Valu
 }
 
 /// What a new session would be given for `prompt`.
-pub async fn recall(store: &NamedStore, prompt: &str, budget: Budget) -> Result<Value> {
-    // The store's own mount would count these as reads by an agent, which dreams act on.
-    let shared = Arc::new(store.clone());
-    let mount = Mount::new(&store.info().name, shared.clone(), Access::ReadWrite).with_companions(shared);
-    let session = Session::new([mount.budget(budget)])?;
-    let recall = session.recall(prompt, RECALL_TOKENS).await?;
+pub async fn recall(views: &Views, prompt: &str) -> Result<Value> {
+    let recall = views.session()?.recall(prompt, RECALL_TOKENS).await?;
     let hits = Vec::from_iter(recall.passages.into_iter().map(|(_, hit)| hit));
     Ok(json!({
         "text": recall.text,
         "tokens": tokens(&recall.text),
-        "hits": describe(store, &hits, prompt).await?,
+        "hits": describe(&views.store, &hits, prompt).await?,
         "warnings": in_words(&recall.warnings),
     }))
 }

@@ -52,17 +52,29 @@ test("a conflicting edit saves nothing until the owner has seen the other wordin
   write("ops/deploy.md", theirs);
   await press(page, "Save");
   await sees(page.getByRole("alert"), "the same lines");
-  assert.equal(
-    await page
-      .locator(".contested")
-      .innerText()
-      .then((text) => text.replace(/\s+/g, " ").trim()),
-    "- Theirs.",
-  );
+  assert.equal(await page.locator(".contested .source").textContent(), "- Theirs.");
+  await page.getByLabel("Why?").press("Enter");
   assert.equal(cat("ops/deploy.md"), theirs);
   await press(page, "Replace theirs with mine");
   await sees(page, "Saved in place");
   assert.equal(cat("ops/deploy.md"), theirs.replace("Theirs", "Mine"));
+});
+
+test("a deleted note comes back with an undo", async (t) => {
+  const { page, cat, run } = await open(t);
+  const before = cat("people/lin.md");
+  await openNote(page, "lin.md");
+  await press(page, "Edit the note");
+  await page.getByLabel("Why?").fill("Lin has left");
+  await press(page, "Delete the note");
+  await sees(page, "Its history stays");
+  assert.doesNotMatch(run(["ls", "harbor", "people/"]), /lin\.md/);
+  await openTab(page, "Changes");
+  await follow(page, page.getByRole("link", { name: "Lin has left" }));
+  await press(page, "Undo…");
+  await press(page, "Undo, and bring back 1 note");
+  await sees(page, "Undone.");
+  assert.equal(cat("people/lin.md"), before);
 });
 
 test("what was typed outlasts the note, and the server", async (t) => {
@@ -87,6 +99,8 @@ test("a large commit has true totals, and its undo says what it will delete", as
   await follow(page, page.getByRole("link", { name: /Created 97 notes \+3,492/ }));
   await press(page, "Undo…");
   await sees(page, "Undoing this will delete 97 notes");
+  await press(page.locator(".undo .box").first(), "Lines");
+  await page.locator(".undo del").first().waitFor();
   assert.match(run(["ls", "harbor"]), /bulk-96/);
   await press(page, "Undo, and delete 97 notes");
   await sees(page, "Undone.");

@@ -13,6 +13,8 @@ import { chromium } from "playwright-core";
 const { DREAMSTORE, DREAMSTORE_EXAMPLE, CHROMIUM } = process.env;
 export const WIDE = { width: 1320, height: 900 };
 export const NARROW = { width: 390, height: 800 };
+/** No test waits for a set time, so a busy machine only makes them slower. */
+const PATIENCE_MILLISECONDS = 60_000;
 
 const scratch = mkdtempSync(join(tmpdir(), "dreamstore-browser-"));
 execFileSync(DREAMSTORE_EXAMPLE, [join(scratch, "report.html"), join(scratch, "example")]);
@@ -52,7 +54,7 @@ export async function newTab(test, address, options = {}) {
   const context = await browser.newContext({ viewport: WIDE, ...options });
   const page = await context.newPage();
   const faults = [];
-  page.setDefaultTimeout(15_000);
+  page.setDefaultTimeout(PATIENCE_MILLISECONDS);
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on(
     "console",

@@ -193,6 +193,8 @@ test("at 390 pixels every tab, date and reason shows, and a note has the width",
 test("every store can be found, and a new one shows without a reload", async (t) => {
   const { page, run } = await open(t);
   await follow(page, page.getByRole("link", { name: "All stores" }));
+  await sees(page, "1 failed dream");
+  await sees(page, "4 changes to review");
   run(["store", "create", "lighthouse"]);
   await sees(page, "lighthouse");
   await page.getByLabel("Find a store").fill("LIGHT");

@@ -100,6 +100,7 @@ test("search ranks and marks notes and conversations, and recall shows what it w
 
   const prompt = "When are restores rehearsed?";
   await openTab(page, "Context");
+  assert.equal(await page.locator("pre").textContent(), run(["context", "harbor"]));
   await page.getByLabel("Type a prompt").fill(prompt);
   await press(page, "Recall");
   assert.equal(await page.locator(".recalled pre").textContent(), run(["recall", "harbor", prompt]));

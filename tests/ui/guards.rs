@@ -2,40 +2,13 @@
 
 use std::io::{BufRead, BufReader};
 
-use dreamstore::{
-    StoreExt, Workspace,
-    ui::{Options, Ui},
-};
-use reqwest::{Client, Url, redirect::Policy};
 use serde_json::json;
 
-use crate::common::cli::Cli;
-
-fn client() -> Client {
-    Client::builder().no_proxy().redirect(Policy::none()).build().unwrap()
-}
-
-/// Serves one store with one note, and gives the address and the one-time address.
-async fn serve() -> (Url, String) {
-    let workspace = Workspace::open("memory://").await.unwrap();
-    let store = workspace.create("team").await.unwrap();
-    store.write("a.md", "Run make ship.").await.unwrap();
-    let options = Options { store: Some(store.id().into()), ..Options::default() };
-    let page = Ui::bind(workspace, "127.0.0.1:0".parse().unwrap(), options).await.unwrap();
-    let addresses = (page.address().parse().unwrap(), page.one_time_address());
-    tokio::spawn(page.serve(std::future::pending()));
-    addresses
-}
-
-fn route(address: &Url, path: &str) -> Url {
-    let mut route = address.clone();
-    route.set_path(path);
-    route
-}
+use crate::{client, common::cli::Cli, route, serve};
 
 #[tokio::test]
 async fn every_request_needs_the_whole_token() {
-    let (address, _) = serve().await;
+    let (_, address, _) = serve().await;
     let query = address.query().unwrap();
     for (path, method) in [("/", "GET"), ("/ask", "POST"), ("/act", "POST"), ("/other", "GET")] {
         for wrong in ["", "token=", &query[..query.len() - 1]] {
@@ -53,7 +26,7 @@ async fn every_request_needs_the_whole_token() {
 
 #[tokio::test]
 async fn other_hosts_and_origins_are_refused_even_with_the_token() {
-    let (address, _) = serve().await;
+    let (_, address, _) = serve().await;
     let port = address.port().unwrap();
     let cases = [
         ("host", format!("other.example:{port}"), 403),
@@ -73,14 +46,14 @@ async fn other_hosts_and_origins_are_refused_even_with_the_token() {
 
 #[tokio::test]
 async fn the_one_time_address_works_once() {
-    let (address, once) = serve().await;
+    let (_, address, once) = serve().await;
     assert_eq!(client().get(&once).send().await.unwrap().headers()["location"], address.as_str());
     assert_eq!(client().get(&once).send().await.unwrap().status(), 401);
 }
 
 #[tokio::test]
 async fn a_large_or_malformed_request_is_refused() {
-    let (address, _) = serve().await;
+    let (_, address, _) = serve().await;
     let status = async |body| client().post(route(&address, "/ask")).json(&body).send().await.unwrap().status();
     assert_eq!(status(json!({ "recall": { "prompt": "a".repeat(2 << 20) } })).await, 413);
     assert_eq!(status(json!({ "note": { "id": "mem_" } })).await, 422);

@@ -91,7 +91,7 @@ impl Runner<'_> {
 
     /// Whether a whole lease has passed since `job` was asked for, last gave a sign of life, or ended.
     /// A pending job is not quiet while the one before it runs.
-    #[cfg(feature = "server")]
+    #[cfg(any(feature = "server", feature = "report"))]
     pub async fn is_quiet(&self, job: &Job) -> Result<bool> {
         let ahead = self.last(&job.dream, &job.options).await?;
         // Read after the heartbeat, which goes when the job ends.

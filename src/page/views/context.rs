@@ -3,20 +3,14 @@
 use serde_json::{Value, json};
 
 use super::Views;
-use crate::{
-    Result, StoreExt,
-    session::{Access, INDEX, Mount, Session},
-    text::lines,
-};
+use crate::{Result, StoreExt, session::INDEX, text::lines};
 
 pub async fn context(views: &Views) -> Result<Value> {
-    let info = views.store.info();
-    let mount = Mount::new(&info.name, views.notes.clone(), Access::ReadWrite);
-    let session = Session::new([mount.description(&info.description).budget(views.budget)])?;
+    let text = views.session()?.context().await?;
     let index = views.notes.get(INDEX).await?.map(|index| index.text).unwrap_or_default();
     let first_left_out = views.budget.fit(&index).first_left_out;
     let past_budget = first_left_out.map(|first| Vec::from_iter(lines(&index).skip(first - 1)).join("\n"));
-    Ok(json!({ "text": session.context().await?, "index": index_size(views).await?, "past_budget": past_budget }))
+    Ok(json!({ "text": text, "index": index_size(views).await?, "past_budget": past_budget }))
 }
 
 /// The index against its budget, or null if there is no index.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::{
@@ -18,16 +19,16 @@ const DREAMS_PER_PAGE: usize = 50;
 const CHANGES_PER_PAGE: usize = 100;
 
 /// The dreams that wait for review, then the others, each newest first.
-pub async fn list(dreams: &Dreams, skipped: usize) -> Result<Value> {
-    let mut jobs = unarchived(dreams).await?;
+pub async fn list(views: &Views, skipped: usize) -> Result<Value> {
+    let mut jobs = unarchived(&views.dreams).await?;
     jobs.sort_by_key(|job| job.review != Some(Review::Open));
     let (shown, next) = page_of(&jobs, skipped, DREAMS_PER_PAGE);
-    Ok(json!({ "items": Vec::from_iter(shown.iter().map(brief)), "next": next }))
+    Ok(json!({ "items": briefs(views, shown).await?, "next": next }))
 }
 
 /// The dreams that are running or wait for review, and those that failed and have not completed since.
-pub async fn needing_attention(dreams: &Dreams) -> Result<Vec<Value>> {
-    let (mut jobs, mut has_newer_outcome) = (unarchived(dreams).await?, HashSet::new());
+pub async fn needing_attention(views: &Views) -> Result<Vec<Value>> {
+    let (mut jobs, mut has_newer_outcome) = (unarchived(&views.dreams).await?, HashSet::new());
     jobs.retain(|job| match job.status {
         JobStatus::Completed => {
             has_newer_outcome.insert(job.dream.clone());
@@ -36,7 +37,7 @@ pub async fn needing_attention(dreams: &Dreams) -> Result<Vec<Value>> {
         JobStatus::Failed => has_newer_outcome.insert(job.dream.clone()),
         _ => !job.has_ended(),
     });
-    Ok(jobs.iter().map(brief).collect())
+    briefs(views, &jobs).await
 }
 
 /// One dream, and the changes of its proposal that follow the first `skipped`.
@@ -53,7 +54,7 @@ pub async fn one(views: &Views, id: &str, skipped: usize) -> Result<Value> {
     let ids = NoteIds::of(&*views.notes, paths).await?;
     let passed = proposal.waiting().filter(|change| change.state == State::Proposed);
     Ok(json!({
-        "dream": brief(&job),
+        "dream": brief(views, &job).await?,
         "checks": proposal.checks(),
         "passed": Vec::from_iter(passed.map(|change| change.number)),
         "waiting": proposal.waiting().count(),
@@ -69,17 +70,23 @@ async fn unarchived(dreams: &Dreams) -> Result<Vec<Job>> {
     Ok(dreams.jobs().await?.into_iter().filter(|job| job.archived_at.is_none()).collect())
 }
 
-fn brief(job: &Job) -> Value {
-    json!({
+async fn briefs(views: &Views, jobs: &[Job]) -> Result<Vec<Value>> {
+    try_join_all(Vec::from_iter(jobs.iter().map(|job| brief(views, job)))).await
+}
+
+async fn brief(views: &Views, job: &Job) -> Result<Value> {
+    // A job whose process was killed says that it is running, until another takes over.
+    let is_stalled = !job.has_ended() && views.store.dreams().await?.is_quiet(job).await?;
+    Ok(json!({
         "id": job.id,
         "name": job.dream,
         "time": job.created_at,
-        "state": job.state(),
+        "state": if is_stalled { "stalled".into() } else { job.state() },
         "error": job.error.as_ref().map(|failure| &failure.message),
         "summary": job.summary,
         "waiting": job.waiting,
         "progress": job.progress,
-    })
+    }))
 }
 
 fn proposed(change: &ProposedChange, ids: &NoteIds) -> Value {

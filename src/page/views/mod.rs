@@ -3,7 +3,7 @@
 mod commits;
 mod context;
 pub mod diff;
-mod dreams;
+pub mod dreams;
 pub mod folders;
 pub mod links;
 mod markup;
@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use crate::{
     Listing, MemoryId, NamedStore, Position, Result, Store, VersionId,
     dream::Dreams,
-    session::{Budget, INDEX},
+    session::{Access, Budget, INDEX, Reads, Session},
 };
 
 /// What the page can ask of a store. A list comes a page at a time, as `items` and the `next` page's `after`.
@@ -68,12 +68,17 @@ impl Views {
             Question::Commits { after } => commits::list(notes, *after).await,
             Question::Commit { position, after } => commits::one(notes, *position, *after).await,
             Question::CommitTotals { position } => Ok(json!(commits::totals(notes, *position).await?)),
-            Question::Dreams { after } => dreams::list(&self.dreams, after.unwrap_or(0)).await,
+            Question::Dreams { after } => dreams::list(self, after.unwrap_or(0)).await,
             Question::Dream { id, after } => dreams::one(self, id, after.unwrap_or(0)).await,
             Question::Context => context::context(self).await,
             Question::Sizes => sizes::sizes(notes).await,
             Question::Links => links::of_store(notes).await,
         }
+    }
+
+    /// A session as an agent would get it, but for its reads, which dreams must not count as an agent's.
+    pub fn session(&self) -> Result<Session> {
+        Session::new([self.store.mount(Access::ReadWrite).counting(Reads::default()).budget(self.budget)])
     }
 
     async fn about(&self) -> Result<Value> {

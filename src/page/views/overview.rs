@@ -19,7 +19,7 @@ pub async fn overview(views: &Views) -> Result<Value> {
     newest.truncate(NEWEST_NOTES);
     Ok(json!({
         "news": commits::changes(&*views.notes, &newest).await?,
-        "dreams": dreams::needing_attention(&views.dreams).await?,
+        "dreams": dreams::needing_attention(views).await?,
         "index": context::index_size(views).await?,
     }))
 }

@@ -57,7 +57,9 @@ export async function drawPage() {
 
 function errorView(error, name) {
   const isBadAddress = error.status === 422;
-  const back = h("a", { href: address(name) }, `Back to ${capitalized(name)}`);
+  // With nothing after the view's name in the address, it is the store that cannot be shown.
+  const way = isLive && addressParts().length < 2 ? "stores" : name;
+  const back = h("a", { href: address(way) }, `Back to ${capitalized(way)}`);
   return [
     heading("This cannot be shown"),
     isBadAddress ? notice("The address seems to be cut off.") : failure(error),

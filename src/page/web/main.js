@@ -9,11 +9,17 @@ import { addressOfStore } from "./views/stores.js";
 
 const POLL_MILLISECONDS = 1000;
 
+/** What can change with no commit, such as a dream's progress, says after how many seconds it is stale. */
+function period() {
+  const seconds = document.querySelector("[data-stale-after]")?.dataset.staleAfter;
+  return seconds && Math.floor(performance.now() / 1000 / seconds);
+}
+
 /** Differs whenever what the view shows may have changed. */
 async function revision() {
   try {
     const answer = await post("/ask", currentView() === "stores" ? "stores_revision" : "revision");
-    return { mark: JSON.stringify(answer), error: null };
+    return { mark: JSON.stringify([answer, period()]), error: null };
   } catch (error) {
     return { mark: error.message, error };
   }

@@ -8,7 +8,9 @@ export const MINUTE = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", ti
 export const number = (n) => n.toLocaleString("en");
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
-export const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Enough of a long id, such as a UUID, to tell it from others. */
+export const shortId = (id) => (id.length > 24 ? id.slice(0, 8) : id);
 export const baseName = (path) => path.slice(folderOf(path).length);
 export const folderOf = (path) => path.slice(0, path.lastIndexOf("/", path.length - 2) + 1);
 

@@ -8,6 +8,8 @@ export const hasStore = !isLive || storeId !== null;
 /** Fires "answer" when one that `askLater` waited for has come. */
 export const arrivals = new EventTarget();
 
+const TOO_LARGE = 413;
+
 /** The answers since the store last changed, as promises. */
 const current = new Map();
 /** What `askLater` last got for each question, which is shown until a newer answer comes. */
@@ -29,6 +31,8 @@ export async function post(route, body) {
       "The page cannot reach dreamstore. Run “dreamstore ui” again, and open the address that it prints.",
     );
   });
+  if (response.status === TOO_LARGE)
+    throw new Refusal("That is more than the 2 MiB that the page can send. Shorten it.");
   if (!response.ok) throw new Refusal(await response.text(), response.status);
   return response.json();
 }

@@ -1,7 +1,7 @@
 // The small pieces that every view is made of.
 
 import { h } from "../core/dom.js";
-import { capitalized } from "../core/format.js";
+import { capitalized, shortId } from "../core/format.js";
 import { address, state, update } from "../core/router.js";
 import { ask } from "../core/source.js";
 
@@ -25,7 +25,7 @@ export const empty = (...text) => h("p.empty", text);
 export const notice = (...text) => h("p.notice", text);
 export const failure = (error) =>
   error && h("p.notice.bad", { role: "alert" }, capitalized(error.message || "It failed."));
-export const tag = (text, tone = "") => h(`span.tag.${tone}`, text);
+export const tag = (text, tone = "", attributes = {}) => h(`span.tag.${tone}`, attributes, text);
 
 /** Every second piece is marked. */
 export const marked = (pieces) => pieces.map((piece, at) => (at % 2 ? h("mark", piece) : piece));
@@ -34,10 +34,8 @@ export const kindOfActor = (actor) => ACTORS[actor.split(":")[0]] ?? "program";
 
 export function who(actor) {
   const [kind, id] = [kindOfActor(actor), actor.slice(actor.indexOf(":") + 1)];
-  const name = { dream: `dream ${id.slice(-6)}`, agent: `agent ${id.length > 24 ? id.slice(0, 8) : id}`, person: id }[
-    kind
-  ];
-  return h(`span.who.${kind}`, { title: actor }, name ?? actor);
+  const names = { dream: `dream ${id.slice(-6)}`, agent: `agent ${shortId(id)}`, person: id };
+  return h(`span.who.${kind}`, { title: actor }, names[kind] ?? actor);
 }
 
 export const noteLink = ({ path, id }, line) =>
@@ -65,10 +63,10 @@ export async function command(verb, ...words) {
   return h(".command", h("code", text), h("button", { type: "button", onclick: copy }, "Copy"));
 }
 
-/** Says what has just happened, for a moment. */
+/** Says what has just happened, for a moment. With no text, it takes back what it said last. */
 export function announce(text) {
   const status = document.getElementById("status");
-  status.replaceChildren(h("p", text));
+  status.replaceChildren(text ? h("p", text) : "");
   clearTimeout(statusTimer);
   statusTimer = setTimeout(() => status.replaceChildren(), STATUS_MILLISECONDS);
 }

@@ -11,7 +11,7 @@ const CHECKS = {
   tool_output: "What only a tool’s output says, which anyone may have written, enters the index only if you accept it.",
   losses: "A line is removed only for newer evidence on the same subject.",
   pinned: "A note with “pinned: true” in its front matter is left alone.",
-  links: "No link is left leading nowhere.",
+  links: "No change makes a dead link. Those that were dead already count too, but hold nothing back.",
   budget: "The index stays small enough for every session to be given all of it.",
   secrets: "No password, key or token is added.",
   refused: "What you rejected, deleted or corrected does not come back from the same evidence.",

@@ -2,7 +2,8 @@
 
 import { h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
-import { marked, noteLink, notice, tag } from "./basics.js";
+import { state } from "../core/router.js";
+import { disclosure, marked, noteLink, notice, tag } from "./basics.js";
 import { openedQuotes, quotesButton } from "./quotes.js";
 
 const DIFF_LINES = { added: ["ins", "+"], removed: ["del", "−"], kept: ["span", ""] };
@@ -25,7 +26,7 @@ export function reach({ created, modified, deleted }, [creates, changes, deletes
 }
 
 /** Each line that is added or removed offers its own `quotes`. */
-export function diffLines(name, lines, quotes = []) {
+export function diffLines(name, lines, quotes = [], drawText = marked) {
   const byLine = Map.groupBy(quotes, (each) => each.line.trim());
   const draw = ({ is, text }, at) => {
     if (is === "gap") return h(".diff-gap", "⋯");
@@ -35,7 +36,7 @@ export function diffLines(name, lines, quotes = []) {
     const line = h(
       `.diff-line.${is}`,
       h("span.sign", { "aria-hidden": "true" }, sign),
-      h(element, marked(text)),
+      h(element, drawText(text)),
       quotesButton(opener, own),
     );
     return [line, openedQuotes(opener, own)];
@@ -54,13 +55,17 @@ export function diffTitle({ old_path, new_path }, id) {
   ];
 }
 
-export function fileDiff(name, diff, { id, reason, quotes } = {}) {
-  return h(
-    ".box",
-    { key: name },
-    h(".box-head", diffTitle(diff, id), tally(diff)),
+/** The lines of a diff that `isFolded` open on demand. */
+export function fileDiff(name, diff, { id, reason, quotes, isFolded } = {}) {
+  const body = () => [
     reason && h("p.reason", reason),
     diff.lines ? diffLines(name, diff.lines, quotes) : notice("The text was redacted or pruned."),
     diff.cut && notice("The rest of this diff is left out."),
+  ];
+  return h(
+    ".box",
+    { key: name },
+    h(".box-head", diffTitle(diff, id), h("span.end", tally(diff), isFolded && disclosure(name, "Lines"))),
+    (!isFolded || state[name]) && body(),
   );
 }

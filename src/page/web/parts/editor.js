@@ -6,6 +6,10 @@ import { notice } from "./basics.js";
 import { button, field, form, perform } from "./forms.js";
 
 const CONFLICT = 409;
+const CLASH = new Error(
+  "Nothing was saved, because you both changed the same lines. Replace theirs, or cancel to keep them.",
+);
+const REASON = { id: "editor-reason", required: true, pattern: String.raw`.*\S.*`, title: "A few words on why" };
 
 /** Starts on lines `first` to `last` of the note as it is now. A draft that has been typed in is kept. */
 export function openEditor(note, texts, first, last, { isWholeNote = false } = {}) {
@@ -39,22 +43,30 @@ export function placeOfEditor({ version, texts: then, first, last, isWholeNote }
 
 export function editor(draft, note, place) {
   const focus = `line-${place.first}`;
+  // Once a save is refused and the other wording is on the page, the owner may knowingly write over it.
+  const isOverruling = place.isChanged && draft.error?.status === CONFLICT;
+  const { version, first, last } = isOverruling ? { ...place, version: note.version } : draft;
   const send = (action, say) =>
     perform(draft, action, () => {
-      state.editor = null;
+      Object.assign(state, { editor: null, hasDeleted: "delete_note" in action });
       return { say, focus };
     });
-  const replace = ({ first, last }, version, text, say) =>
+  const replace = (text, say) =>
     send({ replace_lines: { version, first, last, text: text && `${text}\n`, reason: draft.reason } }, say);
+  const save = () => replace(draft.text, isOverruling ? "Saved in place of the other edit." : "Saved.");
+  const removeLine = () => replace("", "The line is removed. Changes can bring it back.");
+  const deleteNote = () => send({ delete_note: { version, reason: draft.reason } }, "The note is deleted.");
   const ifExplained = (run) => (event) => event.currentTarget.form.reportValidity() && run();
-  const save = () => replace(draft, draft.version, draft.text, "Saved.");
-  const overrule = () => replace(place, note.version, draft.text, "Saved in place of the other edit.");
-  const removeLine = () => replace(draft, draft.version, "", "The line is removed. Changes can bring it back.");
-  const deleteNote = () =>
-    send({ delete_note: { version: draft.version, reason: draft.reason } }, "The note is deleted.");
-  const canOverrule = place.isChanged && draft.error?.status === CONFLICT;
+  // Pressing Enter twice must not be enough to overrule someone.
+  const submit = () => isOverruling || save();
   return form(
-    { draft, key: "editor", submit: save, cancel: () => update({ editor: null }, focus) },
+    {
+      draft,
+      error: isOverruling ? CLASH : draft.error,
+      key: "editor",
+      submit,
+      cancel: () => update({ editor: null }, focus),
+    },
     [
       place.isChanged &&
         notice("Someone changed this while you were typing. The marked lines are what the note says now."),
@@ -62,11 +74,11 @@ export function editor(draft, note, place) {
         multiline: true,
         id: "editor-text",
       }),
-      field("Why? This is kept with the change.", draft, "reason", { id: "editor-reason", required: true }),
+      field("Why? This is kept with the change.", draft, "reason", REASON),
     ],
     [
-      canOverrule
-        ? button("Replace theirs with mine", ifExplained(overrule), { tone: "primary" })
+      isOverruling
+        ? button("Replace theirs with mine", ifExplained(save), { tone: "primary" })
         : button("Save", null, { tone: "primary" }),
       draft.isWholeNote
         ? button("Delete the note", ifExplained(deleteNote))

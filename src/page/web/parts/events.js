@@ -34,7 +34,7 @@ export function eventEntry(session, event, { quote, tone = "" } = {}) {
   const isShortened = from > 0 || to < event.text.length;
   const pieces = [event.text.slice(from, start), event.text.slice(start, end), event.text.slice(end, to)];
   return h(
-    `.event.${event.role}.${tone}`,
+    `.event.${event.role}.${tone}.${isShortened ? "shortened" : ""}`,
     { key: name, tabindex: -1 },
     h(".byline", speakerOf(event), when(event.time, MINUTE)),
     h("p.said", from > 0 && "…", found < 0 ? pieces : marked(pieces), (to < event.text.length || event.cut) && "…"),

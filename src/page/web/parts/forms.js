@@ -12,7 +12,11 @@ let typingTimer;
 export const isComposing = (event) => event.isComposing || event.keyCode === 229;
 
 export const button = (label, onclick, { tone = "", ...attributes } = {}) =>
-  h(`button.${tone}`, { type: onclick ? "button" : "submit", key: label, onclick, ...attributes }, label);
+  h(
+    `button.${tone}`,
+    { type: onclick ? "button" : "submit", key: onclick ? label : "submit", onclick, ...attributes },
+    label,
+  );
 
 /** A labelled field that keeps its text in `values[name]`. `onpause` is called when typing stops for a moment. */
 export function field(label, values, name, { multiline, onpause, ...attributes } = {}) {
@@ -31,8 +35,8 @@ export function choice(label, { type = "checkbox", ...attributes }) {
   return h("label.choice", h("input", { type, autocomplete: "off", ...attributes }), label);
 }
 
-/** Ctrl-Enter sends it and Escape cancels it. It shows `draft.error`. */
-export function form({ draft, submit, cancel, key = "form" }, fields, buttons) {
+/** Ctrl-Enter sends it and Escape cancels it. It shows `error`. */
+export function form({ draft, error = draft?.error, submit, cancel, key = "form" }, fields, buttons) {
   const onsubmit = (event) => {
     event.preventDefault();
     submit();
@@ -47,7 +51,7 @@ export function form({ draft, submit, cancel, key = "form" }, fields, buttons) {
     "form",
     { key, onsubmit, onkeydown, "aria-busy": draft?.isSending && "true" },
     fields,
-    failure(draft?.error),
+    failure(error),
     actions,
   );
 }
@@ -59,6 +63,7 @@ export function form({ draft, submit, cancel, key = "form" }, fields, buttons) {
 export async function perform(draft, action, done) {
   if (draft.isSending) return;
   Object.assign(draft, { isSending: true, error: null });
+  announce();
   redraw();
   let next = {};
   try {

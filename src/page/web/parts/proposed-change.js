@@ -23,12 +23,7 @@ export function proposedChange(dream, change) {
   const { number, note, action, hold, follows, needs, losses, kept_in } = change;
   const { label, tone, waits } = CHANGE_STATES[change.state.is] ?? { label: change.state.is };
   const name = `change-${number}`;
-  const lost = ({ line, items }) =>
-    h(
-      "p",
-      h("code", line),
-      items.map((item) => [" ", tag(item, "warn")]),
-    );
+  const lost = [...new Set(losses.flatMap(({ line, items }) => (items.length ? items : [line])))];
   return h(
     "section.box.change",
     { id: name, tabindex: -1, "aria-label": `Change ${number}` },
@@ -44,7 +39,12 @@ export function proposedChange(dream, change) {
     diffLines(name, change.lines),
     hold && waits && holdNotice(hold),
     outcome(change.state),
-    losses.length > 0 && h(".losses", h("p.faint", "No other note says this, so it is lost:"), losses.map(lost)),
+    lost.length > 0 &&
+      h(
+        "p.reason",
+        "Lost, since no other note says it:",
+        lost.map((item) => [" ", tag(item, "warn")]),
+      ),
     kept_in.length > 0 &&
       h(
         "p.reason",

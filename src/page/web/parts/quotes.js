@@ -1,7 +1,7 @@
 // The evidence behind a line, which opens on demand, with the conversation around it.
 
 import { h } from "../core/dom.js";
-import { count, dotted, when } from "../core/format.js";
+import { count, dotted, shortId, when } from "../core/format.js";
 import { address, state } from "../core/router.js";
 import { askLater, isLive } from "../core/source.js";
 import { disclosure, icon, noteLink, tag } from "./basics.js";
@@ -23,16 +23,29 @@ export const openedQuotes = (name, quotes) =>
 function quoteInContext({ quote, source, note, said_at, tool_output }) {
   const question = { around_quote: { session: source.session, event: source.event } };
   const { answer, error } = isLive && source.type === "event" ? askLater(question) : {};
-  const place = note ? ["From ", noteLink(note)] : `Session ${source.session}, event ${source.event}`;
+  const session = () =>
+    answer ? `Session ${shortId(source.session)}` : `Session ${source.session}, event ${source.event}`;
+  const place = note ? ["From ", noteLink(note)] : session();
   const opener =
     answer && h("a", { href: address("conversations", source.session, answer.chosen) }, "Open the conversation");
-  const caption = dotted(place, when(said_at), opener, error && "The transcript is no longer there to read");
-  const entry = (event) =>
-    eventEntry(source.session, event, event.number === answer.chosen ? { quote, tone: "quoted" } : {});
+  const caption = dotted(place, when(said_at), opener, error && unreadable(error));
   return h(
     "figure.quote",
     h("blockquote", `“${quote}”`),
     h("figcaption", caption, tool_output && [" ", tag("from a tool’s output", "warn")]),
-    answer && h(".conversation", answer.items.map(entry)),
+    answer && conversationAround(source.session, quote, answer),
   );
+}
+
+const unreadable = (error) => (error.status === 404 ? "The transcript is no longer there to read" : error.message);
+
+function conversationAround(session, quote, { chosen, items }) {
+  const entry = (event, at) => {
+    const skipped = at > 0 && event.number - items[at - 1].number - 1;
+    return [
+      skipped > 0 && h("p.skipped", `⋯ ${count(skipped, "other event")}, such as tool calls`),
+      eventEntry(session, event, event.number === chosen ? { quote, tone: "quoted" } : {}),
+    ];
+  };
+  return h(".conversation", items.map(entry));
 }

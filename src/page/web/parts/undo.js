@@ -7,6 +7,9 @@ import { fileDiff, reach } from "./diff.js";
 import { button, field, form, perform } from "./forms.js";
 import { pages } from "./paging.js";
 
+/** With more notes than this, their names matter more than their lines. */
+const MOST_UNFOLDED = 3;
+
 export const undoButton = () => button("Undo…", () => update({ undo: {} }, "undo-title"), { id: "undo" });
 
 /** Shown once `undoButton` is pressed. `undo` is `{ commit }` or `{ dream }`. */
@@ -40,7 +43,7 @@ export async function undoPanel(undo) {
       effect && field("Why? (optional)", draft, "reason"),
       [effect && button(`Undo, and ${effect}`, null, { tone: "danger" })],
     ),
-    preview.items.map((diff, at) => fileDiff(`undo ${at}`, diff)),
+    preview.items.map((diff, at) => fileDiff(`undo ${at}`, diff, { isFolded: preview.items.length > MOST_UNFOLDED })),
     preview.more,
   );
 }

@@ -69,7 +69,8 @@ async function undoCommand(position, { created, modified, deleted }) {
   const effect = reach({ created: deleted, modified, deleted: created }, ["bring back", "change", "delete"]);
   const warning = h(
     "p",
-    `This command undoes the whole commit, and can ${effect}. To correct one line, use “dreamstore ui”.`,
+    `Undoing the whole commit can ${effect}. This command shows what it would do, and does it without --dry-run. `,
+    "To correct one line, use “dreamstore ui”.",
   );
-  return card("Undoing it", null, warning, await command("revert", "--commit", position));
+  return card("Undoing it", null, warning, await command("revert", "--commit", position, "--dry-run"));
 }

@@ -1,7 +1,7 @@
 // The transcripts that dreams and recall draw on.
 
 import { h } from "../core/dom.js";
-import { count, dotted, MINUTE, when } from "../core/format.js";
+import { count, dotted, MINUTE, shortId, when } from "../core/format.js";
 import { address, state, update } from "../core/router.js";
 import { isLive } from "../core/source.js";
 import { command, empty, heading } from "../parts/basics.js";
@@ -25,11 +25,15 @@ export async function conversationsView(session, event) {
     h(
       "a.row",
       { key: info.id, href: address("conversations", info.id) },
-      h("span.grow", h("span", info.title ?? info.id), h("span.detail", dotted(...aboutTranscript(info)))),
+      h(
+        "span.grow",
+        h("span", info.title ?? info.id),
+        h("span.detail", dotted(info.title && shortId(info.id), ...aboutTranscript(info))),
+      ),
       when(info.last_time, MINUTE),
     );
   return [
-    heading("Conversations", `${count(total, "transcript")}, latest first. Dreams and recall draw on these.`),
+    heading("Conversations", `${count(total, "conversation")}, latest first. Dreams and recall draw on these.`),
     items.length ? h(".card.flush", items.map(row), more) : empty("None has been recorded or imported yet."),
   ];
 }

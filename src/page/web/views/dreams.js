@@ -12,13 +12,30 @@ import { pages, someOf } from "../parts/paging.js";
 import { proposedChange } from "../parts/proposed-change.js";
 import { undoButton, undoPanel } from "../parts/undo.js";
 
-const DREAM_TONES = { open: "accent", applied: "good", failed: "bad", running: "warn", pending: "warn" };
+const DREAM_TONES = {
+  open: "accent",
+  applied: "good",
+  failed: "bad",
+  stalled: "bad",
+  running: "warn",
+  pending: "warn",
+};
+const STALLED = "it gives no sign of life, so its process has probably ended";
+const PROGRESS_SECONDS = 2;
 
+export const hasFailed = (dream) => ["failed", "stalled"].includes(dream.state);
+const isUnderWay = (dream) => ["pending", "running"].includes(dream.state);
+const troubleOf = (dream) => (dream.state === "stalled" ? STALLED : dream.error);
 const dreamTitle = (dream) => `${capitalized(dream.name)} dream`;
-const dreamTag = ({ state: is }) => tag(is === "open" ? "waiting for review" : is, DREAM_TONES[is]);
 
-function dreamFacts({ state: is, error, summary, waiting, progress }) {
-  if (!summary) return error ? capitalized(error) : progress.stage;
+function dreamTag(dream) {
+  const label = dream.state === "open" ? "waiting for review" : dream.state;
+  return tag(label, DREAM_TONES[dream.state], { "data-stale-after": isUnderWay(dream) && PROGRESS_SECONDS });
+}
+
+function dreamFacts(dream) {
+  const { state: is, summary, waiting, progress } = dream;
+  if (!summary) return capitalized(troubleOf(dream) ?? progress.stage);
   const effect = reach(summary, ["creates", "changes", "deletes"]);
   const toDecide = is === "open" && `${count(waiting, "change")} to review`;
   return dotted(
@@ -133,11 +150,12 @@ async function reviewCommands({ dream, waiting, passed, items }) {
   );
 }
 
-async function unfinishedDream({ id: dream, state: is, error, progress }) {
-  const hasStopped = is === "failed" || is === "canceled";
-  const action = hasStopped
-    ? button("Dismiss", () => actOnDream({ archive: { dream } }, "It is archived, and no longer listed."))
-    : button("Cancel the dream", () => actOnDream({ cancel: { dream } }, "It is canceled."));
+async function unfinishedDream(job) {
+  const [dream, progress, error, hasStopped] = [job.id, job.progress, troubleOf(job), !isUnderWay(job)];
+  const action =
+    hasStopped && job.state !== "stalled"
+      ? button("Dismiss", () => actOnDream({ archive: { dream } }, "It is archived, and no longer listed."))
+      : button("Cancel the dream", () => actOnDream({ cancel: { dream } }, "It is canceled."));
   return h(
     "section.card",
     h(
@@ -146,7 +164,7 @@ async function unfinishedDream({ id: dream, state: is, error, progress }) {
       hasStopped ? "It stopped before it had a proposal" : "It has not finished",
     ),
     error && h("p.notice.bad", capitalized(error)),
-    progress.stage && h("p.faint", `${progress.stage}: ${progress.done} of ${progress.total} done.`),
+    progress.stage && h("p.faint", `${capitalized(progress.stage)}: ${progress.done} of ${progress.total} done.`),
     hasStopped && [
       h("p", "No note was changed. This continues it, without paying again for the steps that it finished:"),
       await command("dream resume", dream),

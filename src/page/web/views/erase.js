@@ -8,8 +8,8 @@ import { empty, failure, heading, notice } from "../parts/basics.js";
 import { button, choice, field, form, perform } from "../parts/forms.js";
 
 const PLACES = {
-  notes: "Current notes",
-  versions: "Past versions of notes",
+  notes: "Current notes, which get “[erased]” in its place",
+  versions: "Past versions of notes, which lose all their text",
   paths: "Paths",
   messages: "Reasons for changes",
   evidence: "Quotes",
@@ -57,7 +57,7 @@ export function eraseView() {
             option("In every store, not just this one and its forks", "every_store"),
           ),
         ],
-        button("Find it", null, { tone: "primary" }),
+        button(draft.isSending ? "Looking…" : "Find it", null, { tone: "primary" }),
       ),
     ),
     isTried && dryRunCard(state.dryRun),

@@ -28,6 +28,13 @@ export async function notesView(id, line) {
 }
 
 function missingNote(error) {
+  if (state.hasDeleted) {
+    const changes = h("a", { href: address("changes") }, "Changes");
+    return h(
+      ".missing",
+      heading("The note is deleted", ["Its history stays. To bring it back, undo that in ", changes, "."]),
+    );
+  }
   const gone = "It may have been deleted, or the address cut off. Choose another from the list.";
   const leftOut = "This report does not hold its text. Raise --text-mb, or use “dreamstore ui”.";
   const why = error.status === 404 || error.status === 422 ? (isLive ? gone : leftOut) : error.message;

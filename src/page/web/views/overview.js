@@ -7,7 +7,7 @@ import { ask, askLater, isLive, report } from "../core/source.js";
 import { card, command, empty, heading, notice, who } from "../parts/basics.js";
 import { diffLines, diffTitle } from "../parts/diff.js";
 import { indexMeters } from "./context.js";
-import { dreamRow } from "./dreams.js";
+import { dreamRow, hasFailed } from "./dreams.js";
 
 /** Headings, rules and fields of front matter, which say less than the lines around them. */
 const STRUCTURE = /^\s*(#+ |[-|: ]+$|[a-z_]\w*:( |$))/;
@@ -18,8 +18,8 @@ const DREAMS_SHOWN = 5;
 export async function overviewView() {
   const totals = askLater("totals").answer;
   const [store, { news, dreams, index }] = await Promise.all([ask("store"), ask("overview")]);
-  const failed = dreams.filter((dream) => dream.state === "failed");
-  const waiting = dreams.filter((dream) => dream.state !== "failed");
+  const failed = dreams.filter(hasFailed);
+  const waiting = dreams.filter((dream) => !hasFailed(dream));
   const link = (view, text) => h("a.small", { href: address(view) }, text);
   const others = (some) => some.length > DREAMS_SHOWN && link("dreams", `${some.length - DREAMS_SHOWN} more`);
   const dreamCard = (title, some) =>
@@ -77,7 +77,7 @@ function newsItem({ id, position, actor, time, reason, quotes, diff }) {
     ".news",
     { key: name },
     h(".byline", diffTitle(diff, id), h("span.end", who(actor), commit)),
-    diffLines(name, shown, quotes),
+    diffLines(name, shown, quotes, emphasized),
     h(
       "p.faint.small",
       dotted(
@@ -93,6 +93,12 @@ function firstLines(lines) {
   const plain = lines.slice(0, NEW_LINES_SHOWN).map(({ is, text }) => ({ is, text: [text.join("")] }));
   const lengthUpTo = (at) => sum(plain.slice(0, at + 1), ({ text }) => text[0].length);
   return plain.filter((_, at) => at === 0 || lengthUpTo(at) <= NEW_CHARACTERS_SHOWN);
+}
+
+/** Code and strong text are styled, and keep their markup. */
+function emphasized([text]) {
+  const styled = (piece) => h(piece.startsWith("`") ? "code" : "strong", piece);
+  return text.split(/(`[^`]+`|\*\*[^*]+\*\*)/).map((piece, at) => (at % 2 ? styled(piece) : piece));
 }
 
 function reportLimits() {

@@ -1,7 +1,7 @@
 // Searching notes and conversations.
 
 import { h } from "../core/dom.js";
-import { count, sum, when } from "../core/format.js";
+import { count, shortId, sum, when } from "../core/format.js";
 import { address, state, update } from "../core/router.js";
 import { askLater, isLive, report } from "../core/source.js";
 import { empty, failure, heading, marked, notice } from "../parts/basics.js";
@@ -61,7 +61,7 @@ export function hitRow({ address: at, note, title, time, snippet }) {
   const href = note ? address("notes", note.id, line) : address("conversations", at.session, at.number);
   const place = note
     ? h("span.path", `${note.path.slice(1)}:${line}`)
-    : [speakerOf(at), h("span.faint.small", `in ${title ?? at.session}`)];
+    : [speakerOf(at), h("span.faint.small", `in ${title ?? `session ${shortId(at.session)}`}`)];
   return h(
     "a.row.hit",
     { href },
