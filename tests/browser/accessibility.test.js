@@ -47,8 +47,8 @@ const VIEWS = {
     await press(page, "Recall");
     await sees(page, "Taken from");
   },
-  size: (page) => openTab(page, "Size"),
-  links: (page) => openTab(page, "Links"),
+  size: (page) => openTab(page, "Size").then(() => sees(page, "Largest notes")),
+  links: (page) => openTab(page, "Links").then(() => sees(page, "The graph")),
   async search(page) {
     await openTab(page, "Search");
     await page.keyboard.type("release");

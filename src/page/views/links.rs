@@ -2,9 +2,10 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
 };
 
+use futures_util::future::try_join;
 use serde_json::{Value, json};
 
 use super::{
@@ -73,13 +74,16 @@ impl<'g> NoteLinks<'g> {
 }
 
 pub async fn of_store(store: &dyn Store) -> Result<Value> {
-    let (graph, ids) = (Graph::of(store, Prefix::root()).await?, NoteIds::all(store).await?);
+    let (graph, ids) = try_join(Graph::of(store, Prefix::root()), NoteIds::all(store)).await?;
     blocking(move || Ok(of_graph(&graph, &ids))).await
 }
 
 pub fn of_graph(graph: &Graph, ids: &NoteIds) -> Value {
     let (dead, orphans) = (graph.dead_links(), graph.orphans());
-    let dead_link = |DeadLink { from, line, target, likely, .. }: &DeadLink| json!({ "from": ids.link(from), "line": line, "target": target, "likely": likely.first().map(|it| ids.link(it)) });
+    let dead_link = |link: &DeadLink| {
+        let likely = link.likely.first().map(|path| ids.link(path));
+        json!({ "from": ids.link(&link.from), "line": link.line, "target": link.target, "likely": likely })
+    };
     json!({
         "totals": {
             "links": graph.edges().count(),
@@ -93,7 +97,7 @@ pub fn of_graph(graph: &Graph, ids: &NoteIds) -> Value {
     })
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Node<'g> {
     Note(&'g MemoryPath),
     /// What a dead link names.
@@ -102,14 +106,14 @@ enum Node<'g> {
 
 /// The commonest dead links, then the best-linked notes with their neighbours, until the drawing is full.
 fn drawing(graph: &Graph, dead: &[DeadLink], ids: &NoteIds) -> Value {
-    let mut neighbours = BTreeMap::<Node, BTreeSet<Node>>::new();
+    let mut neighbours = HashMap::<Node, BTreeSet<Node>>::new();
     let live = graph.edges().filter(|edge| edge.from != edge.to).map(|edge| (edge.from, Node::Note(edge.to)));
     for (from, to) in live.chain(dead.iter().map(|link| (&link.from, Node::Missing(&link.target)))) {
         neighbours.entry(Node::Note(from)).or_default().insert(to);
         neighbours.entry(to).or_default().insert(Node::Note(from));
     }
     let best_linked = |mut nodes: Vec<_>| {
-        nodes.sort_by_key(|node| Reverse(neighbours[node].len()));
+        nodes.sort_by_cached_key(|node| (Reverse(neighbours[node].len()), *node));
         nodes
     };
     let is_note = |node: &Node| matches!(node, Node::Note(_));

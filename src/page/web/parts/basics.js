@@ -11,8 +11,6 @@ const ICONS = {
   theme: "M8 2a6 6 0 100 12A6 6 0 008 2zM8 2v12M8 5l4-1M8 8l5.5-1.5M8 11l6-1.5",
 };
 const ACTORS = { dream: "dream", session: "agent", user: "person" };
-const STATUS_MILLISECONDS = 6000;
-let statusTimer;
 
 export const icon = (name) =>
   h("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
@@ -25,6 +23,8 @@ export const empty = (...text) => h("p.empty", text);
 export const notice = (...text) => h("p.notice", text);
 export const failure = (error) =>
   error && h("p.notice.bad", { role: "alert" }, capitalized(error.message || "It failed."));
+/** Stands in for an answer about the whole store, which takes a while in a large one. */
+export const awaited = (error) => failure(error) ?? empty("Going through every note…");
 export const tag = (text, tone = "", attributes = {}) => h(`span.tag.${tone}`, attributes, text);
 
 /** Every second piece is marked. */
@@ -65,8 +65,5 @@ export async function command(verb, ...words) {
 
 /** Says what has just happened, for a moment. With no text, it takes back what it said last. */
 export function announce(text) {
-  const status = document.getElementById("status");
-  status.replaceChildren(text ? h("p", text) : "");
-  clearTimeout(statusTimer);
-  statusTimer = setTimeout(() => status.replaceChildren(), STATUS_MILLISECONDS);
+  document.getElementById("status").replaceChildren(text ? h("p", text) : "");
 }

@@ -2,13 +2,15 @@
 
 import { h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
-import { ask } from "../core/source.js";
-import { card, cardWidth, empty, heading, noteLink, notice } from "../parts/basics.js";
+import { askLater } from "../core/source.js";
+import { awaited, card, cardWidth, empty, heading, noteLink, notice } from "../parts/basics.js";
 import { linkGraph } from "../parts/graph.js";
 import { someOf } from "../parts/paging.js";
 
-export async function linksView() {
-  const { totals, dead, orphans, drawing } = await ask("links");
+export function linksView() {
+  const { answer, error } = askLater("links");
+  if (!answer) return [heading("Links"), awaited(error)];
+  const { totals, dead, orphans, drawing } = answer;
   const drawn = drawing.nodes.filter((node) => node.note).length;
   const deadRow = ({ from, line, target, likely }) =>
     h(

@@ -3,15 +3,17 @@
 import { h } from "../core/dom.js";
 import { baseName, bytes, count, folderOf } from "../core/format.js";
 import { address, go, state } from "../core/router.js";
-import { ask } from "../core/source.js";
-import { card, cardWidth, empty, heading, noteLink } from "../parts/basics.js";
+import { askLater } from "../core/source.js";
+import { awaited, card, cardWidth, empty, heading, noteLink } from "../parts/basics.js";
 import { button } from "../parts/forms.js";
 import { someOf } from "../parts/paging.js";
 import { treemap } from "../parts/treemap.js";
 
-export async function sizeView() {
-  const { folders, notes } = await ask("sizes");
+export function sizeView() {
+  const { answer, error } = askLater("sizes");
   const title = heading("Size", "Where the bytes are. Open a folder to look inside it.");
+  if (!answer) return [title, awaited(error)];
+  const { folders, notes } = answer;
   const folder = folders.find(({ path }) => path === state.folder) ?? folders[0];
   if (!folder?.size) return [title, empty("There is nothing to measure yet.")];
   const byFolder = Map.groupBy(
