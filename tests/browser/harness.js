@@ -18,7 +18,9 @@ const PATIENCE_MILLISECONDS = 60_000;
 
 const scratch = mkdtempSync(join(tmpdir(), "dreamstore-browser-"));
 execFileSync(DREAMSTORE_EXAMPLE, [join(scratch, "report.html"), join(scratch, "example")]);
-const browser = await chromium.launch({ executablePath: CHROMIUM });
+// Chromium looks up its maker's hosts as it starts, and the tests need none.
+const args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
+const browser = await chromium.launch({ executablePath: CHROMIUM, args });
 after(async () => {
   await browser.close();
   rmSync(scratch, { recursive: true });
@@ -45,8 +47,8 @@ export async function serve(test, { env }) {
   const exited = once(server, "exit");
   const stop = () => server.kill() && exited;
   test.after(stop);
-  const [address] = await once(createInterface(server.stdout), "line");
-  return { address, stop };
+  for await (const address of createInterface(server.stdout)) return { address, stop };
+  assert.fail(`it printed no address: ${server.stderr.read()}`);
 }
 
 /** A tab for `address`. The test fails if the page throws, breaks its own policy, or asks anything of another site. */

@@ -94,7 +94,7 @@ test("search ranks and marks notes and conversations, and recall shows what it w
   await page.keyboard.press("/");
   await page.getByLabel("Words or a question").fill("rehearsing a restore");
   await sees(page.locator(".hit", { hasText: "ops/database.md" }).locator("mark"), "rehearsed");
-  await sees(page.locator(".hit"), "in backups-9");
+  await sees(page.locator(".hit"), "in session backups-9");
   await follow(page, page.locator(".hit", { hasText: "ops/database.md:" }));
   await sees(page.locator(".line.chosen"), "Restores are rehearsed");
 

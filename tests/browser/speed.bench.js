@@ -4,75 +4,130 @@ import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { drawn, newTab, openTab, sees, serve, workspace } from "./harness.js";
+import { follow, line, newTab, openTab, serve, workspace } from "./harness.js";
 
-const [FEW, MANY, REPORTED] = [100, 100_000, 10_000];
-const RUNS = 7;
-const LAYOUTS = { "in folders": (at) => `topic-${Math.floor(at / 100)}/${at}.md`, "in one folder": (at) => `${at}.md` };
+const SIZES = [100, 100_000];
+const REPORTED_NOTES = 10_000;
+const RUNS = 5;
+
+const tab = (page, name) => page.locator(".tabs").getByRole("link", { name });
+const button = (page, name) => page.getByRole("button", { name, exact: true }).last();
+
 /** Each view's address, and a text that shows once all that it first puts on the screen is there. */
-const FIRST_VIEWS = { overview: /^[\d,]+ notes$/, notes: "fact number" };
+const FIRST_VIEWS = { overview: "0 conversations", notes: "Fact 2 of note" };
+
+/** In order, in one tab. Each gets ready, and gives what to press Enter on and the text that then shows. */
+const STEPS = {
+  async "save an edit"(page) {
+    await line(page, "Fact 1 ").press("Enter");
+    await page.locator("textarea").fill(`- Fact 1 was corrected at ${Date.now()}.`);
+    await page.getByLabel("Why?").fill("To time it");
+    return [button(page, "Save"), "Saved."];
+  },
+  changes: (page) => [tab(page, "Changes"), "Every commit"],
+  async "preview an undo"(page) {
+    await follow(page, page.locator("a.row").first());
+    return [button(page, "Undo…"), "Undoing this will"];
+  },
+  async "open a proposal"(page) {
+    await openTab(page, "Dreams");
+    return [page.getByRole("link", { name: "waiting for review" }), "that passed"];
+  },
+  "accept a change": (page) => [button(page.locator(".change", { hasText: "[[note_" }), "Accept"), " is applied."],
+  context: (page) => [tab(page, "Context"), "At the start"],
+  async recall(page) {
+    await page.getByLabel("Type a prompt").fill("What is fact 3 of note 42?");
+    return [button(page, "Recall"), "Taken from"];
+  },
+  async search(page) {
+    await openTab(page, "Search");
+    await page.locator("#query").fill("fact 3 of note 42");
+    return [page.locator("#query"), "best first"];
+  },
+  size: (page) => [tab(page, "Size"), "Largest notes"],
+  links: (page) => [tab(page, "Links"), "The graph"],
+  async "an erasure's dry run"(page) {
+    await openTab(page, "Erase");
+    await page.locator("textarea").fill("of note 42.");
+    return [button(page, "Find it"), "Dry run"];
+  },
+};
 
 const stores = workspace();
 const median = (times) => times.toSorted((a, b) => a - b)[Math.floor(times.length / 2)];
 
-async function timed(work) {
-  const start = performance.now();
-  await work();
-  return Math.round(performance.now() - start);
+/** Looks on every frame, since the pauses of a locator's own wait grow to half a second. */
+async function timeUntil(page, text, start) {
+  const began = performance.now();
+  await start();
+  const shows = (wanted) =>
+    [...document.querySelectorAll("main, #status")].some((it) => it.textContent.includes(wanted));
+  await page.waitForFunction(shows, text);
+  return Math.round(performance.now() - began);
 }
 
-/** Each note has eight facts and two links. */
-function addStore(notes, layout) {
-  const name = `${notes} ${layout}`;
+/** Each note has eight facts and two links. The first few also have a dead link, which a dream proposes to mend. */
+function addStore(notes, notesPerFolder) {
+  const name = `${notes} by ${notesPerFolder}`;
   for (let at = 0; at < notes; at++) {
-    const file = join(stores.dir, name, LAYOUTS[layout](at));
-    const links = `See [[${(at * 7) % notes}]] and [[${at % 50}]].\n`;
+    const file = join(stores.dir, name, `topic-${Math.floor(at / notesPerFolder)}`, `note-${at}.md`);
+    const facts = Array.from({ length: 8 }, (_, fact) => `- Fact ${fact} of note ${at}.\n`).join("");
+    const links = `See [[note-${(at * 7) % notes}]] and [[note${at < 2 * RUNS ? "_" : "-"}${(at + 1) % 50}]].\n`;
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, `# Note ${at}\n\n${`- This is fact number ${at}.\n`.repeat(8)}${links}`);
+    writeFileSync(file, `# Note ${at}\n\n${facts}${links}`);
   }
   const { id } = JSON.parse(stores.run(["--json", "store", "create", name]));
-  stores.run(["import", id, join(stores.dir, name)]);
-  stores.run(["reindex", id]);
+  for (const command of [
+    ["import", id, join(stores.dir, name)],
+    ["dream", "run", id],
+    ["reindex", id],
+  ])
+    stores.run(command);
   return id;
 }
 
-/** From the address to the drawn view, with a new server and a new tab, so that neither has anything cached. */
-async function timeView(t, store, view, text) {
+/** Opens a view with a new server and a new tab, so that neither has anything cached, and then takes the `steps`. */
+async function timeVisit(t, store, view, steps) {
   const { address, stop } = await serve(t, stores);
   const page = await newTab(t, address);
-  const time = await timed(async () => {
-    await page.goto(`${address}&store=${store}#${view}`);
-    await Promise.all([drawn(page), sees(page, text)]);
-  });
+  const load = () => page.goto(`${address}&store=${store}#${view}`);
+  const times = { [`first view, ${view}`]: await timeUntil(page, FIRST_VIEWS[view], load) };
+  for (const [name, prepare] of Object.entries(steps)) {
+    const [control, text] = await prepare(page);
+    await control.focus();
+    times[name] = await timeUntil(page, text, () => page.keyboard.press("Enter"));
+  }
   await page.close();
   await stop();
-  return time;
+  return times;
 }
 
-for (const layout of Object.keys(LAYOUTS)) {
-  test(`notes ${layout}`, async (t) => {
-    const [small, large] = [FEW, MANY].map((notes) => addStore(notes, layout));
-    for (const [view, text] of Object.entries(FIRST_VIEWS)) {
-      const times = [[], []];
-      for (let run = 0; run < RUNS; run++) {
-        times[0].push(await timeView(t, small, view, text));
-        times[1].push(await timeView(t, large, view, text));
-      }
-      const [few, many] = times.map(median);
-      console.log(`${view}: ${few} ms with ${FEW} notes and ${many} ms with ${MANY}, ${(many / few).toFixed(2)} times`);
-    }
-    for (const [view, text] of Object.entries({ size: "Largest notes", links: "The graph" })) {
-      console.log(`${view}, which reads every note: ${await timeView(t, large, view, text)} ms with ${MANY}`);
-    }
-  });
+async function compare(t, ids, view, steps = {}) {
+  const runs = ids.map(() => []);
+  for (let run = 0; run < RUNS; run++) {
+    for (const [at, id] of ids.entries()) runs[at].push(await timeVisit(t, id, view, steps));
+  }
+  for (const name of Object.keys(runs[0][0])) {
+    const [few, many] = runs.map((all) => median(all.map((times) => times[name])));
+    console.log(`| ${name} | ${few} ms | ${many} ms | ${(many / few).toFixed(1)} |`);
+  }
 }
+
+const inFolders = SIZES.map((notes) => addStore(notes, 100));
+const inOneFolder = SIZES.map((notes) => addStore(notes, notes + 1));
+const reported = addStore(REPORTED_NOTES, 100);
+
+test("in folders of 100 notes", async (t) => {
+  await compare(t, inFolders, "overview");
+  await compare(t, inFolders, "notes", STEPS);
+});
+
+test("in one folder", (t) => compare(t, inOneFolder, "notes"));
 
 test("a report", async (t) => {
-  const [store, file] = [addStore(REPORTED, "in folders"), join(stores.dir, "report.html")];
-  const written = await timed(() => stores.run(["report", store, "-o", file]));
+  const file = join(stores.dir, "report.html");
+  stores.run(["report", reported, "-o", file]);
   const page = await newTab(t, pathToFileURL(file).href);
-  const opened = await timed(() => page.goto(pathToFileURL(file).href).then(() => drawn(page)));
-  const megabytes = Math.round(statSync(file).size / 1e6);
-  console.log(`${REPORTED} notes: ${megabytes} MB, written in ${written} ms and opened in ${opened} ms`);
-  for (const view of ["Notes", "Size", "Links"]) console.log(`${view}: ${await timed(() => openTab(page, view))} ms`);
+  const opened = await timeUntil(page, FIRST_VIEWS.overview, () => page.goto(pathToFileURL(file).href));
+  console.log(`${REPORTED_NOTES} notes: ${Math.round(statSync(file).size / 1e6)} MB, opened in ${opened} ms`);
 });
