@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 
 use super::{
     Shared,
+    error::{ApiError, ApiResult},
     input::{Body, Ids, Params, View},
     page::{Page, Paging},
-    refusal::{Answer, Refusal},
     running::{self, MOST_RUNNING},
 };
 use crate::{
@@ -67,14 +67,14 @@ enum Behavior {
 
 impl Create {
     /// The input store's id and the destination, with the rest written into `options`.
-    fn read(self, options: &mut Options) -> Answer<(String, Destination)> {
-        let require = |holds: bool, rule: &str| if holds { Ok(()) } else { Err(Refusal::invalid(rule)) };
+    fn read(self, options: &mut Options) -> ApiResult<(String, Destination)> {
+        let require = |holds: bool, rule: &str| if holds { Ok(()) } else { Err(ApiError::invalid(rule)) };
         let (store, mut sessions) = match <[Input; 2]>::try_from(self.inputs) {
             Ok(
                 [Input::MemoryStore { memory_store_id }, Input::Sessions { session_ids }]
                 | [Input::Sessions { session_ids }, Input::MemoryStore { memory_store_id }],
             ) => (memory_store_id, session_ids),
-            _ => return Err(Refusal::invalid("`inputs` must hold exactly one memory_store and one sessions")),
+            _ => return Err(ApiError::invalid("`inputs` must hold exactly one memory_store and one sessions")),
         };
         require((1..=MOST_SESSIONS).contains(&sessions.len()), "`session_ids` must hold 1 to 10,000 ids")?;
         sessions.sort();
@@ -155,23 +155,23 @@ fn error_type(kind: FailureKind) -> &'static str {
     }
 }
 
-async fn create(State(server): State<Shared>, Body(request): Body<Create>) -> Answer<Json<Value>> {
-    let no_model = || Refusal::invalid("this server has no model to dream with; start it with --model PROVIDER:NAME");
+async fn create(State(server): State<Shared>, Body(request): Body<Create>) -> ApiResult<Json<Value>> {
+    let no_model = || ApiError::invalid("this server has no model to dream with; start it with --model PROVIDER:NAME");
     let (dream, mut options) = server.dream.clone().ok_or_else(no_model)?;
     let (store, destination) = request.read(&mut options)?;
     let store = server.store(&store).await?;
     let full = format!("{MOST_RUNNING} dreams are running; wait for one to end");
-    let place = server.running.reserve().ok_or_else(|| Refusal::new(StatusCode::TOO_MANY_REQUESTS, full))?;
+    let slot = server.running.reserve().ok_or_else(|| ApiError::new(StatusCode::TOO_MANY_REQUESTS, full))?;
     let delivery = server.workspace.order_dream(store, destination, &dream.name(), options).await?;
-    running::spawn(server, dream, delivery.clone(), place);
+    running::spawn(server, dream, delivery.clone(), slot);
     Ok(Json(show(delivery)))
 }
 
-async fn list(State(server): State<Shared>, params: Params) -> Answer<Json<Page<Value>>> {
+async fn list(State(server): State<Shared>, params: Params) -> ApiResult<Json<Page<Value>>> {
     let paging = Paging::<String>::new(&params, View::Basic)?;
     let archived_too = params.get("include_archived")?.unwrap_or(false);
     let statuses = params.all::<String>("statuses")?.into_iter().map(|name| serde_json::from_value(name.into()));
-    let statuses: Vec<JobStatus> = statuses.collect::<Result<_, _>>().map_err(Refusal::invalid)?;
+    let statuses: Vec<JobStatus> = statuses.collect::<Result<_, _>>().map_err(ApiError::invalid)?;
     let (after, before) = (params.micros("created_at[gt]")?, params.micros("created_at[lt]")?);
     let in_period = |time: Timestamp| {
         after.is_none_or(|after| time.as_microsecond() > after)
@@ -190,28 +190,28 @@ async fn list(State(server): State<Shared>, params: Params) -> Answer<Json<Page<
     Ok(Json(paging.cut(found, |(id, _)| id.clone()).map(|(_, shown)| shown)))
 }
 
-async fn retrieve(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<Json<Value>> {
+async fn retrieve(State(server): State<Shared>, Ids(id): Ids<String>) -> ApiResult<Json<Value>> {
     Ok(Json(show(find(&server, &id).await?)))
 }
 
-async fn cancel(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<Json<Value>> {
+async fn cancel(State(server): State<Shared>, Ids(id): Ids<String>) -> ApiResult<Json<Value>> {
     let delivery = find(&server, &id).await?;
     if let ended @ (JobStatus::Completed | JobStatus::Failed) = status(&delivery) {
-        return Err(Refusal::invalid(format!("dream {id} is {ended}, so it cannot be canceled")));
+        return Err(ApiError::invalid(format!("dream {id} is {ended}, so it cannot be canceled")));
     }
     delivery.dreams().cancel(&id).await?;
     Ok(Json(show(delivery.settle().await?)))
 }
 
-async fn archive(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<Json<Value>> {
+async fn archive(State(server): State<Shared>, Ids(id): Ids<String>) -> ApiResult<Json<Value>> {
     let delivery = find(&server, &id).await?;
     if delivery.end.is_none() {
-        return Err(Refusal::invalid(format!("dream {id} has not ended; wait for it or cancel it")));
+        return Err(ApiError::invalid(format!("dream {id} has not ended; wait for it or cancel it")));
     }
     Ok(Json(show(Delivery { job: delivery.dreams().archive(&id).await?, ..delivery })))
 }
 
-async fn find(server: &Shared, id: &str) -> Answer<Delivery> {
-    let delivery = server.workspace.delivery(id).await?.ok_or_else(|| Refusal::missing("dream", id))?;
+async fn find(server: &Shared, id: &str) -> ApiResult<Delivery> {
+    let delivery = server.workspace.delivery(id).await?.ok_or_else(|| ApiError::missing("dream", id))?;
     Ok(server.running.check(delivery).await?)
 }

@@ -16,7 +16,7 @@ use tokio::{
 
 use super::{
     Shared,
-    refusal::{Answer, Refusal},
+    error::{ApiError, ApiResult},
 };
 
 const MOST_BODY_BYTES: usize = 32 << 20;
@@ -28,35 +28,35 @@ const LEAST_BYTES_A_SECOND: f64 = 65_536.0;
 const SMALL_BODY_BYTES: u64 = 128 << 10;
 
 /// The bytes that the bodies of all requests under way may take together.
-pub(super) struct Room(Arc<Semaphore>);
+pub(super) struct BodyBudget(Arc<Semaphore>);
 
-impl Default for Room {
+impl Default for BodyBudget {
     fn default() -> Self {
         Self(Arc::new(Semaphore::new(2 * MOST_BODY_BYTES)))
     }
 }
 
-impl Room {
+impl BodyBudget {
     /// Waits for room for a body of `length`, or for the largest if that is not known.
-    pub async fn take(&self, length: Option<u64>, patience: Duration) -> Answer<Option<OwnedSemaphorePermit>> {
+    pub async fn take(&self, length: Option<u64>, time_limit: Duration) -> ApiResult<Option<OwnedSemaphorePermit>> {
         let length = length.unwrap_or(MOST_BODY_BYTES as u64);
         // One that is too large is refused unread.
         if length <= SMALL_BODY_BYTES || length > MOST_BODY_BYTES as u64 {
             return Ok(None);
         }
-        let full = |_| Refusal::new(StatusCode::TOO_MANY_REQUESTS, "the 64 MiB for bodies are in use; try again soon");
-        timeout(patience, self.0.clone().acquire_many_owned(length as u32)).await.map(Result::ok).map_err(full)
+        let full = |_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "the 64 MiB for bodies are in use; try again soon");
+        timeout(time_limit, self.0.clone().acquire_many_owned(length as u32)).await.map(Result::ok).map_err(full)
     }
 }
 
 /// The body's bytes.
-pub(super) struct Raw(pub Vec<u8>);
+pub(super) struct RawBody(pub Vec<u8>);
 
-impl FromRequest<Shared> for Raw {
-    type Rejection = Refusal;
+impl FromRequest<Shared> for RawBody {
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, server: &Shared) -> Answer<Self> {
-        let too_large = || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over 32 MiB; send it in parts");
+    async fn from_request(request: Request, server: &Shared) -> ApiResult<Self> {
+        let too_large = || ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over 32 MiB; send it in parts");
         let declared = request.body().size_hint().lower();
         if declared > MOST_BODY_BYTES as u64 {
             return Err(too_large());
@@ -69,8 +69,8 @@ impl FromRequest<Shared> for Raw {
                 Ok(Ok(None)) => return Ok(Self(bytes)),
                 Ok(Ok(Some(chunk))) if bytes.len() + chunk.len() > MOST_BODY_BYTES => return Err(too_large()),
                 Ok(Ok(Some(chunk))) => bytes.extend_from_slice(&chunk),
-                Ok(Err(error)) => return Err(Refusal::invalid(format!("the body could not be read: {error}"))),
-                Err(_) => return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body arrived too slowly")),
+                Ok(Err(error)) => return Err(ApiError::invalid(format!("the body could not be read: {error}"))),
+                Err(_) => return Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body arrived too slowly")),
             }
         }
     }
@@ -80,16 +80,16 @@ impl FromRequest<Shared> for Raw {
 pub(super) struct Body<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequest<Shared> for Body<T> {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, server: &Shared) -> Answer<Self> {
-        let Raw(bytes) = Raw::from_request(request, server).await?;
+    async fn from_request(request: Request, server: &Shared) -> ApiResult<Self> {
+        let RawBody(bytes) = RawBody::from_request(request, server).await?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         if !json.trim_ascii_start().starts_with(b"{") {
-            return Err(Refusal::invalid("the body must be a JSON object, in UTF-8"));
+            return Err(ApiError::invalid("the body must be a JSON object, in UTF-8"));
         }
         crate::json::check(json)?;
-        serde_json::from_slice(json).map(Self).map_err(|e| Refusal::invalid(format!("the body is not valid: {e}")))
+        serde_json::from_slice(json).map(Self).map_err(|e| ApiError::invalid(format!("the body is not valid: {e}")))
     }
 }
 
@@ -97,10 +97,10 @@ impl<T: DeserializeOwned> FromRequest<Shared> for Body<T> {
 pub(super) struct Ids<T>(pub T);
 
 impl<T: DeserializeOwned + Send> FromRequestParts<Shared> for Ids<T> {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Answer<Self> {
-        Path::from_request_parts(parts, server).await.map(|Path(ids)| Self(ids)).map_err(Refusal::invalid)
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
+        Path::from_request_parts(parts, server).await.map(|Path(ids)| Self(ids)).map_err(ApiError::invalid)
     }
 }
 
@@ -108,44 +108,44 @@ impl<T: DeserializeOwned + Send> FromRequestParts<Shared> for Ids<T> {
 pub(super) struct Params(Vec<(String, String)>);
 
 impl FromRequestParts<Shared> for Params {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &Shared) -> Answer<Self> {
-        Query::try_from_uri(&parts.uri).map(|Query(pairs)| Self(pairs)).map_err(Refusal::invalid)
+    async fn from_request_parts(parts: &mut Parts, _: &Shared) -> ApiResult<Self> {
+        Query::try_from_uri(&parts.uri).map(|Query(pairs)| Self(pairs)).map_err(ApiError::invalid)
     }
 }
 
 impl Params {
-    pub fn get<T: FromStr<Err: Display>>(&self, name: &str) -> Answer<Option<T>> {
+    pub fn get<T: FromStr<Err: Display>>(&self, name: &str) -> ApiResult<Option<T>> {
         let mut values = self.all(name)?;
         if values.len() > 1 {
-            return Err(Refusal::invalid(format!("give `{name}` only once")));
+            return Err(ApiError::invalid(format!("give `{name}` only once")));
         }
         Ok(values.pop())
     }
 
     /// The values of `name` and of `name[]`.
-    pub fn all<T: FromStr<Err: Display>>(&self, name: &str) -> Answer<Vec<T>> {
+    pub fn all<T: FromStr<Err: Display>>(&self, name: &str) -> ApiResult<Vec<T>> {
         let named = self.0.iter().filter(|(key, _)| key.strip_suffix("[]").unwrap_or(key) == name);
         named
-            .map(|(_, value)| value.parse().map_err(|e| Refusal::invalid(format!("`{name}` is not valid: {e}"))))
+            .map(|(_, value)| value.parse().map_err(|e| ApiError::invalid(format!("`{name}` is not valid: {e}"))))
             .collect()
     }
 
     /// Refuses every parameter but `name` and the `beta` that SDKs add.
-    pub fn allow_only(&self, name: &str) -> Answer<()> {
+    pub fn allow_only(&self, name: &str) -> ApiResult<()> {
         match self.0.iter().find(|(key, _)| key != name && key != "beta") {
-            Some((key, _)) => Err(Refusal::invalid(format!("`{key:.80}` is unknown; this route takes `{name}`"))),
+            Some((key, _)) => Err(ApiError::invalid(format!("`{key:.80}` is unknown; this route takes `{name}`"))),
             None => Ok(()),
         }
     }
 
     /// A time in microseconds, which is all that clients keep of one that they send back as a bound.
-    pub fn micros(&self, name: &str) -> Answer<Option<i64>> {
+    pub fn micros(&self, name: &str) -> ApiResult<Option<i64>> {
         Ok(self.get(name)?.map(jiff::Timestamp::as_microsecond))
     }
 
-    pub fn view(&self, default: View) -> Answer<View> {
+    pub fn view(&self, default: View) -> ApiResult<View> {
         Ok(self.get("view")?.unwrap_or(default))
     }
 }

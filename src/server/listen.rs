@@ -24,7 +24,7 @@ const LINGER: Duration = Duration::from_secs(2);
 pub(crate) async fn serve(
     router: Router,
     mut listener: TcpListener,
-    patience: Duration,
+    time_limit: Duration,
     stop: impl Future<Output = ()>,
 ) {
     let (mut stop, mut connections) = (pin!(stop), JoinSet::new());
@@ -34,18 +34,23 @@ pub(crate) async fn serve(
             () = &mut stop => break,
             Some(_) = connections.join_next() => {}
             (stream, _) = Listener::accept(&mut listener), if connections.len() < MOST_CONNECTIONS => {
-                connections.spawn(converse(router.clone(), stream, patience, stopping.subscribe()));
+                connections.spawn(serve_connection(router.clone(), stream, time_limit, stopping.subscribe()));
             }
         }
     }
     drop((listener, stopping));
-    if timeout(patience, connections.join_all()).await.is_err() {
+    if timeout(time_limit, connections.join_all()).await.is_err() {
         tracing::warn!("stopped with requests still under way");
     }
 }
 
 /// Answers one client until it leaves or stalls, or `stopping` closes.
-async fn converse(router: Router, mut stream: TcpStream, patience: Duration, mut stopping: watch::Receiver<()>) {
+async fn serve_connection(
+    router: Router,
+    mut stream: TcpStream,
+    time_limit: Duration,
+    mut stopping: watch::Receiver<()>,
+) {
     let _ = stream.set_nodelay(true);
     // Since when it has been the client's turn: to read the last reply and send the next headers.
     let waiting = Arc::new(Mutex::new(Some(Instant::now())));
@@ -61,7 +66,7 @@ async fn converse(router: Router, mut stream: TcpStream, patience: Duration, mut
         let mut connection = pin!(http.serve_connection(TokioIo::new(&mut stream), service));
         tokio::select! {
             _ = &mut connection => {}
-            () = stalled(&waiting, patience) => return,
+            () = stalled(&waiting, time_limit) => return,
             _ = stopping.changed() => {
                 connection.as_mut().graceful_shutdown();
                 return drop(connection.await);
@@ -71,10 +76,10 @@ async fn converse(router: Router, mut stream: TcpStream, patience: Duration, mut
     let _ = timeout(LINGER, drain(&stream)).await;
 }
 
-async fn stalled(waiting: &Mutex<Option<Instant>>, patience: Duration) {
+async fn stalled(waiting: &Mutex<Option<Instant>>, time_limit: Duration) {
     loop {
         let since = *waiting.lock();
-        sleep_until(since.unwrap_or_else(Instant::now) + patience).await;
+        sleep_until(since.unwrap_or_else(Instant::now) + time_limit).await;
         if since.is_some() && since == *waiting.lock() {
             return;
         }

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::{
     Shared,
-    input::{Body, Ids, Params, Raw, View},
+    error::{ApiError, ApiResult},
+    input::{Body, Ids, Params, RawBody, View},
     page::{Page, Paging, cursor, foreign_cursor},
-    refusal::{Answer, Refusal},
     versions::Texts,
 };
 use crate::{
@@ -26,7 +26,7 @@ pub(super) fn routes() -> Router<Shared> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Shown {
+enum MemoryObject {
     Memory {
         id: MemoryId,
         memory_store_id: String,
@@ -43,7 +43,7 @@ enum Shown {
     },
 }
 
-impl Shown {
+impl MemoryObject {
     fn memory(store: &NamedStore, head: Record, created_at: Timestamp, content: Option<String>) -> Self {
         Self::Memory {
             id: head.memory_id,
@@ -86,17 +86,21 @@ async fn create(
     Ids(store): Ids<String>,
     params: Params,
     Body(Create { path, content }): Body<Create>,
-) -> Answer<Json<Shown>> {
+) -> ApiResult<Json<MemoryObject>> {
     let (store, view) = (server.store(&store).await?, params.view(View::Basic)?);
     let path = new_path(&server, &path)?;
     server.secrets.check_added(&path, "", &content)?;
     let echo = (view == View::Full).then(|| content.clone());
     let head = commit(&server, &store, Change::create(path, content)).await?;
     let created_at = head.created_at;
-    Ok(Json(Shown::memory(&store, head, created_at, echo)))
+    Ok(Json(MemoryObject::memory(&store, head, created_at, echo)))
 }
 
-async fn list(State(server): State<Shared>, Ids(store): Ids<String>, params: Params) -> Answer<Json<Page<Shown>>> {
+async fn list(
+    State(server): State<Shared>,
+    Ids(store): Ids<String>,
+    params: Params,
+) -> ApiResult<Json<Page<MemoryObject>>> {
     let (store, view) = (server.store(&store).await?, params.view(View::Basic)?);
     let prefix: Prefix = params.get::<String>("path_prefix")?.map(|text| exact(&text)).transpose()?.unwrap_or_default();
     let Paging { limit, after } = Paging::<String>::new(&params, view)?;
@@ -104,17 +108,17 @@ async fn list(State(server): State<Shared>, Ids(store): Ids<String>, params: Par
         return Err(foreign_cursor());
     }
     let depth @ 0..=1 = params.get("depth")?.unwrap_or(0) else {
-        return Err(Refusal::invalid("`depth` must be 0 or 1"));
+        return Err(ApiError::invalid("`depth` must be 0 or 1"));
     };
 
     let page = store.browse(&Listing { after, limit, ..Listing::of(prefix) }, depth).await?;
     let heads = page.items.iter().filter_map(|item| if let Item::Memory(head) = item { Some(head) } else { None });
     let texts = Texts::load(&store, heads, view).await?;
     let show = async |item| match item {
-        Item::Folder(path) => Ok::<_, Error>(Shown::MemoryPrefix { path }),
+        Item::Folder(path) => Ok::<_, Error>(MemoryObject::MemoryPrefix { path }),
         Item::Memory(head) => {
             let (created_at, content) = (created_at(&store, &head).await?, texts.of(&head)?);
-            Ok(Shown::memory(&store, head, created_at, content))
+            Ok(MemoryObject::memory(&store, head, created_at, content))
         }
     };
     let data = try_join_all(page.items.into_iter().map(show)).await?;
@@ -125,15 +129,15 @@ async fn retrieve(
     State(server): State<Shared>,
     Ids((store, id)): Ids<(String, String)>,
     params: Params,
-) -> Answer<Json<Shown>> {
+) -> ApiResult<Json<MemoryObject>> {
     let (store, view) = (server.store(&store).await?, params.view(View::Full)?);
-    let head = find(&store, &id, Which::Newest).await?;
+    let head = find(&store, &id, WhichVersion::Newest).await?;
     if !head.is_live() {
-        return Err(Refusal::missing("memory", id));
+        return Err(ApiError::missing("memory", id));
     }
     let (created_at, content) =
         (created_at(&store, &head).await?, Texts::load(&store, [&head], view).await?.of(&head)?);
-    Ok(Json(Shown::memory(&store, head, created_at, content)))
+    Ok(Json(MemoryObject::memory(&store, head, created_at, content)))
 }
 
 async fn update(
@@ -141,9 +145,9 @@ async fn update(
     Ids((store, id)): Ids<(String, String)>,
     params: Params,
     Body(Update { path, content, precondition }): Body<Update>,
-) -> Answer<Json<Shown>> {
+) -> ApiResult<Json<MemoryObject>> {
     let (store, view) = (server.store(&store).await?, params.view(View::Basic)?);
-    let first = find(&store, &id, Which::Oldest).await?;
+    let first = find(&store, &id, WhichVersion::Oldest).await?;
     let path = path.map(|path| new_path(&server, &path)).transpose()?;
     // The old text matters only to tell whether a secret is new, so most updates do not read it.
     if let Some(content) = content.as_deref().filter(|content| !server.secrets.find(content).is_empty()) {
@@ -154,23 +158,23 @@ async fn update(
     let expected = precondition.map(|Precondition::ContentSha256 { content_sha256 }| content_sha256);
     let head = commit(&server, &store, guarded(change, expected)).await?;
     let content = Texts::load(&store, [&head], view).await?.of(&head)?;
-    Ok(Json(Shown::memory(&store, head, first.created_at, content)))
+    Ok(Json(MemoryObject::memory(&store, head, first.created_at, content)))
 }
 
 async fn delete(
     State(server): State<Shared>,
     Ids((store, id)): Ids<(String, String)>,
     params: Params,
-    Raw(body): Raw,
-) -> Answer<Json<Value>> {
+    RawBody(body): RawBody,
+) -> ApiResult<Json<Value>> {
     const GUARD: &str = "expected_content_sha256";
     // A misspelt or misplaced guard must not become a delete without one.
     params.allow_only(GUARD)?;
     if !matches!(body.trim_ascii(), b"" | b"{}" | b"null") {
-        return Err(Refusal::invalid(format!("a delete takes no body; put `{GUARD}` in the query")));
+        return Err(ApiError::invalid(format!("a delete takes no body; put `{GUARD}` in the query")));
     }
     let store = server.store(&store).await?;
-    let id = find(&store, &id, Which::Oldest).await?.memory_id;
+    let id = find(&store, &id, WhichVersion::Oldest).await?.memory_id;
     commit(&server, &store, guarded(Change::delete(id), params.get(GUARD)?)).await?;
     Ok(Json(json!({ "id": id, "type": "memory_deleted" })))
 }
@@ -183,43 +187,44 @@ fn guarded(change: Change, expected: Option<Sha256>) -> Change {
     expected.into_iter().fold(change, Change::when)
 }
 
-fn new_path(server: &Shared, text: &str) -> Answer<MemoryPath> {
+fn new_path(server: &Shared, text: &str) -> ApiResult<MemoryPath> {
     match server.secrets.find(text).first() {
         Some(secret) => {
-            Err(Refusal::invalid(format!("the path looks like a secret ({}); choose another", secret.kind)))
+            Err(ApiError::invalid(format!("the path looks like a secret ({}); choose another", secret.kind)))
         }
         None => exact(text),
     }
 }
 
 /// A path or folder that parsing leaves as it is, since the hosted API corrects neither.
-fn exact<P: std::str::FromStr<Err = Error> + ToString>(text: &str) -> Answer<P> {
+fn exact<P: std::str::FromStr<Err = Error> + ToString>(text: &str) -> ApiResult<P> {
     let parsed: P = text.parse()?;
     if parsed.to_string() != text {
         let rule = "it must start with `/`, end with one only if it is a folder, and be in Unicode NFC";
-        return Err(Refusal::invalid(format!("invalid path: {rule}; send {:?}", parsed.to_string())));
+        return Err(ApiError::invalid(format!("invalid path: {rule}; send {:?}", parsed.to_string())));
     }
     Ok(parsed)
 }
 
 #[derive(PartialEq)]
-enum Which {
+enum WhichVersion {
     Oldest,
     Newest,
 }
 
 /// A version of the note with this id. The library's own records are never found.
-async fn find(store: &NamedStore, id: &str, which: Which) -> Answer<Record> {
-    let missing = || Refusal::missing("memory", id);
+async fn find(store: &NamedStore, id: &str, which: WhichVersion) -> ApiResult<Record> {
+    let missing = || ApiError::missing("memory", id);
     version_of(store, id.parse().map_err(|_| missing())?, which).await?.ok_or_else(missing)
 }
 
-async fn version_of(store: &NamedStore, id: MemoryId, which: Which) -> Result<Option<Record>> {
-    let oldest_first = which == Which::Oldest;
+async fn version_of(store: &NamedStore, id: MemoryId, which: WhichVersion) -> Result<Option<Record>> {
+    let oldest_first = which == WhichVersion::Oldest;
     Ok(store.versions(&Query { memory: Some(id), oldest_first, limit: 1, ..Query::default() }).await?.pop())
 }
 
 async fn created_at(store: &NamedStore, head: &Record) -> Result<Timestamp> {
-    let first = if head.previous.is_some() { version_of(store, head.memory_id, Which::Oldest).await? } else { None };
+    let first =
+        if head.previous.is_some() { version_of(store, head.memory_id, WhichVersion::Oldest).await? } else { None };
     Ok(first.as_ref().unwrap_or(head).created_at)
 }

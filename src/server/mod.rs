@@ -1,13 +1,13 @@
 //! A workspace over HTTP, in the shape of Anthropic's hosted memory API: a program written for its
 //! SDK changes only the base URL and the key.
 
+mod admission;
 mod dreams;
-mod gate;
+mod error;
 mod input;
 pub(crate) mod listen;
 mod memories;
 mod page;
-mod refusal;
 mod running;
 mod stores;
 mod transcripts;
@@ -18,7 +18,7 @@ use std::{fmt, sync::Arc, time::Duration};
 use axum::{Router, http::StatusCode, middleware};
 use tokio::net::TcpListener;
 
-use self::{gate::Key, input::Room, refusal::Refusal, running::Running};
+use self::{admission::Key, error::ApiError, input::BodyBudget, running::RunningDreams};
 use crate::{
     Result, Workspace,
     dream::{Dream, Options},
@@ -41,8 +41,8 @@ pub struct Server {
     timeout: Duration,
     secrets: Secrets,
     dream: Option<(Arc<dyn Dream>, Options)>,
-    running: Running,
-    room: Room,
+    running: RunningDreams,
+    body_budget: BodyBudget,
 }
 
 /// What every handler can reach.
@@ -57,8 +57,8 @@ impl Server {
             timeout: Duration::from_secs(30),
             secrets: Secrets::default(),
             dream: None,
-            running: Running::default(),
-            room: Room::default(),
+            running: RunningDreams::default(),
+            body_budget: BodyBudget::default(),
         })
     }
 
@@ -100,8 +100,8 @@ impl Server {
     }
 
     fn router(self: Shared) -> Router {
-        let no_route = async || Refusal::new(StatusCode::NOT_FOUND, "no such route; routes start with /v1/");
-        let no_method = async || Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method");
+        let no_route = async || ApiError::new(StatusCode::NOT_FOUND, "no such route; routes start with /v1/");
+        let no_method = async || ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method");
         stores::routes()
             .merge(memories::routes())
             .merge(versions::routes())
@@ -109,7 +109,7 @@ impl Server {
             .merge(dreams::routes())
             .fallback(no_route)
             .method_not_allowed_fallback(no_method)
-            .layer(middleware::from_fn_with_state(self.clone(), gate::admit))
+            .layer(middleware::from_fn_with_state(self.clone(), admission::admit))
             .with_state(self)
     }
 }

@@ -5,8 +5,8 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use super::{
+    error::{ApiError, ApiResult},
     input::{Params, View},
-    refusal::{Answer, Refusal},
 };
 
 const DEFAULT_ITEMS: usize = 20;
@@ -26,10 +26,10 @@ pub(super) struct Paging<K> {
 }
 
 impl<K: FromStr + ToString> Paging<K> {
-    pub fn new(params: &Params, view: View) -> Answer<Self> {
+    pub fn new(params: &Params, view: View) -> ApiResult<Self> {
         let limit = params.get("limit")?.unwrap_or(DEFAULT_ITEMS);
         if !(1..=MOST_ITEMS).contains(&limit) {
-            return Err(Refusal::invalid(format!("`limit` must be from 1 to {MOST_ITEMS}")));
+            return Err(ApiError::invalid(format!("`limit` must be from 1 to {MOST_ITEMS}")));
         }
         let decode = |page: &str| String::from_utf8(hex::decode(page.strip_prefix("page_")?).ok()?).ok()?.parse().ok();
         let after = params.get::<String>("page")?.map(|page| decode(&page).ok_or_else(foreign_cursor)).transpose()?;
@@ -55,6 +55,6 @@ pub(super) fn cursor(after: &str) -> String {
     format!("page_{}", hex::encode(after))
 }
 
-pub(super) fn foreign_cursor() -> Refusal {
-    Refusal::invalid("`page` must be the `next_page` of an earlier reply to the same query")
+pub(super) fn foreign_cursor() -> ApiError {
+    ApiError::invalid("`page` must be the `next_page` of an earlier reply to the same query")
 }

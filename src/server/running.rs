@@ -15,21 +15,21 @@ use crate::{
 
 pub(super) const MOST_RUNNING: u32 = 16;
 
-pub(super) struct Running {
-    places: Arc<Semaphore>,
+pub(super) struct RunningDreams {
+    slots: Arc<Semaphore>,
     by_id: Mutex<HashMap<String, Delivery>>,
 }
 
-impl Default for Running {
+impl Default for RunningDreams {
     fn default() -> Self {
-        Self { places: Arc::new(Semaphore::new(MOST_RUNNING as usize)), by_id: Mutex::default() }
+        Self { slots: Arc::new(Semaphore::new(MOST_RUNNING as usize)), by_id: Mutex::default() }
     }
 }
 
-impl Running {
+impl RunningDreams {
     /// Room for one more, if there is any.
     pub fn reserve(&self) -> Option<OwnedSemaphorePermit> {
-        self.places.clone().try_acquire_owned().ok()
+        self.slots.clone().try_acquire_owned().ok()
     }
 
     /// A delivery as it should be reported: one that nobody is running any more has ended.
@@ -43,23 +43,23 @@ impl Running {
         let running: Vec<_> = self.by_id.lock().values().cloned().collect();
         for delivery in running {
             if let Err(error) = delivery.dreams().fail(&delivery.job.id, Failure::died()).await {
-                tracing::warn!(kind = error.kind(), "could not stop a dream");
+                tracing::warn!(error.type = error.kind(), "could not stop a dream");
             }
         }
-        drop(self.places.acquire_many(MOST_RUNNING).await);
+        drop(self.slots.acquire_many(MOST_RUNNING).await);
     }
 }
 
-pub(super) fn spawn(server: Shared, dream: Arc<dyn Dream>, delivery: Delivery, place: OwnedSemaphorePermit) {
+pub(super) fn spawn(server: Shared, dream: Arc<dyn Dream>, delivery: Delivery, slot: OwnedSemaphorePermit) {
     let id = delivery.job.id.clone();
     server.running.by_id.lock().insert(id.clone(), delivery.clone());
     tokio::spawn(async move {
         // In a task of its own, so that a host's dream that panics is still cleared away.
         if let Ok(Err(error)) = tokio::spawn(run(dream, delivery, server.secrets.clone())).await {
-            tracing::warn!(kind = error.kind(), dream = id, "could not record how a dream ended");
+            tracing::warn!(error.type = error.kind(), dream = id, "could not record how a dream ended");
         }
         server.running.by_id.lock().remove(&id);
-        drop(place);
+        drop(slot);
     });
 }
 

@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use super::{
     Server, Shared,
+    error::{ApiError, ApiResult},
     input::{Body, Ids, Params, View},
     page::{Page, Paging},
-    refusal::{Answer, Refusal},
 };
 use crate::{Error, NamedStore, StoreDetails, StoreInfo, secrets::Secrets};
 
@@ -27,7 +27,7 @@ pub(super) fn routes() -> Router<Shared> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "memory_store")]
-struct Shown {
+struct StoreObject {
     #[serde(flatten)]
     info: StoreInfo,
 }
@@ -42,7 +42,7 @@ struct Details {
 
 impl Details {
     /// Refuses details that hold a secret. Agents see some of them.
-    fn admit(self, secrets: &Secrets) -> Answer<StoreDetails> {
+    fn admit(self, secrets: &Secrets) -> ApiResult<StoreDetails> {
         let (name, description, metadata) = (self.name, self.description, self.metadata.unwrap_or_default());
         let pairs = metadata.iter().filter_map(|(key, value)| Some(("metadata", format!("{key}={}", value.as_ref()?))));
         let texts = [("name", name.clone()), ("description", description.clone())];
@@ -54,33 +54,33 @@ impl Details {
 }
 
 impl Server {
-    pub(super) async fn store(&self, id: &str) -> Answer<NamedStore> {
+    pub(super) async fn store(&self, id: &str) -> ApiResult<NamedStore> {
         only_by_id(id, self.workspace.store(id).await, NamedStore::id)
     }
 
-    async fn info(&self, id: &str) -> Answer<StoreInfo> {
+    async fn info(&self, id: &str) -> ApiResult<StoreInfo> {
         only_by_id(id, self.workspace.info(id).await, |info| &info.id)
     }
 }
 
 /// The workspace also finds stores by name, which the hosted API does not.
-fn only_by_id<T>(id: &str, found: crate::Result<T>, id_of: fn(&T) -> &str) -> Answer<T> {
+fn only_by_id<T>(id: &str, found: crate::Result<T>, id_of: fn(&T) -> &str) -> ApiResult<T> {
     match found {
         Ok(found) if id_of(&found) == id => Ok(found),
         Ok(_)
         | Err(Error::NotFound(_) | Error::StoreDeleted | Error::AmbiguousName { .. } | Error::StoreUnfinished(_)) => {
-            Err(Refusal::missing("a store with the id", id))
+            Err(ApiError::missing("a store with the id", id))
         }
         Err(error) => Err(error.into()),
     }
 }
 
-async fn create(State(server): State<Shared>, Body(details): Body<Details>) -> Answer<Json<Shown>> {
+async fn create(State(server): State<Shared>, Body(details): Body<Details>) -> ApiResult<Json<StoreObject>> {
     let store = server.workspace.create(details.admit(&server.secrets)?).await?;
-    Ok(Json(Shown { info: store.info().clone() }))
+    Ok(Json(StoreObject { info: store.info().clone() }))
 }
 
-async fn list(State(server): State<Shared>, params: Params) -> Answer<Json<Page<Shown>>> {
+async fn list(State(server): State<Shared>, params: Params) -> ApiResult<Json<Page<StoreObject>>> {
     let paging = Paging::<String>::new(&params, View::Basic)?;
     let archived_too = params.get("include_archived")?.unwrap_or(false);
     let (from, until) = (params.micros("created_at[gte]")?, params.micros("created_at[lte]")?);
@@ -90,28 +90,28 @@ async fn list(State(server): State<Shared>, params: Params) -> Answer<Json<Page<
     };
     let rest = server.workspace.stores().await?.into_iter();
     let rest = rest.filter(|info| paging.after.as_ref().is_none_or(|after| info.id < *after));
-    Ok(Json(paging.cut(rest.filter(wanted), |info| info.id.clone()).map(|info| Shown { info })))
+    Ok(Json(paging.cut(rest.filter(wanted), |info| info.id.clone()).map(|info| StoreObject { info })))
 }
 
-async fn retrieve(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<Json<Shown>> {
-    Ok(Json(Shown { info: server.info(&id).await? }))
+async fn retrieve(State(server): State<Shared>, Ids(id): Ids<String>) -> ApiResult<Json<StoreObject>> {
+    Ok(Json(StoreObject { info: server.info(&id).await? }))
 }
 
 async fn update(
     State(server): State<Shared>,
     Ids(id): Ids<String>,
     Body(details): Body<Details>,
-) -> Answer<Json<Shown>> {
+) -> ApiResult<Json<StoreObject>> {
     server.info(&id).await?;
-    Ok(Json(Shown { info: server.workspace.update(&id, &details.admit(&server.secrets)?).await? }))
+    Ok(Json(StoreObject { info: server.workspace.update(&id, &details.admit(&server.secrets)?).await? }))
 }
 
-async fn archive(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<Json<Shown>> {
+async fn archive(State(server): State<Shared>, Ids(id): Ids<String>) -> ApiResult<Json<StoreObject>> {
     server.info(&id).await?;
-    Ok(Json(Shown { info: server.workspace.archive(&id).await? }))
+    Ok(Json(StoreObject { info: server.workspace.archive(&id).await? }))
 }
 
-async fn delete(State(server): State<Shared>, Ids(id): Ids<String>) -> Answer<Json<Value>> {
+async fn delete(State(server): State<Shared>, Ids(id): Ids<String>) -> ApiResult<Json<Value>> {
     server.info(&id).await?;
     let forks: Vec<_> = server.workspace.forks(&id).await?.into_iter().map(|fork| fork.id).collect();
     server.workspace.delete(&id).await?;

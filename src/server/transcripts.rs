@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::{
     Shared,
+    error::{ApiError, ApiResult},
     input::{Body, Ids, Params, View},
     page::{Page, Paging},
-    refusal::{Answer, Refusal},
 };
 use crate::transcript::{Event, Moment, TranscriptInfo};
 
@@ -21,7 +21,7 @@ pub(super) fn routes() -> Router<Shared> {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "transcript")]
-struct Shown {
+struct TranscriptObject {
     #[serde(flatten)]
     info: TranscriptInfo,
 }
@@ -52,31 +52,38 @@ async fn append(
     State(server): State<Shared>,
     Ids((store, id)): Ids<(String, String)>,
     Body(Upload { events }): Body<Upload>,
-) -> Answer<Json<Shown>> {
+) -> ApiResult<Json<TranscriptObject>> {
     if events.is_empty() {
-        return Err(Refusal::invalid("`events` is empty; send at least one"));
+        return Err(ApiError::invalid("`events` is empty; send at least one"));
     }
     let transcripts = server.store(&store).await?.transcripts().await?.with_secrets(server.secrets.clone());
     transcripts.append(&id, events.into_iter().map(|Uploaded(event)| event)).await?;
-    Ok(Json(Shown { info: transcripts.info(&id).await? }))
+    Ok(Json(TranscriptObject { info: transcripts.info(&id).await? }))
 }
 
-async fn list(State(server): State<Shared>, Ids(store): Ids<String>, params: Params) -> Answer<Json<Page<Shown>>> {
+async fn list(
+    State(server): State<Shared>,
+    Ids(store): Ids<String>,
+    params: Params,
+) -> ApiResult<Json<Page<TranscriptObject>>> {
     let paging = Paging::<String>::new(&params, View::Basic)?;
     let all = server.store(&store).await?.transcripts().await?.list().await?;
     let rest = all.into_iter().filter(|info| paging.after.as_ref().is_none_or(|after| info.id > *after));
-    Ok(Json(paging.cut(rest, |info| info.id.clone()).map(|info| Shown { info })))
+    Ok(Json(paging.cut(rest, |info| info.id.clone()).map(|info| TranscriptObject { info })))
 }
 
-async fn retrieve(State(server): State<Shared>, Ids((store, id)): Ids<(String, String)>) -> Answer<Json<Shown>> {
-    Ok(Json(Shown { info: server.store(&store).await?.transcripts().await?.info(&id).await? }))
+async fn retrieve(
+    State(server): State<Shared>,
+    Ids((store, id)): Ids<(String, String)>,
+) -> ApiResult<Json<TranscriptObject>> {
+    Ok(Json(TranscriptObject { info: server.store(&store).await?.transcripts().await?.info(&id).await? }))
 }
 
 async fn events(
     State(server): State<Shared>,
     Ids((store, id)): Ids<(String, String)>,
     params: Params,
-) -> Answer<Json<Page<Event>>> {
+) -> ApiResult<Json<Page<Event>>> {
     let paging = Paging::<u64>::new(&params, View::Basic)?;
     let first = paging.after.map_or(0, |last| last.saturating_add(1));
     let transcripts = server.store(&store).await?.transcripts().await?;

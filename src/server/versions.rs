@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 
 use super::{
     Shared,
+    error::{ApiError, ApiResult},
     input::{Ids, Params, View},
     page::{Page, Paging},
-    refusal::{Answer, Refusal},
 };
 use crate::{Actor, Error, NamedStore, Operation, Query, Record, Result, Store, StoreExt, VersionId};
 
@@ -72,7 +72,7 @@ fn show_actor(actor: &Actor) -> Value {
 }
 
 /// The actors that a query names.
-fn actors(params: &Params) -> Answer<Vec<Actor>> {
+fn actors(params: &Params) -> ApiResult<Vec<Actor>> {
     let id = |name| params.get::<String>(name).map(|id| id.map(std::sync::Arc::from));
     let session =
         id("session_id")?.map(|id| if Actor::is_dream_id(&id) { Actor::Dream(id) } else { Actor::Session(id) });
@@ -80,7 +80,7 @@ fn actors(params: &Params) -> Answer<Vec<Actor>> {
     Ok(others.into_iter().flatten().chain(session).collect())
 }
 
-async fn list(State(server): State<Shared>, Ids(store): Ids<String>, params: Params) -> Answer<Json<Page<Value>>> {
+async fn list(State(server): State<Shared>, Ids(store): Ids<String>, params: Params) -> ApiResult<Json<Page<Value>>> {
     let (store, view) = (server.store(&store).await?, params.view(View::Basic)?);
     let (paging, mut actors) = (Paging::new(&params, view)?, actors(&params)?);
     let query = Query {
@@ -94,7 +94,7 @@ async fn list(State(server): State<Shared>, Ids(store): Ids<String>, params: Par
         ..Query::default()
     };
     if matches!(query.operation, Some(Operation::Redacted | Operation::Pruned)) {
-        return Err(Refusal::invalid("`operation` must be created, modified or deleted"));
+        return Err(ApiError::invalid("`operation` must be created, modified or deleted"));
     }
     // No version has two authors.
     let records = if actors.is_empty() { store.versions(&query).await? } else { Vec::new() };
@@ -108,21 +108,21 @@ async fn retrieve(
     State(server): State<Shared>,
     Ids((store, id)): Ids<(String, String)>,
     params: Params,
-) -> Answer<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     let (store, view) = (server.store(&store).await?, params.view(View::Full)?);
     let record = find(&store, &id).await?;
     Ok(Json(show(&store, &record, Texts::load(&store, [&record], view).await?.of(&record)?)))
 }
 
-async fn redact(State(server): State<Shared>, Ids((store, id)): Ids<(String, String)>) -> Answer<Json<Value>> {
+async fn redact(State(server): State<Shared>, Ids((store, id)): Ids<(String, String)>) -> ApiResult<Json<Value>> {
     let store = server.store(&store).await?;
     let redacted = store.redact(find(&store, &id).await?.id, server.key.holder.clone()).await?;
     Ok(Json(show(&store, &redacted, None)))
 }
 
 /// The version of a note with this id. The library's own records are never found.
-async fn find(store: &NamedStore, id: &str) -> Answer<Record> {
-    let missing = || Refusal::missing("version", id);
+async fn find(store: &NamedStore, id: &str) -> ApiResult<Record> {
+    let missing = || ApiError::missing("version", id);
     let query = Query { id: Some(id.parse().map_err(|_| missing())?), ..Query::default() };
     store.versions(&query).await?.pop().ok_or_else(missing)
 }

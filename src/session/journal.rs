@@ -47,7 +47,7 @@ impl Journal {
             opened.and_then(|mut opened| opened.write_all(lines.as_bytes())).map_err(|e| Error::io(file, e))
         };
         if let Err(error) = blocking(write).await {
-            tracing::warn!(kind = error.kind(), "the session's next process will not know what this one saw");
+            tracing::warn!(error.type = error.kind(), "the session's next process will not know what this one saw");
         }
     }
 }

@@ -114,5 +114,5 @@ impl Counts {
 }
 
 fn log_loss(error: Error) {
-    tracing::debug!(kind = error.kind(), "some reads are not counted");
+    tracing::debug!(error.type = error.kind(), "some reads are not counted");
 }

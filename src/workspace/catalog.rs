@@ -23,11 +23,13 @@ use crate::{
 /// A listing this short is answered at once, where a longer one goes to another thread.
 const FEW_NAMESAKES: usize = 8;
 
-pub(super) struct Catalog(pub Arc<dyn Store>);
+pub(super) struct Catalog {
+    pub store: Arc<dyn Store>,
+}
 
 impl Catalog {
     pub async fn all(&self) -> Result<Vec<StoreInfo>> {
-        self.0.memories(entries()?).and_then(async |entry| entry.json()).try_collect().await
+        self.store.memories(entries()?).and_then(async |entry| entry.json()).try_collect().await
     }
 
     pub async fn get(&self, id: &str) -> Result<Option<(StoreInfo, VersionId)>> {
@@ -37,16 +39,16 @@ impl Catalog {
     /// An entry, with the record of its current version.
     pub async fn head(&self, id: &str) -> Result<Option<(StoreInfo, Record)>> {
         let Ok(path) = entry(id) else { return Ok(None) };
-        self.0.get(path).await?.map(|entry| Ok((entry.json()?, entry.record))).transpose()
+        self.store.get(path).await?.map(|entry| Ok((entry.json()?, entry.record))).transpose()
     }
 
     /// The ids of the entries that were added, changed or removed after `cursor`, and where to go on from.
     pub async fn changed_since(&self, mut cursor: Cursor) -> Result<(BTreeSet<String>, Cursor)> {
         let (folder, mut ids) = (entries()?, BTreeSet::new());
         loop {
-            let changes = match self.0.changes(cursor).await {
+            let changes = match self.store.changes(cursor).await {
                 // It was restored from a backup.
-                Err(Error::PositionLost { .. }) => self.0.changes(Cursor::default()).await?,
+                Err(Error::PositionLost { .. }) => self.store.changes(Cursor::default()).await?,
                 changes => changes?,
             };
             if changes.records.is_empty() {
@@ -73,10 +75,10 @@ impl Catalog {
     pub async fn named(&self, name: &str) -> Result<Option<StoreInfo>> {
         let mut named = Vec::new();
         let mut listing = Listing { limit: FEW_NAMESAKES, ..Listing::of(names(name)?) };
-        let mut pointers = self.0.list(&listing).await?;
+        let mut pointers = self.store.list(&listing).await?;
         if pointers.len() == listing.limit {
             listing.limit = usize::MAX;
-            pointers = self.0.list(&listing).await?;
+            pointers = self.store.list(&listing).await?;
         }
         for pointer in pointers {
             let id = pointer.path.as_ref().map_or("", MemoryPath::file_name);
@@ -99,7 +101,7 @@ impl Catalog {
         let commit = Commit { only_at, ..Commit::by(Actor::Host) }
             .with(Change::create(entry(&info.id)?, Content::json(info)?))
             .with(Change::create(pointer(info)?, ""));
-        self.0.commit(commit).await.map(drop)
+        self.store.commit(commit).await.map(drop)
     }
 
     /// Adds an entry as unfinished, or takes over the one that an earlier attempt left.
@@ -131,7 +133,7 @@ impl Catalog {
                     new.updated_at = Timestamp::now();
                 }
                 let commit = Commit::from(Change::write(entry(id)?, Content::json(&new)?).when(version));
-                self.0.commit(commit.with(Change::rename(pointer(&old)?, pointer(&new)?))).await?;
+                self.store.commit(commit.with(Change::rename(pointer(&old)?, pointer(&new)?))).await?;
             }
             Ok(new)
         })
@@ -155,12 +157,13 @@ impl Catalog {
                     commit = commit.with(Change::redact(version));
                 }
                 if without.name != past.name {
-                    let pointers = self.0.versions(&Query { path: Some(pointer(&past)?), ..Query::default() }).await?;
+                    let pointers =
+                        self.store.versions(&Query { path: Some(pointer(&past)?), ..Query::default() }).await?;
                     commit = commit.with_all(pointers.iter().map(|pointer| Change::redact(pointer.id)));
                 }
             }
             if found > 0 && !erasure.dry_run {
-                self.0.commit(commit).await?;
+                self.store.commit(commit).await?;
             }
             Ok(found)
         })
@@ -178,11 +181,12 @@ impl Catalog {
         let mut past = self.history(&id).await?;
         past.retain(|(old, _)| (&old.name, &old.description, &old.metadata) != (&name, &description, &metadata));
         if !past.is_empty() {
-            let pointers = self.0.pages(Query::of(self.0.memory_at(pointer(&now)?).await?)).try_concat().await?;
+            let pointers =
+                self.store.pages(Query::of(self.store.memory_at(pointer(&now)?).await?)).try_concat().await?;
             let versions = past.iter().map(|(_, version)| *version).chain(pointers.iter().skip(1).map(|old| old.id));
-            self.0.commit(Commit::by(Actor::Host).with_all(versions.map(Change::redact))).await?;
+            self.store.commit(Commit::by(Actor::Host).with_all(versions.map(Change::redact))).await?;
         }
-        self.0.purge().await
+        self.store.purge().await
     }
 
     /// The secrets in an entry, now or earlier.
@@ -204,25 +208,25 @@ impl Catalog {
 
     /// The versions of an entry that can still be read, newest first.
     pub async fn history(&self, id: &str) -> Result<Vec<(StoreInfo, VersionId)>> {
-        let versions = self.0.pages(Query { path: Some(entry(id)?), ..Query::default() }).try_concat().await?;
-        self.0.load(versions).await?.iter().map(|stored| Ok((stored.json()?, stored.record.id))).collect()
+        let versions = self.store.pages(Query { path: Some(entry(id)?), ..Query::default() }).try_concat().await?;
+        self.store.load(versions).await?.iter().map(|stored| Ok((stored.json()?, stored.record.id))).collect()
     }
 
     /// Removes an entry, and with it every past name, description and piece of metadata.
     pub async fn remove(&self, id: &str) -> Result<()> {
-        if_found(self.0.delete(copy_record(id)?).await)?;
+        if_found(self.store.delete(copy_record(id)?).await)?;
         retry_stale(|| async {
             let Some((info, version)) = self.get(id).await? else { return Ok(()) };
-            let past = self.0.history(entry(id)?, usize::MAX).await?;
+            let past = self.store.history(entry(id)?, usize::MAX).await?;
             let commit = Commit::from(Change::delete(entry(id)?).when(version))
                 .with(Change::delete(pointer(&info)?))
                 .with_all(past.iter().map(|version| Change::redact(version.record().id)));
-            let names = self.0.memory_at(pointer(&info)?).await?;
-            self.0.commit(commit).await?;
-            remove_memories(&self.0, &[names].into(), &Actor::Host).await.map(drop)
+            let names = self.store.memory_at(pointer(&info)?).await?;
+            self.store.commit(commit).await?;
+            remove_memories(&self.store, &[names].into(), &Actor::Host).await.map(drop)
         })
         .await?;
-        self.0.purge().await
+        self.store.purge().await
     }
 }
 

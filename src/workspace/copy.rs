@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{NamedStore, StoreInfo, Workspace, catalog::copy_record, fork::explain_race, sibling};
+use super::{NamedStore, StoreInfo, Workspace, catalog::copy_record, fork::explain_race, transcripts_name};
 use crate::{
     Content, Cursor, Error, Result, Store, StoreExt,
     replicate::{self, Lineage},
@@ -35,7 +35,7 @@ impl Workspace {
         other.check_writable()?;
         let source = self.store(name_or_id).await?;
         let copying = Copying { info: StoreInfo { archived_at: None, ..source.info.clone() }, source, to: other };
-        let (catalog, id) = (&other.0.catalog, &copying.info.id);
+        let (catalog, id) = (&other.shared.catalog, &copying.info.id);
         let updated = match catalog.get(id).await? {
             Some((there, _)) if !there.unfinished => copying.update().await?,
             _ => None,
@@ -44,7 +44,7 @@ impl Workspace {
             Some(reached) => reached,
             None => other.add_filled(copying.info.clone(), || copying.send()).await?.1,
         };
-        catalog.0.write(copy_record(id)?, Content::json(&reached)?).await?;
+        catalog.store.write(copy_record(id)?, Content::json(&reached)?).await?;
         catalog.replace(&copying.info).await?;
         let copy = other.store(id).await?;
         copy.purge_index().await.map(|()| copy)
@@ -68,11 +68,11 @@ struct Part {
 impl Copying<'_> {
     async fn parts(&self) -> Result<[Part; 2]> {
         let part = async |name: String, from| {
-            Ok::<_, Error>(Part { to: self.to.1.guard(&self.info, self.to.open_part(&name).await?), name, from })
+            Ok::<_, Error>(Part { to: self.to.policy.guard(&self.info, self.to.open_part(&name).await?), name, from })
         };
         let id = &self.info.id;
         let notes = part(id.clone(), self.source.parts.notes.clone()).await?;
-        Ok([notes, part(sibling(id), self.source.transcript_store().await?).await?])
+        Ok([notes, part(transcripts_name(id), self.source.transcript_store().await?).await?])
     }
 
     async fn send(&self) -> Result<Reached> {
@@ -85,8 +85,8 @@ impl Copying<'_> {
 
     /// Updates a whole copy. `None` if a part of it had to be emptied, which leaves it unfinished.
     async fn update(&self) -> Result<Option<Reached>> {
-        let catalog = &self.to.0.catalog;
-        let reached = catalog.0.get(copy_record(&self.info.id)?).await?;
+        let catalog = &self.to.shared.catalog;
+        let reached = catalog.store.get(copy_record(&self.info.id)?).await?;
         let reached: Option<Reached> = reached.map(|record| record.json()).transpose()?;
         let mut overtaken = Vec::new();
         for (at, part) in self.parts().await?.into_iter().enumerate() {
@@ -103,9 +103,9 @@ impl Copying<'_> {
             return self.send().await.map(Some).map_err(|error| explain_race(&self.info.id, error));
         }
         catalog.edit(&self.info.id, |info| Ok(StoreInfo { unfinished: true, ..info })).await?;
-        self.to.0.pool.remove(&self.info.id);
+        self.to.shared.pool.remove(&self.info.id);
         for name in overtaken {
-            self.to.0.backend.destroy(&name).await?;
+            self.to.shared.backend.destroy(&name).await?;
         }
         Ok(None)
     }

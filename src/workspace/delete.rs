@@ -1,6 +1,6 @@
 //! Deleting a store, with or without its forks.
 
-use super::{StoreInfo, Workspace, sibling};
+use super::{StoreInfo, Workspace, transcripts_name};
 use crate::{Error, Result, StoreExt};
 
 impl Workspace {
@@ -9,7 +9,7 @@ impl Workspace {
     pub async fn delete(&self, name_or_id: &str) -> Result<StoreInfo> {
         self.check_writable()?;
         let info = self.entry(name_or_id).await?;
-        for name in [sibling(&info.id), info.id.clone()] {
+        for name in [transcripts_name(&info.id), info.id.clone()] {
             let seal = async { self.open_part(&name).await?.configure(|settings| settings.deleted = true).await };
             match seal.await {
                 // Nobody else can be writing to a store that is half deleted or damaged.
@@ -18,7 +18,7 @@ impl Workspace {
             }
         }
         // A handle on an object store learns of the seal by reading it, which it can only do now.
-        if let Some(open) = self.0.pool.get(&info.id) {
+        if let Some(open) = self.shared.pool.get(&info.id) {
             for part in std::iter::once(&open.notes).chain(open.transcripts.get().map(|all| all.store())) {
                 let _ = part.status().await;
             }
@@ -28,7 +28,7 @@ impl Workspace {
             }
         }
         self.destroy_parts(&info.id).await?;
-        self.0.catalog.remove(&info.id).await.map(|()| info)
+        self.shared.catalog.remove(&info.id).await.map(|()| info)
     }
 
     /// [Deletes](Self::delete) a store and all its [forks](Self::forks), and gives the store. It
@@ -45,12 +45,12 @@ impl Workspace {
     /// forks, even [unfinished](Self::unfinished) ones.
     pub async fn forks(&self, name_or_id: &str) -> Result<Vec<StoreInfo>> {
         let id = self.entry(name_or_id).await?.id;
-        Ok(self.0.catalog.all().await?.into_iter().filter(|info| info.forked_from.contains(&id)).collect())
+        Ok(self.shared.catalog.all().await?.into_iter().filter(|info| info.forked_from.contains(&id)).collect())
     }
 
     /// Like [`info`](Self::info), but an id may be that of an unfinished store.
     async fn entry(&self, name_or_id: &str) -> Result<StoreInfo> {
-        match self.0.catalog.get(name_or_id).await? {
+        match self.shared.catalog.get(name_or_id).await? {
             Some((info, _)) => Ok(info),
             None => self.info(name_or_id).await,
         }

@@ -59,7 +59,7 @@ impl Workspace {
         options: Options,
     ) -> Result<Delivery> {
         self.check_writable()?;
-        let (catalog, turn) = (&self.0.catalog.0, format!("/dreaming/{}", store.id()).parse::<MemoryPath>()?);
+        let (catalog, turn) = (&self.shared.catalog.store, format!("/dreaming/{}", store.id()).parse::<MemoryPath>()?);
         let busy = || Error::Conflict("another dream is updating this store; wait for it or cancel it".into());
         let last = if destination == Destination::SameStore { catalog.get(&turn).await? } else { None };
         if let Some(last) = &last
@@ -82,7 +82,7 @@ impl Workspace {
     /// The delivery with this id, unless its store is gone.
     pub(crate) async fn delivery(&self, id: &str) -> Result<Option<Delivery>> {
         let Ok(path) = entries()?.join(id) else { return Ok(None) };
-        let Some(entry) = self.0.catalog.0.get(path).await? else { return Ok(None) };
+        let Some(entry) = self.shared.catalog.store.get(path).await? else { return Ok(None) };
         let Entry { store, destination } = entry.json()?;
         match async { Delivery::read(self.store(&store).await?, destination, id).await }.await {
             Err(Error::StoreDeleted) => Ok(None),
@@ -92,7 +92,7 @@ impl Workspace {
 
     /// The deliveries whose ids sort before `before`, newest first. Each is read only when asked for.
     pub(crate) async fn deliveries(&self, before: Option<String>) -> Result<BoxStream<'_, Result<Delivery>>> {
-        let paths = self.0.catalog.0.walk(entries()?).try_filter_map(|entry| future::ok(entry.path));
+        let paths = self.shared.catalog.store.walk(entries()?).try_filter_map(|entry| future::ok(entry.path));
         let mut paths: Vec<_> = paths.try_collect().await?;
         paths.retain(|path| before.as_deref().is_none_or(|before| path.file_name() < before));
         let newest_first = futures_util::stream::iter(paths.into_iter().rev()).map(Ok);
@@ -141,7 +141,7 @@ impl Delivery {
 
     /// Ends the delivery if whoever ran it has given no sign of life within the job's lease.
     pub async fn settle_if_abandoned(self) -> Result<Self> {
-        if self.end.is_some() || self.store.workspace.0.read_only || !self.dreams().is_quiet(&self.job).await? {
+        if self.end.is_some() || self.store.workspace.shared.read_only || !self.dreams().is_quiet(&self.job).await? {
             return Ok(self);
         }
         self.dreams().fail(&self.job.id, Failure::died()).await?;

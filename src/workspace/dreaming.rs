@@ -31,7 +31,7 @@ impl NamedStore {
             let (workspace, name) = (workspace.clone(), name.clone());
             Box::pin(async move {
                 match mode {
-                    Open::Create => workspace.0.backend.open(&name, mode).await,
+                    Open::Create => workspace.shared.backend.open(&name, mode).await,
                     _ => workspace.open_in_backend(&name).await,
                 }
             })

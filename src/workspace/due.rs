@@ -92,7 +92,7 @@ impl Workspace {
         if options.sessions.is_some() {
             return Err(Error::Invalid("named transcripts belong to one store; run the dream in that store".into()));
         }
-        let (began, feed) = (Instant::now(), self.0.feed.open_to_read(false).await?);
+        let (began, feed) = (Instant::now(), self.shared.feed.open_to_read(false).await?);
         // A store with too few new sessions leaves the queue, so each such rule has a queue of its own.
         let name = format!("queues/{:.16}-{}.json", Sha256::of(dream.name()), schedule.new_sessions);
         let path = MemoryPath::system(&name)?;
@@ -147,7 +147,7 @@ impl Workspace {
     }
 
     async fn take_turn(&self, id: &str, dream: &dyn Dream, options: Options, schedule: Schedule) -> Result<Turn> {
-        let Some((info, _)) = self.0.catalog.get(id).await? else { return Ok(Turn::Idle) };
+        let Some((info, _)) = self.shared.catalog.get(id).await? else { return Ok(Turn::Idle) };
         if info.archived_at.is_some() || info.unfinished {
             return Ok(Turn::Idle);
         }

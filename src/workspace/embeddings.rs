@@ -25,7 +25,7 @@ impl Workspace {
     /// Has this workspace, and every clone of it, search by meaning with `embedder` in place of any
     /// [saved model](Self::enable_embeddings).
     pub fn with_embedder(self, embedder: Arc<dyn Embedder>) -> Self {
-        *self.0.embedder.lock() = InUse::Given(embedder);
+        *self.shared.embedder.lock() = InUse::Given(embedder);
         self
     }
 
@@ -35,25 +35,25 @@ impl Workspace {
         self.check_writable()?;
         let embedder = source.embedder();
         Fingerprint::of(&*embedder).await?;
-        self.0.catalog.0.write(SETTING, Content::json(&source)?).await.map(drop)
+        self.shared.catalog.store.write(SETTING, Content::json(&source)?).await.map(drop)
     }
 
     /// Removes the saved model, so that search goes by words alone. Repeatable.
     pub async fn disable_embeddings(&self) -> Result<()> {
         self.check_writable()?;
-        if_found(self.0.catalog.0.delete(SETTING).await).map(drop)
+        if_found(self.shared.catalog.store.delete(SETTING).await).map(drop)
     }
 
     /// The saved model, if there is one.
     pub async fn embeddings(&self) -> Result<Option<Source>> {
-        self.0.catalog.0.get(SETTING).await?.map(|setting| setting.json()).transpose()
+        self.shared.catalog.store.get(SETTING).await?.map(|setting| setting.json()).transpose()
     }
 
     /// The embedder that was [given](Self::with_embedder), else that of the saved model. This loads no model.
     pub async fn embedder(&self) -> Result<Option<Arc<dyn Embedder>>> {
-        let is_given = matches!(*self.0.embedder.lock(), InUse::Given(_));
+        let is_given = matches!(*self.shared.embedder.lock(), InUse::Given(_));
         let saved = if is_given { None } else { self.embeddings().await? };
-        let mut in_use = self.0.embedder.lock();
+        let mut in_use = self.shared.embedder.lock();
         Ok(match (&*in_use, saved) {
             (InUse::Given(embedder), _) => Some(embedder.clone()),
             (InUse::Saved(source, embedder), Some(saved)) if *source == saved => Some(embedder.clone()),

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{
     NamedStore, StoreInfo, Workspace,
-    places::{Entry, Opened},
+    places::{CatalogEntry, OpenedStore},
 };
 use crate::{
     Actor, Error, IntoPath, MemoryId, Prefix, Result, Store, apart,
@@ -29,7 +29,7 @@ impl Workspace {
         let (mut receipt, mut done) = (erasure.receipt(), HashSet::new());
         // Listing again finds the forks that were made meanwhile.
         loop {
-            let mut stores = self.0.catalog.all().await?;
+            let mut stores = self.shared.catalog.all().await?;
             stores.retain(|info| wanted(info) && done.insert(info.id.clone()));
             if stores.is_empty() {
                 break;
@@ -50,15 +50,15 @@ impl Workspace {
     }
 
     async fn erase_one(&self, info: &StoreInfo, erasure: &Erasure, receipt: &mut Erased) -> Result<()> {
-        let opened = Opened::of(self, info).await?;
+        let opened = OpenedStore::of(self, info).await?;
         if !erasure.dry_run {
             opened.stop_filling().await?;
         }
         opened.places().erase(erasure, receipt).await
     }
 
-    fn entry_of<'s>(&'s self, id: &'s str) -> Entry<'s> {
-        Entry { catalog: &self.0.catalog, id }
+    fn entry_of<'s>(&'s self, id: &'s str) -> CatalogEntry<'s> {
+        CatalogEntry { catalog: &self.shared.catalog, id }
     }
 }
 
@@ -134,7 +134,7 @@ impl NamedStore {
     async fn forget(&self, traces: &Traces, actor: &Actor) -> Result<Forgotten> {
         let (mut forgotten, mut done) = (Forgotten::default(), HashSet::new());
         self.forget_in_forks(traces, actor, &mut done, &mut forgotten).await?;
-        Opened::whole(self.clone()).await.places().forget(traces, actor, &mut forgotten).await?;
+        OpenedStore::whole(self.clone()).await.places().forget(traces, actor, &mut forgotten).await?;
         self.forget_in_forks(traces, actor, &mut done, &mut forgotten).await.map(|()| forgotten)
     }
 
@@ -150,7 +150,7 @@ impl NamedStore {
             if done.contains(&info.id) {
                 continue;
             }
-            let fork = Opened::of(workspace, &info).await?;
+            let fork = OpenedStore::of(workspace, &info).await?;
             fork.stop_filling().await?;
             if let Some(notes) = fork.notes() {
                 fork.inherited_places().forget(&traces.in_fork(notes).await?, actor, forgotten).await?;
@@ -170,10 +170,10 @@ impl NamedStore {
     /// Like [`scan`](Self::scan), naming the places that could not be searched.
     pub async fn scan_report(&self, secrets: &Secrets) -> Result<Scanned> {
         let (workspace, needle, mut scanned) = (&self.workspace, Needle::secrets(secrets.clone()), Scanned::default());
-        for info in workspace.0.catalog.all().await?.iter().filter(|info| self.is_or_began(info)) {
+        for info in workspace.shared.catalog.all().await?.iter().filter(|info| self.is_or_began(info)) {
             let before = scanned.leaks.len();
             let scan = async {
-                let opened = Opened::of(workspace, info).await?;
+                let opened = OpenedStore::of(workspace, info).await?;
                 opened.places().with(workspace.entry_of(&info.id)).scan(&needle, &mut scanned).await
             };
             if let Err(error) = scan.await {
@@ -187,6 +187,6 @@ impl NamedStore {
     }
 
     pub(super) async fn verify_places(&self) -> Result<()> {
-        Opened::whole(self.clone()).await.places().with(self.workspace.entry_of(self.id())).verify().await
+        OpenedStore::whole(self.clone()).await.places().with(self.workspace.entry_of(self.id())).verify().await
     }
 }

@@ -33,7 +33,7 @@ impl Workspace {
         let info = StoreInfo { forked_from, ..StoreInfo::new(&details.into())? };
         let began = source.status().await?.position();
         let fill = || async {
-            let notes = self.1.guard(&info, self.open_part(&info.id).await?);
+            let notes = self.policy.guard(&info, self.open_part(&info.id).await?);
             // Nothing but an erasure writes to an unfinished fork.
             replicate::fork(&source, at, &notes).await.map_err(|error| match error.is_conflict() {
                 true => Error::Conflict("an erasure changed the fork while it was being made; fork again".into()),
@@ -52,7 +52,7 @@ impl Workspace {
         F: Future<Output = Result<T>>,
     {
         self.check_writable()?;
-        let (catalog, id, mut starts) = (&self.0.catalog, &info.id, 0);
+        let (catalog, id, mut starts) = (&self.shared.catalog, &info.id, 0);
         loop {
             starts += 1;
             catalog.begin(&info).await?;

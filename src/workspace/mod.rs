@@ -67,7 +67,10 @@ const TRANSCRIPTS: &str = ".transcripts";
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Workspace(Arc<Shared>, WorkspacePolicy);
+pub struct Workspace {
+    shared: Arc<Shared>,
+    policy: WorkspacePolicy,
+}
 
 struct Shared {
     backend: Arc<dyn Backend>,
@@ -102,7 +105,7 @@ impl Workspace {
 
     /// Opens the workspace that `backend` keeps.
     pub async fn on(backend: Arc<dyn Backend>, mode: Open) -> Result<Self> {
-        let catalog = Catalog(backend.open("catalog", mode).await?);
+        let catalog = Catalog { store: backend.open("catalog", mode).await? };
         let shared = Shared {
             feed: Feed::new(backend.clone()),
             backend,
@@ -114,14 +117,14 @@ impl Workspace {
             indexes: Arc::default(),
             adding: tokio::sync::Mutex::default(),
         };
-        Ok(Self(Arc::new(shared), WorkspacePolicy::default()))
+        Ok(Self { shared: Arc::new(shared), policy: WorkspacePolicy::default() })
     }
 
     /// Makes an empty store, even if another has its name.
     pub async fn create(&self, details: impl Into<StoreDetails>) -> Result<NamedStore> {
         let info = StoreInfo::new(&details.into())?;
         self.make_parts(&info.id).await?;
-        self.0.catalog.add(&info, None).await?;
+        self.shared.catalog.add(&info, None).await?;
         self.attach(info).await
     }
 
@@ -129,7 +132,7 @@ impl Workspace {
     /// so all get the same store. The name is never taken for an id.
     pub async fn open_or_create(&self, details: impl Into<StoreDetails>) -> Result<NamedStore> {
         let new = StoreInfo::new(&details.into())?;
-        let look = || async { Ok(self.0.catalog.named(&new.name).await?.unwrap_or_else(|| new.clone())) };
+        let look = || async { Ok(self.shared.catalog.named(&new.name).await?.unwrap_or_else(|| new.clone())) };
         self.open_or_add(&new.id, look).await
     }
 
@@ -139,14 +142,14 @@ impl Workspace {
     where
         F: Future<Output = Result<StoreInfo>>,
     {
-        let (catalog, found) = (&self.0.catalog, look().await?);
+        let (catalog, found) = (&self.shared.catalog, look().await?);
         if found.id != new {
             return self.attach(found).await;
         }
         self.make_parts(new).await?;
-        let adding = self.0.adding.lock().await;
+        let adding = self.shared.adding.lock().await;
         let winner = retry_stale(|| async {
-            let position = catalog.0.status().await?.position();
+            let position = catalog.store.status().await?.position();
             let found = look().await?;
             if found.id == new {
                 catalog.add(&found, Some(position)).await?;
@@ -168,31 +171,31 @@ impl Workspace {
 
     /// A store's entry, without opening the store.
     pub async fn info(&self, name_or_id: &str) -> Result<StoreInfo> {
-        self.0.catalog.find(name_or_id).await?.ok_or_else(|| missing(name_or_id))
+        self.shared.catalog.find(name_or_id).await?.ok_or_else(|| missing(name_or_id))
     }
 
     /// Every store, archived or not, newest first.
     pub async fn stores(&self) -> Result<Vec<StoreInfo>> {
-        Ok(self.0.catalog.all().await?.into_iter().rev().filter(|info| !info.unfinished).collect())
+        Ok(self.shared.catalog.all().await?.into_iter().rev().filter(|info| !info.unfinished).collect())
     }
 
     /// Moves on whenever a store is made, changed or deleted.
     #[cfg(feature = "ui")]
     pub(crate) async fn catalog_cursor(&self) -> Result<crate::Cursor> {
-        Ok(self.0.catalog.0.status().await?.cursor)
+        Ok(self.shared.catalog.store.status().await?.cursor)
     }
 
     /// The forks and copies that are still being made, or whose process was killed, newest first.
     /// They cannot be opened, but erasure reaches them, and [`delete`](Self::delete) takes their ids.
     pub async fn unfinished(&self) -> Result<Vec<StoreInfo>> {
-        Ok(self.0.catalog.all().await?.into_iter().rev().filter(|info| info.unfinished).collect())
+        Ok(self.shared.catalog.all().await?.into_iter().rev().filter(|info| info.unfinished).collect())
     }
 
     /// Changes a store's name, description or metadata.
     pub async fn update(&self, name_or_id: &str, details: &StoreDetails) -> Result<StoreInfo> {
         self.check_writable()?;
         let edit = |info: StoreInfo| if info.archived_at.is_some() { Err(Error::Archived) } else { info.with(details) };
-        self.0.catalog.edit(&self.info(name_or_id).await?.id, edit).await
+        self.shared.catalog.edit(&self.info(name_or_id).await?.id, edit).await
     }
 
     /// Stops, for good, edits to the store's entry and the creation and update of its memories.
@@ -201,19 +204,19 @@ impl Workspace {
         let store = self.store(name_or_id).await?;
         store.configure(|settings| settings.archived = true).await?;
         let mark = |info: StoreInfo| Ok(StoreInfo { archived_at: info.archived_at.or(Some(Timestamp::now())), ..info });
-        self.0.catalog.edit(store.id(), mark).await
+        self.shared.catalog.edit(store.id(), mark).await
     }
 
     async fn attach(&self, info: StoreInfo) -> Result<NamedStore> {
-        if let Some(parts) = self.0.pool.get(&info.id) {
+        if let Some(parts) = self.shared.pool.get(&info.id) {
             // Another process may have deleted the store, and copied one with the same id here.
             let exists = parts.notes.status().await.and_then(|status| status.check_exists());
             if !matches!(exists, Err(Error::StoreDeleted | Error::NotFound(_))) {
                 return Ok(NamedStore { info, workspace: self.clone(), parts });
             }
-            self.0.pool.remove(&info.id);
+            self.shared.pool.remove(&info.id);
         }
-        let parts = self.0.pool.add(&info.id, self.open_part(&info.id).await?);
+        let parts = self.shared.pool.add(&info.id, self.open_part(&info.id).await?);
         let store = NamedStore { info, workspace: self.clone(), parts };
         store.resume_index_purge().await;
         Ok(store)
@@ -221,35 +224,35 @@ impl Workspace {
 
     /// The notes or the transcripts of a store, whose commits reach the feed.
     async fn open_part(&self, name: &str) -> Result<Arc<dyn Store>> {
-        Ok(self.0.feed.marking(name.trim_end_matches(TRANSCRIPTS), self.open_in_backend(name).await?))
+        Ok(self.shared.feed.marking(name.trim_end_matches(TRANSCRIPTS), self.open_in_backend(name).await?))
     }
 
     async fn open_in_backend(&self, name: &str) -> Result<Arc<dyn Store>> {
-        if self.0.read_only {
-            return Ok(Arc::new(ReadOnly::new(self.0.backend.open(name, Open::ReadOnly).await?)));
+        if self.shared.read_only {
+            return Ok(Arc::new(ReadOnly::new(self.shared.backend.open(name, Open::ReadOnly).await?)));
         }
-        Ok(Arc::new(Traced::new(name, self.0.backend.open(name, Open::Existing).await?)))
+        Ok(Arc::new(Traced::new(name, self.shared.backend.open(name, Open::Existing).await?)))
     }
 
     async fn make_parts(&self, id: &str) -> Result<()> {
         self.check_writable()?;
-        self.0.backend.open(id, Open::Create).await?;
-        self.0.backend.open(&sibling(id), Open::Create).await.map(drop)
+        self.shared.backend.open(id, Open::Create).await?;
+        self.shared.backend.open(&transcripts_name(id), Open::Create).await.map(drop)
     }
 
     async fn destroy_parts(&self, id: &str) -> Result<()> {
-        self.0.pool.remove(id);
-        self.0.backend.destroy(&dreaming::heartbeats(id)).await?;
-        self.0.backend.destroy(&sibling(id)).await?;
-        self.0.backend.destroy(id).await
+        self.shared.pool.remove(id);
+        self.shared.backend.destroy(&dreaming::heartbeats(id)).await?;
+        self.shared.backend.destroy(&transcripts_name(id)).await?;
+        self.shared.backend.destroy(id).await
     }
 
     fn check_writable(&self) -> Result<()> {
-        if self.0.read_only { Err(Error::ReadOnly("this workspace".into())) } else { Ok(()) }
+        if self.shared.read_only { Err(Error::ReadOnly("this workspace".into())) } else { Ok(()) }
     }
 }
 
 /// The name of the store that holds the transcripts of store `id`.
-fn sibling(id: &str) -> String {
+fn transcripts_name(id: &str) -> String {
     format!("{id}{TRANSCRIPTS}")
 }

@@ -18,13 +18,13 @@ impl NamedStore {
     pub fn mount(&self, access: Access) -> Mount {
         let store = Arc::new(self.clone());
         let mount = Mount::new(&self.info.name, store.clone(), access).description(&self.info.description);
-        let state = self.workspace.0.backend.cache_dir(self.id()).map(|cache| cache.join("sessions"));
+        let state = self.workspace.shared.backend.cache_dir(self.id()).map(|cache| cache.join("sessions"));
         state.into_iter().fold(mount.with_companions(store).counting(self.reads()), Mount::state_in)
     }
 
     /// How often this store's sessions have read its notes since a dream last took the counts.
     pub(crate) fn reads(&self) -> Reads {
-        let file = || self.workspace.0.backend.cache_dir(self.id()).map(|cache| cache.join("sessions/reads"));
+        let file = || self.workspace.shared.backend.cache_dir(self.id()).map(|cache| cache.join("sessions/reads"));
         self.parts.reads.get_or_init(|| Reads::in_file(file())).clone()
     }
 }

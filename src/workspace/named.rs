@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::{StoreInfo, Workspace, pool::Parts, sibling};
+use super::{StoreInfo, Workspace, pool::Parts, transcripts_name};
 use crate::{Commit, MemoryPath, Receipt, Result, Settings, Space, Store, transcript::Transcripts};
 
 /// A store in a [`Workspace`]. It is a [`Store`], and cheap to clone.
@@ -31,9 +31,9 @@ impl NamedStore {
 
     /// The transcripts of this store's sessions, opened on first use.
     pub async fn transcripts(&self) -> Result<Transcripts> {
-        let open = async || self.workspace.open_part(&sibling(self.id())).await.map(Transcripts::new);
+        let open = async || self.workspace.open_part(&transcripts_name(self.id())).await.map(Transcripts::new);
         let shared = self.parts.transcripts.get_or_try_init(open).await?;
-        Ok(shared.through(self.workspace.1.guard(&self.info, shared.store().clone())))
+        Ok(shared.through(self.workspace.policy.guard(&self.info, shared.store().clone())))
     }
 
     /// The sibling store that holds the transcripts.
@@ -49,7 +49,7 @@ impl Store for NamedStore {
     async fn commit(&self, commit: Commit) -> Result<Receipt> {
         let is_settings = |path: &MemoryPath| path.space() == Space::System && *path == Settings::path();
         let configures = commit.changes().iter().any(|change| change.path().is_some_and(is_settings));
-        let receipt = self.parts.notes.commit(self.workspace.1.attach(&self.info, commit)).await?;
+        let receipt = self.parts.notes.commit(self.workspace.policy.attach(&self.info, commit)).await?;
         if configures {
             Box::pin(self.pass_quota_to_transcripts()).await?;
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::{NamedStore, StoreInfo, Workspace, catalog::Catalog, sibling};
+use super::{NamedStore, StoreInfo, Workspace, catalog::Catalog, transcripts_name};
 use crate::{
     Error, MemoryPath, Result, Store, StoreExt,
     erase::{Erased, Erasure, Needle, Place, Places, Scanned},
@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The parts of a store, opened to go through them.
-pub(super) enum Opened {
+pub(super) enum OpenedStore {
     Whole {
         store: Box<NamedStore>,
         transcripts: Result<Arc<dyn Store>>,
@@ -24,7 +24,7 @@ pub(super) enum Opened {
     },
 }
 
-impl Opened {
+impl OpenedStore {
     pub async fn whole(store: NamedStore) -> Self {
         let transcripts = store.transcript_store().await.map_err(|error| match error {
             Error::NotFound(what) => Error::damaged("the store of transcripts", format!("{what} is missing")),
@@ -38,7 +38,7 @@ impl Opened {
             return Ok(Self::whole(workspace.attach(info.clone()).await?).await);
         }
         let notes = if_found(workspace.open_part(&info.id).await)?;
-        Ok(Self::Unfinished { notes, transcripts: if_found(workspace.open_part(&sibling(&info.id)).await)? })
+        Ok(Self::Unfinished { notes, transcripts: if_found(workspace.open_part(&transcripts_name(&info.id)).await)? })
     }
 
     /// Whoever is filling an unfinished store may have read the text already. A commit of ours makes
@@ -58,7 +58,7 @@ impl Opened {
         }
     }
 
-    /// All but the store's entry in the catalog, which is [`Entry`].
+    /// All but the store's entry in the catalog, which is [`CatalogEntry`].
     pub fn places(&self) -> Places<'_> {
         let transcripts = match self {
             Self::Whole { transcripts, .. } => Some(transcripts.as_deref().map_err(Error::clone)),
@@ -94,13 +94,13 @@ impl Place for SearchIndex<'_> {
 }
 
 /// A store's name, description and metadata, with their history.
-pub(super) struct Entry<'s> {
+pub(super) struct CatalogEntry<'s> {
     pub catalog: &'s Catalog,
     pub id: &'s str,
 }
 
 #[async_trait]
-impl Place for Entry<'_> {
+impl Place for CatalogEntry<'_> {
     async fn erase(&mut self, erasure: &Erasure, _: bool, receipt: &mut Erased) -> Result<bool> {
         let found = self.catalog.erase(self.id, erasure).await?;
         receipt.details += found;
@@ -108,7 +108,7 @@ impl Place for Entry<'_> {
     }
 
     async fn purge(&self) -> Result<()> {
-        self.catalog.0.purge().await
+        self.catalog.store.purge().await
     }
 
     async fn scan(&self, needle: &Needle, scanned: &mut Scanned) -> Result<()> {
@@ -116,7 +116,7 @@ impl Place for Entry<'_> {
     }
 
     async fn verify(&self) -> Result<()> {
-        self.catalog.0.check_storage().await?;
+        self.catalog.store.check_storage().await?;
         self.catalog.history(self.id).await.map(drop)
     }
 }

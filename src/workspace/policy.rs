@@ -70,12 +70,12 @@ impl Workspace {
         self,
         policy: impl Fn(&StoreInfo, &PlannedCommit) -> Result<(), String> + Send + Sync + 'static,
     ) -> Self {
-        let Self(shared, WorkspacePolicy(earlier)) = self;
+        let Self { shared, policy: WorkspacePolicy(earlier) } = self;
         let both = move |store: &StoreInfo, commit: &PlannedCommit| {
             earlier.as_ref().map_or(Ok(()), |earlier| earlier(store, commit))?;
             policy(store, commit)
         };
-        Self(shared, WorkspacePolicy(Some(Arc::new(both))))
+        Self { shared, policy: WorkspacePolicy(Some(Arc::new(both))) }
     }
 }
 

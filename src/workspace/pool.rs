@@ -25,17 +25,17 @@ pub(super) struct Parts {
     pub reads: OnceLock<Reads>,
 }
 
-pub(super) struct StorePool(Mutex<Open>);
+pub(super) struct StorePool(Mutex<OpenStores>);
 
 /// Both are keyed by the store's id.
-struct Open {
+struct OpenStores {
     all: HashMap<String, Weak<Parts>>,
     recent: LruCache<String, Arc<Parts>>,
 }
 
 impl Default for StorePool {
     fn default() -> Self {
-        Self(Mutex::new(Open { all: HashMap::new(), recent: LruCache::sparse(MOST_RECENT) }))
+        Self(Mutex::new(OpenStores { all: HashMap::new(), recent: LruCache::sparse(MOST_RECENT) }))
     }
 }
 
@@ -72,7 +72,7 @@ impl StorePool {
     }
 }
 
-impl Open {
+impl OpenStores {
     fn get(&mut self, id: &str) -> Option<Arc<Parts>> {
         if let Some(parts) = self.recent.get(id) {
             return Some(parts.clone());
@@ -83,7 +83,10 @@ impl Open {
     }
 
     fn keep(&mut self, id: &str, parts: Arc<Parts>) {
-        if let Some((_, oldest)) = self.recent.push(id.into(), parts) {
+        if let Some((id, oldest)) = self.recent.push(id.into(), parts) {
+            if Arc::strong_count(&oldest) == 1 {
+                self.all.remove(&id);
+            }
             close(oldest);
         }
     }

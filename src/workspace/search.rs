@@ -18,14 +18,14 @@ impl NamedStore {
             let search =
                 Search::new(self.parts.notes.clone()).of_store(self.id()).with_transcripts(self.transcripts().await?);
             #[cfg(feature = "search")]
-            let search = search.pooled_in(self.workspace.0.indexes.clone());
+            let search = search.pooled_in(self.workspace.shared.indexes.clone());
             Ok(self.index_folder().into_iter().fold(search, Search::cached_in))
         };
         self.parts.search.get_or_try_init(make).await.cloned()
     }
 
     fn index_folder(&self) -> Option<PathBuf> {
-        self.workspace.0.backend.cache_dir(self.id()).map(|cache| cache.join("search"))
+        self.workspace.shared.backend.cache_dir(self.id()).map(|cache| cache.join("search"))
     }
 
     fn may_have_index(&self) -> bool {
@@ -41,11 +41,11 @@ impl NamedStore {
     /// next purge reports why.
     pub(super) async fn resume_index_purge(&self) {
         #[cfg(feature = "search")]
-        if !self.workspace.0.read_only
+        if !self.workspace.shared.read_only
             && self.may_have_index()
             && let Err(error) = async { self.search_by_words().await?.resume_purge().await }.await
         {
-            tracing::warn!(kind = error.kind(), "could not finish purging the search index");
+            tracing::warn!(error.type = error.kind(), "could not finish purging the search index");
         }
     }
 }

@@ -17,7 +17,7 @@ impl Traced {
     pub fn new(name: &str, inner: Arc<dyn Store>) -> Self {
         let (store_id, part) = match name.split_once('.') {
             None => (name, "notes"),
-            Some((id, _)) if name == super::sibling(id) => (id, "transcripts"),
+            Some((id, _)) if name == super::transcripts_name(id) => (id, "transcripts"),
             Some((id, _)) => (id, "other"),
         };
         Self { inner, store_id: store_id.into(), part }

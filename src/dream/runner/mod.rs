@@ -107,7 +107,7 @@ impl Runner<'_> {
             }
         }
         if let Err(error) = self.jobs.heartbeats.clear(&job).await {
-            tracing::warn!(kind = error.kind(), dream = job.id, "could not drop a dream's heartbeats");
+            tracing::warn!(error.type = error.kind(), dream = job.id, "could not drop a dream's heartbeats");
         }
         self.reviewer().auto_apply(self.jobs.get(&job.id).await?).await
     }
@@ -185,7 +185,7 @@ impl Runner<'_> {
                 Ok(Some(failure)) => return failure,
                 Ok(None) => {}
                 // The work can go on: its commits need the lease, and erasure is looked for again at its end.
-                Err(error) => tracing::warn!(kind = error.kind(), dream = job.id, "a dream's heartbeat failed"),
+                Err(error) => tracing::warn!(error.type = error.kind(), dream = job.id, "a dream's heartbeat failed"),
             }
         }
     }

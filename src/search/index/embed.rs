@@ -184,7 +184,7 @@ impl Index {
         let change = move || {
             let mut vectors = index.vectors.write();
             lock.and_then(|_lock| change(&mut vectors)).or_else(|error| {
-                tracing::warn!(kind = error.kind(), "keeping the vectors in RAM");
+                tracing::warn!(error.type = error.kind(), "keeping the vectors in RAM");
                 vectors.keep_in_ram();
                 change(&mut vectors)
             })?;

@@ -23,7 +23,7 @@ impl Index {
             Ok(Outcome::Saved(view)) => Ok(Some(view)),
             Ok(Outcome::NeedsBuilding(lock)) => blocking(move || lock.clear().map(|()| None)).await,
             Err(error) => {
-                tracing::warn!(kind = error.kind(), "emptying a search index that could not be scrubbed");
+                tracing::warn!(error.type = error.kind(), "emptying a search index that could not be scrubbed");
                 self.storage.clear().await.map(|()| None)
             }
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     Change, Listing, MemoryPath, Prefix, Query, Record, Result, Sha256, Space, Store,
-    workspace::{Workspace, sibling},
+    workspace::{Workspace, transcripts_name},
 };
 
 const FOLDER: &str = "/stores/";
@@ -58,7 +58,7 @@ impl Difference {
         let folder: Prefix = format!("{FOLDER}{id}/").parse()?;
         let recorded = feed.list(&Listing { limit: Aspect::ALL.len(), ..Listing::of(folder.clone()) }).await?;
         let (mut difference, mut present) = (Self::default(), BTreeMap::new());
-        match workspace.0.catalog.head(id).await? {
+        match workspace.shared.catalog.head(id).await? {
             None => present.extend([(Aspect::Deleted, String::new())]),
             Some((info, _)) if info.unfinished => return Ok(difference),
             Some((_, entry)) => {
@@ -94,7 +94,8 @@ pub(super) fn remove(record: &Record) -> [Change; 2] {
 
 /// It goes past the pool, so that a reading does not push out the stores that are in use.
 async fn newest_versions(workspace: &Workspace, id: &str) -> Result<Vec<(Aspect, String)>> {
-    let (notes, transcripts) = (workspace.open_in_backend(id).await?, workspace.open_in_backend(&sibling(id)).await?);
+    let (notes, transcripts) =
+        (workspace.open_in_backend(id).await?, workspace.open_in_backend(&transcripts_name(id)).await?);
     let mut newest = Vec::new();
     for (aspect, part, space) in [
         (Aspect::Notes, &notes, Some(Space::Notes)),

@@ -93,9 +93,9 @@ impl Workspace {
     /// # Ok(()) }
     /// ```
     pub async fn changes(&self, since: FeedCursor) -> Result<StoreChanges> {
-        let feed = self.0.feed.open_to_read(self.0.read_only).await?;
+        let feed = self.shared.feed.open_to_read(self.shared.read_only).await?;
         let reading = Reading { workspace: self, feed: &*feed };
-        let unrecorded = match self.0.read_only {
+        let unrecorded = match self.shared.read_only {
             true => reading.look().await?,
             false => reading.record().await.map(|()| Vec::new())?,
         };

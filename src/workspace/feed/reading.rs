@@ -88,7 +88,7 @@ impl Reading<'_> {
         retry_stale(|| async {
             let batches = self.waiting_batches().await?;
             if batches.iter().any(|(batch, _)| !batch.is_old()) {
-                tokio::time::sleep(self.workspace.0.feed.trusted_for()).await;
+                tokio::time::sleep(self.workspace.shared.feed.trusted_for()).await;
             }
             for (batch, record) in batches {
                 self.record_batch(batch, &record).await?;
@@ -112,7 +112,7 @@ impl Reading<'_> {
         let start = Progress { marks: 0, catalog: Cursor::default(), pruned_at: taken_at };
         let progress = saved.as_ref().map_or(Ok(start), |saved| saved.json())?;
         let (marked, marks) = marks::set_since(self.feed, progress.marks).await?;
-        let (mut listed, catalog) = self.workspace.0.catalog.changed_since(progress.catalog).await?;
+        let (mut listed, catalog) = self.workspace.shared.catalog.changed_since(progress.catalog).await?;
         marked.iter().for_each(|id| _ = listed.remove(id));
         let mut batches = Vec::new();
         for (ids, cause) in [(marked, Cause::Marked), (listed.into_iter().collect(), Cause::Catalog)] {
@@ -156,7 +156,7 @@ impl Reading<'_> {
         let (mut changes, mut awaited, mut done) = (Vec::new(), Vec::new(), Vec::new());
         for (id, found) in self.compare(batch.ids.clone()).await? {
             if found.is_unreadable {
-                self.workspace.0.feed.mark(&id).await?;
+                self.workspace.shared.feed.mark(&id).await?;
             }
             // A mark with no change behind it is the sign of a stalled commit, so every reading looks for that.
             let is_awaited = batch.cause == Cause::Marked && found.changed.is_empty() && !found.is_unreadable;

@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use super::{Shared, refusal::Refusal};
+use super::{Shared, error::ApiError};
 use crate::{Actor, Error, Result, Sha256, store::unique_id};
 
 /// The API key, kept only as a hash, so that comparing it reveals nothing through timing.
@@ -41,22 +41,22 @@ impl Key {
 
 pub(super) async fn admit(State(server): State<Shared>, request: Request, next: Next) -> Response {
     let mut response = if !server.key.is_in(request.headers()) {
-        Refusal::new(StatusCode::UNAUTHORIZED, "send this server's API key in the x-api-key header").into_response()
+        ApiError::new(StatusCode::UNAUTHORIZED, "send this server's API key in the x-api-key header").into_response()
     } else if request.method() == Method::GET {
         next.run(request).await
     } else {
         // In a task of its own, so that a client who hangs up cannot leave a change half made.
         let answer = tokio::spawn(async move {
-            match server.room.take(request.body().size_hint().upper(), server.timeout).await {
+            match server.body_budget.take(request.body().size_hint().upper(), server.timeout).await {
                 Ok(_held) => next.run(request).await,
-                Err(refusal) => refusal.into_response(),
+                Err(error) => error.into_response(),
             }
         });
-        answer.await.unwrap_or_else(|error| Refusal::from(Error::storage("the request", error)).into_response())
+        answer.await.unwrap_or_else(|error| ApiError::from(Error::storage("the request", error)).into_response())
     };
     let id = unique_id("req");
-    if let Some(refusal) = response.extensions_mut().remove::<Refusal>() {
-        response = refusal.render(&id);
+    if let Some(error) = response.extensions_mut().remove::<ApiError>() {
+        response = error.render(&id);
     }
     ([("request-id", id)], response).into_response()
 }

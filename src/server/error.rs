@@ -10,10 +10,10 @@ use serde_json::json;
 use crate::{Error, MemoryId, MemoryPath};
 
 /// A handler's result.
-pub(super) type Answer<T> = Result<T, Refusal>;
+pub(super) type ApiResult<T> = Result<T, ApiError>;
 
 #[derive(Clone)]
-pub(super) struct Refusal {
+pub(super) struct ApiError {
     status: StatusCode,
     kind: &'static str,
     message: String,
@@ -21,10 +21,10 @@ pub(super) struct Refusal {
     cause: Option<&'static str>,
     /// Unless told otherwise, SDKs send again after every 409 and 5xx.
     retry: bool,
-    in_the_way: Option<(MemoryId, MemoryPath)>,
+    conflicts_with: Option<(MemoryId, MemoryPath)>,
 }
 
-impl Refusal {
+impl ApiError {
     pub fn new(status: StatusCode, message: impl ToString) -> Self {
         let kind = match status.as_u16() {
             401 => "authentication_error",
@@ -39,7 +39,7 @@ impl Refusal {
         };
         // A message can quote the request.
         let message = message.to_string().chars().take(4096).collect();
-        Self { status, kind, message, cause: None, retry: matches!(status.as_u16(), 408 | 429), in_the_way: None }
+        Self { status, kind, message, cause: None, retry: matches!(status.as_u16(), 408 | 429), conflicts_with: None }
     }
 
     pub fn invalid(message: impl ToString) -> Self {
@@ -51,13 +51,13 @@ impl Refusal {
     }
 
     pub fn render(self, request_id: &str) -> Response {
-        let Self { status, kind, message, cause, retry, in_the_way } = self;
+        let Self { status, kind, message, cause, retry, conflicts_with } = self;
         if status.is_server_error() {
             // The message may name a note, so it goes to the client alone.
-            tracing::error!(request_id, status = status.as_u16(), kind = cause, "a request failed");
+            tracing::error!(request_id, status = status.as_u16(), error.type = cause, "a request failed");
         }
         let mut error = json!({ "type": kind, "message": message });
-        if let Some((memory, path)) = in_the_way {
+        if let Some((memory, path)) = conflicts_with {
             error["conflicting_memory_id"] = json!(memory);
             error["conflicting_path"] = json!(path);
         }
@@ -66,7 +66,7 @@ impl Refusal {
     }
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         let with = |status| Self { cause: Some(error.kind()), ..Self::new(status, &error) };
         match &error {
@@ -87,7 +87,7 @@ impl From<Error> for Refusal {
             }
             Error::PathTaken { memory, taken_by, .. } => Self {
                 kind: "memory_path_conflict_error",
-                in_the_way: Some((*memory, taken_by.clone())),
+                conflicts_with: Some((*memory, taken_by.clone())),
                 ..with(StatusCode::CONFLICT)
             },
             Error::Conflict(_) | Error::StoreUnfinished(_) => with(StatusCode::CONFLICT),
@@ -101,8 +101,8 @@ impl From<Error> for Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
-    /// The gate, which knows the request's id, [renders](Refusal::render) it.
+impl IntoResponse for ApiError {
+    /// [`admit`](super::admission::admit), which knows the request's id, [renders](ApiError::render) it.
     fn into_response(self) -> Response {
         (self.status, Extension(self)).into_response()
     }
