@@ -1,7 +1,8 @@
-//! A store for each of 10,000 users: a returning user's request, 1,000 stores at once, and the feed.
+//! A store for each of 10,000 users: a returning user's request, 1,000 stores at once, the feed, and sign-up and
+//! deletion.
 //!
-//! `cargo bench --bench tenants`, or with `-- requests`, `-- limits` or `-- feed` for one part. Making the
-//! stores takes minutes and 3 GB; set `DREAMSTORE_TENANTS` to a folder to keep them for the next run.
+//! Give `requests`, `limits`, `feed` or `accounts` to run one part, and a number for another count of users. Making
+//! the stores takes minutes and gigabytes; set `DREAMSTORE_TENANTS` to a folder to keep them for the next run.
 
 mod common;
 #[path = "common/users.rs"]
@@ -9,15 +10,21 @@ mod users;
 
 use std::{
     path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::LazyLock,
     time::Duration,
 };
 
 use common::{compare, median, middle, note, scratch, time};
-use dreamstore::{FeedCursor, Result, StoreExt, Workspace};
+use dreamstore::{
+    FeedCursor, Result, StoreExt, Workspace,
+    erase::{Erasure, Needle},
+};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use users::{Steps, name, request};
 
-const USERS: usize = 10_000;
+static USERS: LazyLock<usize> =
+    LazyLock::new(|| std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(10_000));
 /// The cases take turns in rounds, so that a change in the disk's speed affects them all.
 const ROUNDS: usize = 10;
 const REQUESTS: usize = 40;
@@ -42,7 +49,7 @@ async fn add_user(workspace: &Workspace, user: usize) -> Result<()> {
 async fn prepare(root: &Path) -> Result<()> {
     let workspace = Workspace::open(root).await?;
     if workspace.stores().await?.is_empty() {
-        stream::iter(0..USERS).map(|user| add_user(&workspace, user)).buffer_unordered(8).try_collect::<()>().await?;
+        stream::iter(0..*USERS).map(|user| add_user(&workspace, user)).buffer_unordered(8).try_collect::<()>().await?;
     }
     Ok(())
 }
@@ -63,7 +70,7 @@ async fn alone(user: usize) -> Result<Vec<Steps>> {
 async fn requests(root: &Path) -> Result<()> {
     let workspace = Workspace::open(root).await?;
     let random =
-        |is_long| std::iter::repeat_with(|| fastrand::usize(..USERS)).filter(move |&u| has_long_history(u) == is_long);
+        |is_long| std::iter::repeat_with(|| fastrand::usize(..*USERS)).filter(move |&u| has_long_history(u) == is_long);
     let (few, many): (Vec<_>, Vec<_>) = (random(false).take(8).collect(), random(false).take(200).collect());
     // Until the pools are full, opening a store closes no other.
     timed(&workspace, random(false).take(1100).chain(many.clone())).await?;
@@ -93,6 +100,7 @@ async fn requests(root: &Path) -> Result<()> {
         compare("  the mean", mean(ours), "", mean(alone));
         println!("  open, context, recall, tool, record: {:.1?}; with one store: {:.1?}", steps(ours), steps(alone));
     }
+    println!("Dropping the workspace: {:.1?}", time(async { drop(workspace) }).await);
     Ok(())
 }
 
@@ -134,19 +142,57 @@ async fn feed(root: &Path) -> Result<()> {
         assert_eq!(changes.stores.len(), expected);
         cursor = changes.cursor;
     };
-    let first = time(read(USERS)).await;
-    for changed in [0, 10, 1000] {
-        for user in 0..changed {
-            workspace.store(&name(user * 7)).await?.write("seen.md", note(fastrand::u64(..), 100)).await?;
-        }
-        compare(&format!("Feed, {changed} of 10,000 changed"), time(read(changed)).await, "the first reading", first);
+    let first = time(read(*USERS)).await;
+    for changed in [0, 10, 100, 1000] {
+        change(&workspace, changed).await?;
+        let case = format!("Feed, {changed} of {} changed", *USERS);
+        compare(&case, time(read(changed)).await, "the first reading", first);
+    }
+    for changed in [0, 10, 100, 1000] {
+        let since = workspace.changes(cursor).await?.cursor.to_string();
+        change(&workspace, changed).await?;
+        let mut command = Command::new(env!("CARGO_BIN_EXE_dreamstore"));
+        command.env("DREAMSTORE_ROOT", root).args(["changes", "--since", &since]).stdout(Stdio::null());
+        let taken = time(async { assert!(command.status().unwrap().success()) }).await;
+        compare(&format!("  by the command, {changed} changed"), taken, "the first reading", first);
+    }
+    Ok(())
+}
+
+async fn change(workspace: &Workspace, stores: usize) -> Result<()> {
+    for user in (0..*USERS).step_by(*USERS / 1000).take(stores) {
+        workspace.store(&name(user)).await?.write("seen.md", note(fastrand::u64(..), 100)).await?;
+    }
+    Ok(())
+}
+
+/// The median times of signing a user up, of erasing a text from their store and of deleting it, and that of a listing.
+async fn account_times(root: &Path) -> Result<[Duration; 4]> {
+    let (workspace, erasure) = (Workspace::open(root).await?, Erasure::of(Needle::text("peanuts")?));
+    let sign_up = async |n| workspace.open_or_create(format!("new-{n}").as_str()).await.unwrap();
+    let signing_up = median(9, sign_up).await;
+    for n in 0..9 {
+        users::fill(&sign_up(n).await, 0, 20, 5).await?;
+    }
+    Ok([
+        signing_up,
+        median(9, async |n| sign_up(n).await.erase(&erasure).await.unwrap()).await,
+        median(9, async |n| workspace.delete_with_forks(&format!("new-{n}")).await.unwrap()).await,
+        median(9, async |_| workspace.stores().await.unwrap()).await,
+    ])
+}
+
+async fn accounts(root: &Path) -> Result<()> {
+    let (among_all, alone) = (account_times(root).await?, account_times(scratch().path()).await?);
+    for (at, work) in ["Sign a user up", "Erase from their store", "Delete it", "List all stores"].iter().enumerate() {
+        compare(work, among_all[at], "with no other users", alone[at]);
     }
     Ok(())
 }
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let part = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let part = std::env::args().skip(1).find(|argument| argument.starts_with(char::is_alphabetic));
     let is_wanted = |name| part.as_ref().is_none_or(|part| part == name);
     let dir = scratch();
     let root = std::env::var_os("DREAMSTORE_TENANTS").map_or_else(|| dir.path().join("users"), PathBuf::from);
@@ -164,6 +210,9 @@ async fn main() -> Result<()> {
     }
     if is_wanted("feed") {
         feed(&root).await?;
+    }
+    if is_wanted("accounts") {
+        accounts(&root).await?;
     }
     Ok(())
 }
