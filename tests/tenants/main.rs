@@ -7,8 +7,12 @@ mod cli;
 mod common;
 mod due;
 mod feed;
+#[path = "../../examples/multi_user.rs"]
+#[allow(dead_code, reason = "the test has no use for its `main`")]
+mod multi_user;
 mod pools;
 mod probe;
+mod service;
 #[path = "../../benches/common/users.rs"]
 mod users;
 
