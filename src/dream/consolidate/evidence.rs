@@ -229,7 +229,8 @@ impl Records<'_> {
         found
     }
 
-    /// An agent that repeats what it has read adds no weight to it.
+    /// An agent that repeats what it has read adds no weight to it. Text that it wrote itself, and a tool then
+    /// showed back, is still its own.
     fn weigh(&self, ground: &Ground) -> Weight {
         let Some(at) = self.place_of(ground) else { return Weight::None };
         let (Entry { session, event, weight, .. }, said) = (&self.entries[at], Subject::of(ground.quote()));
@@ -243,11 +244,15 @@ impl Records<'_> {
                 && longest.split(' ').any(|word| line.to_lowercase().contains(clip(word, 5)))
         };
         let echoes = |earlier: &&Entry| {
-            let is_read = matches!(earlier.event.role, Role::User | Role::ToolResult | Role::Context | Role::Supplied);
-            let lines = || earlier.event.text.lines().filter(may_hold);
-            is_read
-                && earlier.session == *session
-                && lines().any(|line| said.covered_by(&Subject::of(clip(line, 2000))) >= ECHO)
+            let line_end = match earlier.event.role {
+                Role::Assistant => return false,
+                // A call's input is JSON.
+                Role::ToolCall if earlier.weight == Weight::Said => "\\n",
+                Role::ToolCall => return false,
+                _ => "\n",
+            };
+            let mut lines = earlier.event.text.split(line_end).filter(may_hold);
+            earlier.session == *session && lines.any(|line| said.covered_by(&Subject::of(clip(line, 2000))) >= ECHO)
         };
         self.entries[..at].iter().find(echoes).map_or(Weight::Said, |earlier| earlier.weight)
     }

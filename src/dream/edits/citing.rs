@@ -3,7 +3,7 @@
 use crate::{
     dream::{
         gate::{Ground, rules::values::has_rival},
-        lines::{Subject, is_negated, prose, quote::clauses},
+        lines::{Subject, is_negated, prose, quote::clauses, wording},
     },
     words::values::{Statement, Verdict},
 };
@@ -72,7 +72,10 @@ pub(in crate::dream) fn cite(line: &str, candidates: &[&Citable]) -> Vec<Ground>
     let mut rest: Vec<_> =
         candidates.iter().map(|&citable| (citable, citable.subject(), Bearing::of(&own, &citable.grounds))).collect();
     let (mut given, mut unsaid, mut chosen) = (vec![false; own.values().len()], said.clone(), Vec::<&Citable>::new());
-    while chosen.len() < MOST_SOURCES {
+    // A line that is one finding, word for word, needs no other's quotes.
+    let is_the_line = |citable: &Citable| !citable.grounds.is_empty() && wording(&citable.text) == wording(line);
+    let verbatim = rest.iter().position(|(citable, ..)| is_the_line(citable));
+    while chosen.len() < verbatim.map_or(MOST_SOURCES, |_| 1) {
         let gain = |(_, subject, bearing): &(&Citable, Subject, Bearing)| {
             let (values, words) = (
                 bearing.gives.iter().zip(&given).filter(|(gives, given)| **gives && !**given).count(),
@@ -82,15 +85,8 @@ pub(in crate::dream) fn cite(line: &str, candidates: &[&Citable]) -> Vec<Ground>
             let counts = values > 0 || words > usize::from(bearing.has_rival && !chosen.is_empty() && !has_a_name);
             counts.then_some((4 * values + 2 * words, !bearing.has_rival))
         };
-        let Some((_, at)) = rest
-            .iter()
-            .enumerate()
-            .rev()
-            .filter_map(|(at, candidate)| Some((gain(candidate)?, at)))
-            .max_by_key(|(gain, _)| *gain)
-        else {
-            break;
-        };
+        let gains = rest.iter().enumerate().rev().filter_map(|(at, candidate)| Some((gain(candidate)?, at)));
+        let Some(at) = verbatim.or_else(|| Some(gains.max_by_key(|(gain, _)| *gain)?.1)) else { break };
         let (citable, subject, bearing) = rest.remove(at);
         given.iter_mut().zip(bearing.gives).for_each(|(given, gives)| *given |= gives);
         unsaid = unsaid.without(&subject);
@@ -102,7 +98,7 @@ pub(in crate::dream) fn cite(line: &str, candidates: &[&Citable]) -> Vec<Ground>
             let mut theirs = citable.grounds.iter().flat_map(|ground| clauses(ground.quote()));
             theirs.any(|clause| is_negated(clause) && denial.covered_by(&Subject::of(clause)) >= WORDS_DENIED)
         };
-        if !chosen.iter().any(|citable| denies(citable)) {
+        if verbatim.is_none() && !chosen.iter().any(|citable| denies(citable)) {
             chosen.extend(rest.iter().map(|(citable, ..)| *citable).find(|citable| denies(citable)));
         }
     }
@@ -118,13 +114,13 @@ pub(in crate::dream) fn cite(line: &str, candidates: &[&Citable]) -> Vec<Ground>
         .into_iter()
         .chain(candidates.first().copied().filter(|_| unsaid.len() == said.len() && !given.contains(&true)))
     {
-        grounds.extend(
-            own_quotes(&own, &said, citable)
-                .into_iter()
-                .map(|ground| ground.for_line(line))
-                .filter(|ground| !grounds.contains(ground))
-                .collect::<Vec<_>>(),
-        );
+        let quotes =
+            if is_the_line(citable) { Vec::from_iter(&citable.grounds) } else { own_quotes(&own, &said, citable) };
+        for quote in quotes.into_iter().map(|ground| ground.for_line(line)) {
+            if !grounds.contains(&quote) {
+                grounds.push(quote);
+            }
+        }
     }
     let is_inside = |inner: &Ground, outer: &Ground| {
         inner.quote() != outer.quote()
