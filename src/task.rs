@@ -37,8 +37,10 @@ fn stopped(error: JoinError) -> Error {
     Error::storage("a background task", error)
 }
 
+type Work = Box<dyn FnOnce() + Send>;
+
 /// The work that [`detach`] has queued. It is `None` while no thread is running any.
-static DETACHED: Mutex<Option<VecDeque<Box<dyn FnOnce() + Send>>>> = Mutex::new(None);
+static DETACHED: Mutex<Option<VecDeque<Work>>> = Mutex::new(None);
 
 /// Runs blocking `work` soon, without waiting for it, as a destructor has to. One thread runs all such
 /// work, and a runtime that shuts down finishes it first. Outside a runtime it runs here.
