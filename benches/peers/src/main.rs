@@ -4,21 +4,33 @@
 
 #[path = "../../common/mod.rs"]
 mod common;
+#[cfg(feature = "search")]
 #[path = "../../search/fts5.rs"]
 mod fts5;
 mod peer;
+#[cfg(feature = "search")]
+mod search;
 mod work;
 
 use std::{process::ExitCode, time::Duration};
 
-const NAMES: [&str; 6] = ["write", "concurrent_write", "read", "history", "import", "search"];
+const NAMES: &[&str] = &[
+    "write",
+    "concurrent_write",
+    "read",
+    "first_read",
+    "history",
+    "import",
+    #[cfg(feature = "search")]
+    "search",
+];
 
 /// The time that one piece of work took each contender.
 pub struct Row {
     ours: Duration,
     peers: Vec<(&'static str, Duration)>,
-    /// The least that the disk allows.
-    limit: Option<Duration>,
+    /// What the disk takes to append the text to a file.
+    bare_append: Option<Duration>,
 }
 
 impl Row {
@@ -27,14 +39,12 @@ impl Row {
     }
 
     fn print(&self, name: &str) {
-        let peers: Vec<_> = self.peers.iter().map(|(peer, time)| format!("{peer} {time:.1?}")).collect();
-        println!("{name:<17} {:>10.1?} {:>8.1}x   {}", self.ours, self.ratio(), peers.join(", "));
-        if let Some(limit) = self.limit {
-            println!(
-                "{:<40}{:.2} times a bare append and fdatasync, {limit:.1?}",
-                "",
-                self.ours.div_duration_f64(limit)
-            );
+        println!("{name:<17} {:>10.1?} {:>8.2}x", self.ours, self.ratio());
+        for (peer, time) in &self.peers {
+            println!("  {peer:<15} {time:>10.1?} {:>8.2}x", time.div_duration_f64(self.ours));
+        }
+        if let Some(time) = self.bare_append {
+            println!("  a bare append and fdatasync takes {time:.1?}");
         }
     }
 }
@@ -48,16 +58,18 @@ async fn main() -> ExitCode {
     }
     let (json, mut ratios) = (!flags.is_empty(), serde_json::Map::new());
     if !json {
-        println!("{:<17} {:>10} {:>9}   peers", "work", "dreamstore", "ratio");
+        println!("A ratio is the peer's time over ours, and a row's is its best peer's. * allows only one process.");
     }
-    for name in NAMES.into_iter().filter(|name| chosen.is_empty() || chosen.iter().any(|one| one == name)) {
+    for &name in NAMES.iter().filter(|&name| chosen.is_empty() || chosen.iter().any(|one| one == name)) {
         let row = match name {
             "write" => work::write().await,
             "concurrent_write" => work::concurrent_write().await,
             "read" => work::read().await,
             "history" => work::history().await,
-            "import" => work::import().await,
-            _ => work::search().await,
+            "first_read" => work::first_read().await,
+            #[cfg(feature = "search")]
+            "search" => search::search().await,
+            _ => work::import().await,
         };
         ratios.insert(name.into(), row.ratio().into());
         if !json {

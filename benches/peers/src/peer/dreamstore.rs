@@ -7,6 +7,7 @@ use dreamstore::{
     Actor, Commit, NamedStore, Sha256, StoreExt, Workspace,
     folder::{self, Overwrite},
 };
+use tokio::task::JoinSet;
 
 use super::Peer;
 
@@ -25,6 +26,22 @@ impl Peer for Dreamstore {
         let done = folder::import(&store.0, source, Commit::by(Actor::Host), Overwrite::No).await.unwrap();
         assert!(done.skipped.is_empty());
         store
+    }
+
+    async fn replay(dir: &Path, commits: &[(String, String)]) -> Option<Self> {
+        let store = Self::empty(dir).await;
+        for commits in commits.chunks(100) {
+            let write = |(path, text): (String, String)| {
+                let store = store.0.clone();
+                async move { store.write(path, text).await.unwrap() }
+            };
+            JoinSet::from_iter(commits.iter().cloned().map(write)).join_all().await;
+        }
+        Some(store)
+    }
+
+    async fn history(&self, path: &str, limit: usize) -> Option<usize> {
+        Some(self.0.history(path, limit).await.unwrap().len())
     }
 
     async fn read(&self, path: &str) -> String {

@@ -15,7 +15,7 @@ const BRANCH: &str = "refs/heads/main";
 
 impl Git {
     /// Makes `commits` in RAM and saves them as one pack.
-    pub fn packed<C: Iterator<Item = (String, String)>>(dir: &Path, commits: impl Iterator<Item = C>) -> Self {
+    fn packed<C: Iterator<Item = (String, String)>>(dir: &Path, commits: impl Iterator<Item = C>) -> Self {
         let mut config = Repository::init_bare(dir).unwrap().config().unwrap();
         config.set_bool("core.fsyncObjectFiles", true).unwrap();
         // libgit2 seeks no deltas for objects above this size, which makes packing and reading quicker.
@@ -37,7 +37,7 @@ impl Git {
     }
 
     /// The last `limit` commits that changed `path`.
-    pub fn history(&self, path: &str, limit: usize) -> Vec<Oid> {
+    fn changes_to(&self, path: &str, limit: usize) -> Vec<Oid> {
         let repository = self.0.lock().unwrap();
         let blob = |commit: &git2::Commit| commit.tree().unwrap().get_path(path.as_ref()).ok().map(|entry| entry.id());
         let mut newer = repository.find_commit(repository.refname_to_id(BRANCH).unwrap()).unwrap();
@@ -81,6 +81,14 @@ fn look_up(repository: &Repository, path: &str) -> (Oid, Oid) {
 impl Peer for Git {
     async fn import(dir: &Path, source: &Path) -> Self {
         Self::packed(dir, [files_in(source)].into_iter())
+    }
+
+    async fn replay(dir: &Path, commits: &[(String, String)]) -> Option<Self> {
+        Some(Self::packed(dir, commits.iter().cloned().map(std::iter::once)))
+    }
+
+    async fn history(&self, path: &str, limit: usize) -> Option<usize> {
+        Some(self.changes_to(path, limit).len())
     }
 
     async fn read(&self, path: &str) -> String {

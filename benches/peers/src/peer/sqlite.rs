@@ -1,43 +1,71 @@
-//! An FTS5 table as the store, in WAL mode with `synchronous = FULL`. It keeps no history.
+//! Plain SQLite with the two tables, in WAL mode with `synchronous = FULL`.
 
-use std::{collections::HashMap, path::Path, sync::Mutex};
+use std::{path::Path, sync::Mutex};
 
-use async_trait::async_trait;
-use rusqlite::{Connection, params};
+use dreamstore::Sha256;
+use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::{Peer, files_in};
+use super::tables::{Head, Tables, Write};
 
-pub struct Sqlite {
-    connection: Mutex<Connection>,
-    rows: HashMap<String, i64>,
+pub struct Sqlite(Mutex<Connection>);
+
+/// A durable database with a cache that holds every note of the `read` row.
+pub fn connect(file: &Path, schema: &str) -> Mutex<Connection> {
+    let connection = Connection::open(file).unwrap();
+    let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+                    PRAGMA cache_size = -65536";
+    connection.execute_batch(settings).and_then(|()| connection.execute_batch(schema)).unwrap();
+    connection.into()
 }
 
-#[async_trait]
-impl Peer for Sqlite {
-    async fn import(dir: &Path, source: &Path) -> Self {
-        let (connection, mut rows) = (Connection::open(dir.join("fts5.db")).unwrap(), HashMap::new());
-        let setup = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-                     CREATE VIRTUAL TABLE docs USING fts5(text, tokenize = porter); BEGIN";
-        connection.execute_batch(setup).unwrap();
-        for (path, text) in files_in(source) {
-            rows.insert(
-                path,
-                connection.prepare_cached("INSERT INTO docs VALUES (?)").unwrap().insert([text]).unwrap(),
-            );
-        }
-        connection.execute_batch("COMMIT").unwrap();
-        Self { connection: connection.into(), rows }
+pub fn in_transaction(connection: &Mutex<Connection>, work: impl FnOnce(&Connection)) {
+    let connection = connection.lock().unwrap();
+    connection.prepare_cached("BEGIN IMMEDIATE").unwrap().execute([]).unwrap();
+    work(&connection);
+    connection.prepare_cached("COMMIT").unwrap().execute([]).unwrap();
+}
+
+pub fn head(row: &Row) -> rusqlite::Result<Head> {
+    Ok((row.get::<_, i64>(0)? as u64, row.get(1)?))
+}
+
+impl Tables for Sqlite {
+    fn create(dir: &Path) -> Self {
+        let schema =
+            "CREATE TABLE versions (id INTEGER PRIMARY KEY, path TEXT, previous INTEGER, hash BLOB, text TEXT);
+                      CREATE TABLE heads (path TEXT PRIMARY KEY, id INTEGER, hash BLOB) WITHOUT ROWID";
+        Self(connect(&dir.join("plain.db"), schema))
     }
 
-    async fn read(&self, path: &str) -> String {
-        let connection = self.connection.lock().unwrap();
-        let mut select = connection.prepare_cached("SELECT text FROM docs WHERE rowid = ?").unwrap();
-        select.query_one([self.rows[path]], |row| row.get(0)).unwrap()
+    fn commit(&self, writes: impl Iterator<Item = Write>) {
+        in_transaction(&self.0, |connection| {
+            let mut look_up = connection.prepare_cached("SELECT id, hash FROM heads WHERE path = ?").unwrap();
+            let mut add = connection.prepare_cached("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?)").unwrap();
+            let mut point = connection.prepare_cached("INSERT OR REPLACE INTO heads VALUES (?, ?, ?)").unwrap();
+            for write in writes {
+                let previous = write.follows(look_up.query_one([&write.path], head).optional().unwrap());
+                let Sha256(hash) = Sha256::of(&write.text);
+                let id = add.insert(params![write.path, previous as i64, hash, write.text]).unwrap();
+                point.execute(params![write.path, id, hash]).unwrap();
+            }
+        });
     }
 
-    async fn write_if(&self, path: &str, old: &str, new: &str) {
-        let connection = self.connection.lock().unwrap();
-        let mut update = connection.prepare_cached("UPDATE docs SET text = ? WHERE rowid = ? AND +text = ?").unwrap();
-        assert_eq!(update.execute(params![new, self.rows[path], old]).unwrap(), 1);
+    fn read(&self, path: &str) -> String {
+        let connection = self.0.lock().unwrap();
+        let select = connection.prepare_cached("SELECT text FROM heads JOIN versions USING (id) WHERE heads.path = ?");
+        select.unwrap().query_one([path], |row| row.get(0)).unwrap()
+    }
+
+    fn history(&self, path: &str, limit: usize) -> Option<Vec<Head>> {
+        let connection = self.0.lock().unwrap();
+        let select = connection.prepare_cached(
+            "WITH RECURSIVE chain AS (
+               SELECT id, versions.hash, previous FROM heads JOIN versions USING (id) WHERE heads.path = ?
+               UNION ALL SELECT versions.id, versions.hash, versions.previous
+               FROM chain JOIN versions ON versions.id = chain.previous LIMIT ?)
+             SELECT id, hash FROM chain",
+        );
+        Some(select.unwrap().query_map(params![path, limit as i64], head).unwrap().map(Result::unwrap).collect())
     }
 }
