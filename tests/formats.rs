@@ -19,8 +19,8 @@ use futures_util::TryStreamExt;
 use object_store::local::LocalFileSystem;
 use serde_json::{Value, json};
 
-/// The third has the records of dreams as numbered changes, where the first two have whole files.
-const FORMATS: [&str; 3] = ["local-1", "object-1", "local-1-changes"];
+/// The first two have the records of dreams as whole files, and the others as numbered changes.
+const FORMATS: [&str; 4] = ["local-1", "object-1", "local-1-changes", "local-2"];
 
 fn sample(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats").join(name)
@@ -72,6 +72,11 @@ async fn each_format_opens_whole_and_takes_writes() -> Result<()> {
         let dreams = store.dreams().await?;
         dreams.apply(&dreams.jobs().await?[0].id, &Selection::all()).await?;
         assert!(store.read("MEMORY.md").await?.text.contains("later.md"));
+        if format.starts_with("local") {
+            let sizes = store.memories(Prefix::root()).map_ok(|note| note.text.len() as u64);
+            let note_bytes = sizes.try_collect::<Vec<_>>().await?.iter().sum();
+            assert_eq!(store.status().await?.usage().map(|usage| usage.note_bytes), Some(note_bytes), "{format}");
+        }
     }
     Ok(())
 }

@@ -29,12 +29,12 @@ pub trait StoreExt: Store {
     /// The memory at `path`, or [`Error::NotFound`].
     async fn read(&self, path: impl IntoPath) -> Result<Memory> {
         let path = path.into_path()?;
-        self.get(&path).await?.ok_or_else(|| Error::NotFound(path.to_string()))
+        self.current(&path).await?.ok_or_else(|| Error::NotFound(path.to_string()))
     }
 
     /// The memory at `path`, if there is one.
     async fn get(&self, path: impl IntoPath) -> Result<Option<Memory>> {
-        current(self, &Target::Path(path.into_path()?)).await
+        self.current(&path.into_path()?).await
     }
 
     /// The memory that was at `path` at `position`.
@@ -233,7 +233,7 @@ async fn load_one<S: Store + ?Sized>(store: &S, record: Record) -> Result<Memory
 }
 
 /// Reads a memory, looking again if its version is replaced and redacted during the read.
-async fn current<S: Store + ?Sized>(store: &S, target: &Target) -> Result<Option<Memory>> {
+pub(super) async fn current<S: Store + ?Sized>(store: &S, target: &Target) -> Result<Option<Memory>> {
     let mut gone = None;
     loop {
         let head = match target {
@@ -251,7 +251,7 @@ async fn current<S: Store + ?Sized>(store: &S, target: &Target) -> Result<Option
 /// Missing content is damage, unless the version was redacted or pruned since `record` was read.
 async fn confirm_removed<S: Store + ?Sized>(store: &S, record: &Record) -> Result<()> {
     if if_found(store.version(record.id).await)?.is_some_and(|now| now.content_sha256.is_some()) {
-        return Err(Error::damaged(format!("version {}", record.id), "its content is missing"));
+        return Err(record.id.missing_content());
     }
     Ok(())
 }

@@ -45,6 +45,7 @@ macro_rules! forward {
             contents['a](versions: &'a [$crate::VersionId]) -> Vec<Option<$crate::Bytes>>);
         $crate::forward_method!([$($inner)+]
             content_just_found[](version: $crate::VersionId) -> Option<$crate::Bytes>);
+        $crate::forward_method!([$($inner)+] current['a](path: &'a $crate::MemoryPath) -> Option<$crate::Memory>);
     };
     (commit => $($inner:tt)+) => {
         $crate::forward_method!([$($inner)+] commit[](commit: $crate::Commit) -> $crate::Receipt);

@@ -162,6 +162,11 @@ impl VersionId {
         first..=first + (MOST_CHANGES as u64 - 1)
     }
 
+    /// The damage of a version that has a hash and no content.
+    pub(crate) fn missing_content(self) -> Error {
+        Error::damaged(format!("version {self}"), "its content is missing")
+    }
+
     pub(crate) fn to_bytes(self) -> [u8; 11] {
         let bytes = self.to_number().to_be_bytes();
         std::array::from_fn(|at| bytes[5 + at])

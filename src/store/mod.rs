@@ -87,6 +87,12 @@ pub trait Store: Send + Sync {
         Ok(self.contents(&[version]).await?.pop().flatten())
     }
 
+    /// The note at `path` with its text, whose hash has been checked. A backend that can do better than
+    /// [`head`](Self::head) followed by [`contents`](Self::contents), as with a cache, overrides this.
+    async fn current(&self, path: &MemoryPath) -> Result<Option<Memory>> {
+        ext::current(self, &Target::Path(path.clone())).await
+    }
+
     /// Applies all of `commit` or none of it, and returns once that is durable.
     ///
     /// If the future is dropped the commit may still land. Sending it again is always safe.

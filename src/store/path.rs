@@ -92,7 +92,8 @@ impl FromStr for MemoryPath {
 
     fn from_str(text: &str) -> Result<Self> {
         let relative = text.strip_prefix('/').unwrap_or(text);
-        let mut path = String::from("/");
+        let mut path = String::with_capacity(relative.len().min(MOST_BYTES) + 1);
+        path.push('/');
         if relative.is_ascii() {
             path.push_str(relative);
         } else {

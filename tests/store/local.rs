@@ -77,7 +77,7 @@ async fn a_ruined_file_is_damage_and_never_an_empty_store() {
 async fn a_newer_format_is_refused() {
     // SQLite keeps `user_version` in bytes 60 to 63.
     let (_dir, store) = damaged(|bytes| bytes[63] = 9).await;
-    assert!(matches!(store, Err(Error::NewerFormat { found: 9, supported: 1, .. })));
+    assert!(matches!(store, Err(Error::NewerFormat { found: 9, supported: 2, .. })));
 }
 
 #[tokio::test]
@@ -120,4 +120,87 @@ async fn a_real_history_replays_byte_for_byte() {
     for (path, text, position) in written {
         assert_eq!(store.read_at(path, position).await.ok().map(|memory| memory.text), text);
     }
+}
+
+/// `script`, run by a connection of its own.
+fn run_sql(dir: &Path, script: &str) {
+    rusqlite::Connection::open(dir.join("store.db")).unwrap().execute_batch(script).unwrap();
+}
+
+#[tokio::test]
+async fn missing_content_is_damage() {
+    let dir = tempfile::tempdir().unwrap();
+    open(dir.path()).await.write("a", "text").await.unwrap();
+    run_sql(dir.path(), "DELETE FROM contents");
+    assert!(matches!(open(dir.path()).await.read("a").await, Err(Error::Damaged { .. })));
+}
+
+const TO_FORMAT_1: &str = "ALTER TABLE versions DROP COLUMN usage; PRAGMA user_version = 1";
+
+fn number_from(dir: &Path, query: &str) -> u32 {
+    rusqlite::Connection::open(dir.join("store.db")).unwrap().query_row(query, [], |row| row.get(0)).unwrap()
+}
+
+#[tokio::test]
+async fn format_1_is_read_as_it_is_and_upgraded_by_its_next_commit() {
+    let dir = tempfile::tempdir().unwrap();
+    open(dir.path()).await.write("a", "old").await.unwrap();
+    run_sql(dir.path(), TO_FORMAT_1);
+    let store = open(dir.path()).await;
+    assert_eq!(store.usage().await.unwrap().note_bytes, 3);
+    store.purge().await.unwrap();
+    assert_eq!(number_from(dir.path(), "PRAGMA user_version"), 1);
+
+    store.write("a", "newer").await.unwrap();
+    assert_eq!(number_from(dir.path(), "PRAGMA user_version"), 2);
+    let usage = store.status().await.unwrap().usage().unwrap();
+    assert_eq!((usage.notes, usage.note_bytes, usage.history_bytes), (1, 5, 3));
+}
+
+#[tokio::test]
+async fn a_process_of_version_0_1_that_had_the_store_open_cannot_write_after_the_upgrade() {
+    let dir = tempfile::tempdir().unwrap();
+    open(dir.path()).await.write("a", "1").await.unwrap();
+    run_sql(dir.path(), TO_FORMAT_1);
+    let earlier = rusqlite::Connection::open(dir.path().join("store.db")).unwrap();
+    let its_insert = format!("INSERT INTO versions VALUES ({})", ["?"; 16].join(", "));
+    assert!(earlier.prepare(&its_insert).is_ok());
+
+    let store = open(dir.path()).await;
+    store.write("a", "2").await.unwrap();
+    // This is how its purge ends.
+    earlier.execute_batch("PRAGMA user_version = 1; SELECT * FROM versions").unwrap();
+    assert!(earlier.prepare(&its_insert).is_err());
+    store.write("a", "3").await.unwrap();
+    assert_eq!(number_from(dir.path(), "PRAGMA user_version"), 2);
+}
+
+#[tokio::test]
+async fn an_open_store_takes_no_commit_once_a_newer_release_has_upgraded_it() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = open(dir.path()).await;
+    store.write("a", "1").await.unwrap();
+    run_sql(dir.path(), "PRAGMA user_version = 9");
+    assert!(matches!(store.write("a", "2").await, Err(Error::NewerFormat { found: 9, .. })));
+}
+
+#[tokio::test]
+async fn no_earlier_usage_is_kept_from_which_a_redacted_size_could_be_worked_out() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = open(dir.path()).await;
+    let leak = store.write("a", "LEAKED").await.unwrap();
+    store.write("a", "").await.unwrap();
+    store.redact(leak.id, Actor::Host).await.unwrap();
+    assert_eq!(store.status().await.unwrap().usage().unwrap().history_bytes, 0);
+    assert_eq!(number_from(dir.path(), "SELECT count(usage) FROM versions"), 1);
+}
+
+#[tokio::test]
+async fn a_damaged_record_that_cannot_be_counted_stops_no_other_write() {
+    let dir = tempfile::tempdir().unwrap();
+    open(dir.path()).await.write("a", "text").await.unwrap();
+    run_sql(dir.path(), &format!("{TO_FORMAT_1}; UPDATE versions SET actor = 'nobody'"));
+    let store = open(dir.path()).await;
+    assert_eq!(store.write("b", "text").await.unwrap().position(), 2);
+    assert!(matches!(store.usage().await, Err(Error::Damaged { .. })));
 }

@@ -3,7 +3,7 @@
 use std::{fs, path::Path, sync::Arc, time::Duration};
 
 use dreamstore::{
-    Actor, Result, Store, StoreExt,
+    Actor, Change, Result, Store, StoreExt,
     backend::{Backend, LocalBackend, LocalStore, Open},
 };
 use futures_util::{FutureExt, future::try_join_all};
@@ -111,5 +111,45 @@ async fn a_store_that_is_removed_or_replaced_by_hand_is_not_served_from_the_pool
     assert!(old.read("a").await.unwrap_err().to_string().contains("deleted"));
     assert!(old.write("a", "lost").await.unwrap_err().to_string().contains("deleted"));
     assert_eq!(backend.open("a", Open::Create).await?.get("a").await?, None);
+    Ok(())
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_cached_note_is_not_served_once_a_backup_has_taken_the_stores_place() -> Result<()> {
+    let dir = tempfile::tempdir().unwrap();
+    let [live, backup, aside] = ["live", "backup", "aside"].map(|name| dir.path().join(name));
+    LocalStore::open(&backup, Open::Create).await?.write("a", "restored").await?;
+    let store = LocalStore::open(&live, Open::Create).await?;
+    store.write("a", "replaced").await?;
+    assert_eq!(store.read("a").await?.text, "replaced");
+    fs::rename(&live, aside).and_then(|()| fs::rename(backup, &live)).unwrap();
+    assert_eq!(store.read("a").await?.text, "restored");
+    Ok(())
+}
+
+/// A reader shares a note's message with the cache, so its count of references shows what the cache holds.
+#[cfg(unix)]
+#[tokio::test]
+async fn the_cache_lets_go_of_a_stores_notes_at_a_purge_and_when_it_closes() -> Result<()> {
+    let dir = tempfile::tempdir().unwrap();
+    let store = LocalStore::open(dir.path(), Open::Create).await?;
+    store.change(Change::write("a".parse()?, "text").because("why")).await?;
+    let cached = async || Arc::downgrade(&store.read("a").await.unwrap().record.message.unwrap());
+
+    let message = cached().await;
+    assert_eq!(message.strong_count(), 1);
+    store.purge().await?;
+    assert_eq!(message.strong_count(), 0);
+
+    // As another process would end its purge.
+    let (message, other) = (cached().await, rusqlite::Connection::open(dir.path().join("store.db")).unwrap());
+    other.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    store.get("b").await?;
+    assert_eq!(message.strong_count(), 0);
+
+    let message = cached().await;
+    drop((other, store));
+    assert_eq!(message.strong_count(), 0);
     Ok(())
 }

@@ -75,3 +75,52 @@ async fn killed_writers_lose_nothing_and_leave_nothing_half_done() {
     assert!(!acknowledged.is_empty() && acknowledged.iter().all(|id| stored.contains(id)));
     store.verify().await.unwrap();
 }
+
+#[tokio::test]
+async fn a_cached_note_shows_each_change_by_another_process_at_once() {
+    if let Some((store, work)) = as_worker().await {
+        match &*work {
+            "redact" => store.redact(store.read("a").await.unwrap().record.previous.unwrap(), Actor::Host).await,
+            "delete" => store.delete("a").await,
+            text => store.write("a", text).await,
+        }
+        .unwrap();
+        return;
+    }
+    let dir = tempfile::tempdir().unwrap();
+    let store = LocalStore::open(dir.path(), Open::Create).await.unwrap();
+    let steps =
+        [("one", Some("one")), ("two", Some("two")), ("redact", Some("two")), ("3", Some("3")), ("delete", None)];
+    for (work, expected) in steps {
+        let worker = spawn("a_cached_note_shows_each_change_by_another_process_at_once", dir.path(), work);
+        assert!(worker.wait_with_output().unwrap().status.success());
+        for _ in 0..2 {
+            assert_eq!(store.get("a").await.unwrap().map(|note| note.text).as_deref(), expected);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_cached_note_is_current_wherever_a_writer_was_killed() {
+    if let Some((store, name)) = as_worker().await {
+        for n in 0..10_000 {
+            store.write("a", format!("{name}.{n}")).await.unwrap();
+            println!("\nacknowledged");
+        }
+        return;
+    }
+    let (dir, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(7));
+    let store = LocalStore::open(dir.path(), Open::Create).await.unwrap();
+    for round in 0..20 {
+        let mut worker = spawn("a_cached_note_is_current_wherever_a_writer_was_killed", dir.path(), round);
+        let mut lines = BufReader::new(worker.stdout.take().unwrap()).lines().map(Result::unwrap);
+        assert!(lines.any(|line| line == "acknowledged"));
+        for _ in 0..random.usize(1..200) {
+            store.read("a").await.unwrap();
+        }
+        worker.kill().unwrap();
+        worker.wait().unwrap();
+        // `history` does not use the cache.
+        assert_eq!(store.history("a", 1).await.unwrap()[0].record().id, store.read("a").await.unwrap().record.id);
+    }
+}

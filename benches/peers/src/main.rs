@@ -1,6 +1,7 @@
 //! Runs the same work on dreamstore and its peers, and prints the best peer's time over ours.
 //!
-//! `cargo run --release -- [--json] [NAME…]`, where each NAME picks one row.
+//! `cargo run --release -- [--json] [NAME…]`, where each NAME picks one row. `PEERS=SQLite,fjall` leaves the
+//! other stores out.
 
 #[path = "../../common/mod.rs"]
 mod common;

@@ -1,36 +1,57 @@
 //! Commits that share one transaction, and so one sync.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::database::Database;
+use super::{database::Database, tail::Tail};
 use crate::{
-    Commit, CommitId, Cursor, Error, MemoryId, MemoryPath, Prefix, Receipt, Record, Result, Status, VersionId,
+    Commit, CommitId, Error, MemoryId, MemoryPath, Prefix, Receipt, Record, Result, Status, VersionId,
     rules::{self, State},
 };
 
-/// Past this, most of the ids have been indexed, and the rest are read again.
-const MOST_RECENT: usize = 4096;
+/// How a connection's last batch left the store, which spares the next one reading it again.
+pub(super) struct WriterState {
+    /// SQLite changes this number when any other connection commits.
+    data_version: Option<i64>,
+    status: Status,
+    tail: Tail,
+}
 
-/// The id of every commit in the tail as it was at `cursor`, which spares a new commit the scan.
-#[derive(Default)]
-pub(super) struct Recent {
-    cursor: Option<Cursor>,
-    commits: HashSet<CommitId>,
+impl WriterState {
+    /// `earlier` if it still holds, and otherwise what the database says.
+    fn now(database: &Database, earlier: Option<Self>) -> Result<Self> {
+        let data_version = database.one("PRAGMA data_version", [], |row| row.get(0))?;
+        if let Some(unchanged) = earlier.filter(|earlier| earlier.data_version == data_version) {
+            return Ok(unchanged);
+        }
+        database.upgrade()?;
+        let mut status = database.status()?;
+        if status.usage().is_none() {
+            match database.count_usage() {
+                Ok(usage) => {
+                    database.put_usage(status.position(), Some(usage))?;
+                    status = status.with_usage(usage);
+                }
+                // One damaged record must not stop all writes.
+                Err(error @ Error::Damaged { .. }) => tracing::warn!(%error, "could not count what the store holds"),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Self { data_version, status, tail: Tail::read(database)? })
+    }
 }
 
 struct Batch<'b> {
     database: &'b Database,
-    recent: &'b mut Recent,
-    status: Status,
+    state: WriterState,
 }
 
 /// Applies `commits` as they arrive, and ends the open transaction. Gives an outcome for each commit
 /// that it took: all of them, unless the transaction failed on the way.
 pub(super) fn commit_all(
     database: &Database,
-    recent: &mut Recent,
+    cached: &mut Option<WriterState>,
     mut commits: impl Iterator<Item = Commit>,
 ) -> Vec<Result<Receipt>> {
     let Some(first) = commits.next() else {
@@ -39,15 +60,11 @@ pub(super) fn commit_all(
     };
     let mut ids = vec![first.id];
     let rest = commits.inspect(|commit| ids.push(commit.id));
-    let staged = Batch::begin(database, recent).and_then(|mut batch| {
-        let outcomes = [first].into_iter().chain(rest).map(|commit| batch.stage(&commit)).collect::<Result<_>>()?;
-        Ok((outcomes, batch.status.cursor))
-    });
-    let outcomes = match staged {
+    let outcomes = match Batch::stage_all(database, cached.take(), [first].into_iter().chain(rest)) {
         Err(error) => vec![Err(error); ids.len()],
-        Ok((outcomes, cursor)) => match database.execute("COMMIT", []) {
+        Ok((outcomes, after)) => match database.execute("COMMIT", []) {
             Ok(()) => {
-                recent.cursor = Some(cursor);
+                *cached = Some(after);
                 outcomes
             }
             // The commit record is written last, so a write that failed was not committed.
@@ -63,17 +80,23 @@ pub(super) fn commit_all(
 }
 
 impl<'b> Batch<'b> {
-    fn begin(database: &'b Database, recent: &'b mut Recent) -> Result<Self> {
+    fn stage_all(
+        database: &'b Database,
+        earlier: Option<WriterState>,
+        commits: impl Iterator<Item = Commit>,
+    ) -> Result<(Vec<Result<Receipt>>, WriterState)> {
         database.note_sqlite_release()?;
-        let status = database.status()?;
-        if recent.cursor.take() != Some(status.cursor) || recent.commits.len() > MOST_RECENT {
-            recent.commits.clear();
-            database.scan("SELECT commit_id FROM tail", [], |row| {
-                recent.commits.insert(CommitId(row.get(0)?));
-                Ok(true)
-            })?;
+        let mut batch = Self { database, state: WriterState::now(database, earlier)? };
+        let before = batch.state.status;
+        let outcomes = commits.map(|commit| batch.stage(&commit)).collect::<Result<Vec<_>>>()?;
+        batch.state.tail.end_batch(database, outcomes.len())?;
+        let after = batch.state.status;
+        if after.tally != before.tally {
+            // Earlier totals would give away the size of a version that is redacted.
+            database.put_usage(before.position(), None)?;
+            database.put_usage(after.position(), after.usage())?;
         }
-        Ok(Self { database, recent, status })
+        Ok((outcomes, batch.state))
     }
 
     /// The outer error is the whole transaction's.
@@ -84,25 +107,19 @@ impl<'b> Batch<'b> {
             Err(error @ (Error::Storage { .. } | Error::StorageFull { .. })) => return Err(error),
             Err(refusal) => return Ok(Err(refusal)),
         };
-        self.database.store(&plan)?;
-        self.recent.commits.extend(plan.receipt.versions.iter().map(|record| record.commit_id));
-        self.status = plan.status;
+        self.database.store(&plan, &self.state.status, &mut self.state.tail)?;
+        self.state.status = plan.status;
         Ok(Ok(plan.receipt))
     }
 }
 
 impl State for Batch<'_> {
     fn status(&self) -> Result<Status> {
-        Ok(self.status)
+        Ok(self.state.status)
     }
 
     fn receipt(&self, commit: CommitId) -> Result<Option<Receipt>> {
-        let indexed = || self.database.one("SELECT 1 FROM commits WHERE id = ?", [commit.0], |_| Ok(()));
-        if self.recent.commits.contains(&commit) || indexed()?.is_some() {
-            self.database.receipt(commit)
-        } else {
-            Ok(None)
-        }
+        if self.state.tail.was_applied(self.database, commit)? { self.database.receipt(commit) } else { Ok(None) }
     }
 
     fn head(&self, path: &MemoryPath) -> Result<Option<Record>> {

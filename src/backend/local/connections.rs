@@ -13,13 +13,13 @@ use std::{
 use parking_lot::{Condvar, Mutex};
 
 use super::{
-    batch::Recent,
-    database::Database,
+    batch::WriterState,
+    cache::CachedDatabase,
     directory::{Directory, FileId},
 };
 use crate::Result;
 
-/// A connection holds up to four descriptors, so the pool takes at most two fifths of the process's.
+/// A connection holds four descriptors, and one more while it writes. So the pool takes about two fifths of them.
 const DESCRIPTOR_LIMIT_PER_CONNECTION: u64 = 10;
 /// Each connection caches up to 2 MB of pages.
 const MOST_CONNECTIONS: u64 = 128;
@@ -43,8 +43,8 @@ struct Pool {
 }
 
 pub(super) struct Connection {
-    pub database: Database,
-    pub recent: Recent,
+    pub database: CachedDatabase,
+    pub writer_state: Option<WriterState>,
     directory: Arc<Directory>,
     file_id: FileId,
     /// Declared last, so that it is given up only once the database is closed.
@@ -90,7 +90,9 @@ impl Lease {
     pub fn idle(directory: &Arc<Directory>) -> Result<Option<Self>> {
         let file_id = directory.file_id()?;
         let mut pool = POOL.lock();
-        let fits = |idle: &Connection| Arc::ptr_eq(&idle.directory, directory) && idle.file_id == file_id;
+        let fits = |idle: &Connection| {
+            idle.file_id == file_id && idle.directory.path.as_os_str() == directory.path.as_os_str()
+        };
         let newest = pool.idle.iter().rposition(|idle| fits(idle));
         Ok(newest.map(|index| Self(pool.idle.remove(index))))
     }
@@ -101,8 +103,8 @@ impl Lease {
             return Ok(lease);
         }
         let (slot, file_id) = (Slot::take(), directory.file_id()?);
-        let (database, directory) = (Database::open(&directory.path)?, directory.clone());
-        Ok(Self(Some(Box::new(Connection { database, recent: Recent::default(), directory, file_id, _slot: slot }))))
+        let (database, directory) = (CachedDatabase::open(&directory.path, file_id)?, directory.clone());
+        Ok(Self(Some(Box::new(Connection { database, writer_state: None, directory, file_id, _slot: slot }))))
     }
 }
 

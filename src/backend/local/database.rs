@@ -12,7 +12,8 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, config::DbConfig};
 use crate::{Error, Result, private};
 
 const FILE: &str = "store.db";
-const FORMAT: u32 = 1;
+/// Format 1 lacks the column `versions.usage`. It is read as it is, and upgraded by its next commit.
+const FORMAT: u32 = 2;
 /// "drem", which tells our files from other SQLite databases.
 const APPLICATION_ID: u32 = 0x6472_656d;
 /// How long SQLite waits for a lock of its own, such as that of a reader whom a purge has to outlast.
@@ -71,19 +72,39 @@ impl Database {
     pub fn open(dir: &Path) -> Result<Self> {
         let file = dir.join(FILE);
         let database = Self::connect(file)?;
-        let pragma = |name| database.one(&format!("PRAGMA {name}"), [], |row| row.get::<_, u32>(0));
-        match (pragma("application_id")?, pragma("user_version")?) {
-            (Some(APPLICATION_ID), Some(FORMAT)) => {}
-            (Some(APPLICATION_ID), Some(found)) if found > FORMAT => {
-                return Err(Error::NewerFormat { what: database.name(), found, supported: FORMAT });
-            }
-            _ => return Err(Error::damaged(database.name(), "it is not a dreamstore database")),
-        }
+        database.format()?;
         database.run(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
              PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -2048; PRAGMA temp_store = MEMORY;",
         )?;
         Ok(database)
+    }
+
+    /// The number of the stored format, if it is one that this release knows.
+    fn format(&self) -> Result<u32> {
+        let number = |pragma| self.one(pragma, [], |row| row.get::<_, u32>(0));
+        match (number("PRAGMA application_id")?, number("PRAGMA user_version")?) {
+            (Some(APPLICATION_ID), Some(found @ 1..=FORMAT)) => Ok(found),
+            (Some(APPLICATION_ID), Some(found)) if found > FORMAT => {
+                Err(Error::NewerFormat { what: self.name(), found, supported: FORMAT })
+            }
+            _ => Err(Error::damaged(self.name(), "it is not a dreamstore database")),
+        }
+    }
+
+    /// Brings the database to the current format, within the open transaction.
+    ///
+    /// Version 0.1 knows no quotas, so it must not write here afterwards. It refuses to open the new format,
+    /// and if it has the database open already, its rows no longer fit `versions`.
+    pub fn upgrade(&self) -> Result<()> {
+        if self.format()? == FORMAT {
+            return Ok(());
+        }
+        // A purge by such a process sets the number back, and leaves the column.
+        if self.one("SELECT 1 FROM pragma_table_info('versions') WHERE name = 'usage'", [], |_| Ok(()))?.is_none() {
+            self.run("ALTER TABLE versions ADD COLUMN usage BLOB")?;
+        }
+        self.run(&format!("PRAGMA user_version = {FORMAT}"))
     }
 
     fn connect(file: PathBuf) -> Result<Self> {
@@ -124,8 +145,15 @@ impl Database {
     }
 
     pub fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
-        let done = self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute(params));
-        done.map(drop).map_err(|e| explain(&self.file, e))
+        self.execute_each(sql, [params])
+    }
+
+    pub fn execute_each(&self, sql: &str, runs: impl IntoIterator<Item: Params>) -> Result<()> {
+        let execute = || {
+            let mut statement = self.connection.prepare_cached(sql)?;
+            runs.into_iter().try_for_each(|params| statement.execute(params).map(drop))
+        };
+        execute().map_err(|e| explain(&self.file, e))
     }
 
     /// Visits rows until `visit` says that it has enough.
@@ -162,7 +190,7 @@ impl Database {
 
     /// Changes nothing, but gives the transaction a page to write and so a reason to sync.
     pub fn touch(&self) -> Result<()> {
-        self.run(&format!("PRAGMA user_version = {FORMAT}"))
+        self.run(&format!("PRAGMA user_version = {}", self.format()?))
     }
 
     /// Runs several reads against one state of the store.

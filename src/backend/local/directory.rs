@@ -1,39 +1,25 @@
-//! What all the handles on one store share.
+//! Where a store is, and which file its database is.
 
 use std::{
-    collections::BTreeMap,
     fs, io,
     path::{Path, PathBuf},
-    sync::{Arc, Weak},
 };
 
-use parking_lot::Mutex;
-
-use super::{database::Database, writer::Queue};
+use super::database::Database;
 use crate::{Error, Result};
 
-/// The directories that a handle, a connection or queued work still refers to.
-static IN_USE: Mutex<BTreeMap<PathBuf, Weak<Directory>>> = Mutex::new(BTreeMap::new());
-
-/// A store's directory. A process has one of these for each, however often the store is opened.
+/// A store's directory.
 pub(super) struct Directory {
     /// With every link resolved.
     pub path: PathBuf,
     /// The database's file.
-    pub file: PathBuf,
-    pub queue: Queue,
+    file: PathBuf,
 }
 
 impl Directory {
-    pub fn at(path: &Path) -> Result<Arc<Self>> {
+    pub fn at(path: &Path) -> Result<Self> {
         let path = path.canonicalize().map_err(|e| Error::io(Database::file_in(path), e))?;
-        let mut in_use = IN_USE.lock();
-        if let Some(shared) = in_use.get(&path).and_then(Weak::upgrade) {
-            return Ok(shared);
-        }
-        let directory = Arc::new(Self { file: Database::file_in(&path), path, queue: Queue::default() });
-        in_use.insert(directory.path.clone(), Arc::downgrade(&directory));
-        Ok(directory)
+        Ok(Self { file: Database::file_in(&path), path })
     }
 
     /// Which file the database is now. An open connection could go on using one that was deleted or replaced.
@@ -42,16 +28,6 @@ impl Directory {
             Ok(metadata) => Ok(FileId::of(&metadata)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Error::StoreDeleted),
             Err(error) => Err(Error::io(&self.file, error)),
-        }
-    }
-}
-
-impl Drop for Directory {
-    fn drop(&mut self) {
-        let mut in_use = IN_USE.lock();
-        // The store may have been opened again since the last reference to this went.
-        if in_use.get(&self.path).is_some_and(|entry| entry.strong_count() == 0) {
-            in_use.remove(&self.path);
         }
     }
 }

@@ -4,11 +4,14 @@
 //! pools of [`threads`] and [`connections`].
 
 mod batch;
+mod cache;
 mod connections;
 mod database;
 mod directory;
 mod read;
 mod rows;
+mod stamp;
+mod tail;
 mod threads;
 mod write;
 mod writer;
@@ -23,15 +26,17 @@ use async_trait::async_trait;
 use bytes::Bytes;
 
 use self::{
+    cache::CachedDatabase,
     connections::{Lease, Root},
     database::Database,
     directory::Directory,
     threads::{READERS, WRITERS},
+    writer::Queue,
 };
 use super::{Backend, Open};
 use crate::{
-    Commit, Error, Listing, MemoryPath, Position, Query, Receipt, Record, Result, Status, Store, VersionId, private,
-    rules::State,
+    Commit, Error, Listing, Memory, MemoryPath, Position, Query, Receipt, Record, Result, Status, Store, VersionId,
+    private, rules::State,
 };
 
 /// An indexed read of up to this many rows is quicker than a hop to another thread.
@@ -44,7 +49,7 @@ const QUICK_BYTES: usize = 512 << 10;
 /// Dropping it waits for no lock and no queued commit. The databases of a [`LocalBackend`] are closed
 /// when the backend and the last of its stores have been dropped.
 pub struct LocalStore {
-    directory: Arc<Directory>,
+    queue: Arc<Queue>,
     root: Arc<Root>,
     mode: Open,
 }
@@ -65,7 +70,7 @@ impl LocalStore {
             }
             found => drop(found?),
         }
-        let store = Self { directory: Directory::at(&dir)?, root, mode };
+        let store = Self { queue: Queue::of(Directory::at(&dir)?), root, mode };
         if store.short_read(&(), |database, ()| database.unpurged()).await? > 0 && mode != Open::ReadOnly {
             store.purge().await?;
         }
@@ -73,24 +78,24 @@ impl LocalStore {
     }
 
     /// Reads on the caller's thread if a connection is idle, yielding now and then as Tokio's own resources do.
-    async fn short_read<A, T>(&self, argument: &A, read: fn(&Database, &A) -> Result<T>) -> Result<T>
+    async fn short_read<A, T>(&self, argument: &A, read: fn(&CachedDatabase, &A) -> Result<T>) -> Result<T>
     where
         A: ToOwned<Owned: Send> + ?Sized + 'static,
         T: Send + 'static,
     {
         tokio::task::coop::consume_budget().await;
-        if let Some(connection) = Lease::idle(&self.directory)? {
+        if let Some(connection) = Lease::idle(&self.queue.directory)? {
             return read(&connection.database, argument);
         }
         self.long_read(argument, read).await
     }
 
-    async fn long_read<A, T>(&self, argument: &A, read: fn(&Database, &A) -> Result<T>) -> Result<T>
+    async fn long_read<A, T>(&self, argument: &A, read: fn(&CachedDatabase, &A) -> Result<T>) -> Result<T>
     where
         A: ToOwned<Owned: Send> + ?Sized + 'static,
         T: Send + 'static,
     {
-        let (directory, root, argument) = (self.directory.clone(), self.root.clone(), argument.to_owned());
+        let (directory, root, argument) = (self.queue.directory.clone(), self.root.clone(), argument.to_owned());
         READERS
             .run(move || {
                 let outcome = Lease::take(&directory).and_then(|lease| read(&lease.database, argument.borrow()));
@@ -103,7 +108,7 @@ impl LocalStore {
 
     fn check_writable(&self) -> Result<()> {
         if self.mode == Open::ReadOnly {
-            Err(Error::ReadOnly(self.directory.path.display().to_string()))
+            Err(Error::ReadOnly(self.queue.directory.path.display().to_string()))
         } else {
             Ok(())
         }
@@ -118,24 +123,24 @@ impl Store for LocalStore {
 
     async fn head(&self, path: &MemoryPath, at: Option<Position>) -> Result<Option<Record>> {
         match at {
-            None => self.short_read(path, Database::head).await,
+            None => self.short_read(path, |database, path| database.head(path)).await,
             Some(at) => self.short_read(&(path.clone(), at), |database, (path, at)| database.head_at(path, *at)).await,
         }
     }
 
     async fn list(&self, listing: &Listing) -> Result<Vec<Record>> {
         if listing.limit <= QUICK_ROWS && listing.at.is_none() {
-            return self.short_read(listing, Database::list).await;
+            return self.short_read(listing, |database, listing| database.list(listing)).await;
         }
-        self.long_read(listing, Database::list).await
+        self.long_read(listing, |database, listing| database.list(listing)).await
     }
 
     async fn versions(&self, query: &Query) -> Result<Vec<Record>> {
         let indexed = query.memory.is_some() || query.path.is_some() || query.space.is_none() && query.actor.is_none();
         if query.id.is_some() || indexed && query.limit <= QUICK_ROWS {
-            return self.short_read(query, Database::versions).await;
+            return self.short_read(query, |database, query| database.versions(query)).await;
         }
-        self.long_read(query, Database::versions).await
+        self.long_read(query, |database, query| database.versions(query)).await
     }
 
     async fn contents(&self, versions: &[VersionId]) -> Result<Vec<Option<Bytes>>> {
@@ -152,14 +157,18 @@ impl Store for LocalStore {
         self.short_read(&version, |database, version| database.content(*version)).await
     }
 
+    async fn current(&self, path: &MemoryPath) -> Result<Option<Memory>> {
+        self.short_read(path, CachedDatabase::read).await
+    }
+
     async fn commit(&self, commit: Commit) -> Result<Receipt> {
         self.check_writable()?;
-        writer::commit(&self.directory, self.root.clone(), commit).await
+        writer::commit(&self.queue, self.root.clone(), commit).await
     }
 
     async fn purge(&self) -> Result<()> {
         self.check_writable()?;
-        writer::purge(&self.directory, self.root.clone()).await
+        writer::purge(&self.queue, self.root.clone()).await
     }
 
     async fn check_storage(&self) -> Result<()> {

@@ -5,11 +5,26 @@ use rusqlite::{ToSql, params};
 
 use super::{database::Database, rows};
 use crate::{
-    CommitId, Cursor, Error, Listing, MemoryId, MemoryPath, Position, Prefix, Query, Receipt, Record, Result, Settings,
-    Space, Status, VersionId, rules::State,
+    CommitId, Cursor, Error, Listing, Memory, MemoryId, MemoryPath, Position, Prefix, Query, Receipt, Record, Result,
+    Settings, Space, Status, StoreUsage, Tally, VersionId, rules::State,
 };
 
 impl Database {
+    /// The note at `path`. If `earlier` is still the current version, its text is not read again.
+    pub(super) fn current(&self, path: &MemoryPath, earlier: Option<Memory>) -> Result<Option<Memory>> {
+        self.consistently(|| {
+            let Some(head) = self.head(path)? else { return Ok(None) };
+            if let Some(unchanged) = earlier.filter(|earlier| earlier.record == head) {
+                return Ok(Some(unchanged));
+            }
+            let (id, content) = (head.id, self.content(head.id)?);
+            if content.is_none() && head.content_sha256.is_some() {
+                return Err(id.missing_content());
+            }
+            Memory::assemble(head, content)?.map(Some).ok_or(Error::Redacted(id))
+        })
+    }
+
     pub(super) fn head_at(&self, path: &MemoryPath, at: Position) -> Result<Option<Record>> {
         self.consistently(|| {
             self.status()?.check_readable(at)?;
@@ -207,6 +222,20 @@ impl Database {
         Ok(content.map(Bytes::from))
     }
 
+    /// Reads every record.
+    pub(super) fn count_usage(&self) -> Result<StoreUsage> {
+        let mut usage = StoreUsage::default();
+        self.scan("SELECT * FROM versions", [], |row| {
+            usage.add_past(&rows::record(row)?);
+            Ok(true)
+        })?;
+        self.scan("SELECT versions.* FROM heads CROSS JOIN versions USING (sequence)", [], |row| {
+            usage.make_current(&rows::record(row)?);
+            Ok(true)
+        })?;
+        Ok(usage)
+    }
+
     pub(super) fn unpurged(&self) -> Result<u8> {
         Ok(self.one("SELECT unpurged FROM store", [], |row| row.get(0))?.unwrap_or(0))
     }
@@ -218,15 +247,17 @@ fn order(query: &Query) -> &'static str {
 
 impl State for Database {
     fn status(&self) -> Result<Status> {
-        let sql = "SELECT horizon, settings, sequence, commit_id
+        // `versions.*` ends with the usage, except in format 1.
+        let sql = "SELECT horizon, settings, versions.*
                    FROM store LEFT JOIN versions ON sequence = (SELECT max(sequence) FROM versions)";
         let status = self.one(sql, [], |row| {
             let position = VersionId::position_of(row.get::<_, Option<i64>>(2)?.unwrap_or(0) as u64);
+            let usage = row.get_ref(18).ok().and_then(|usage| rows::decode_usage(usage.as_blob().ok()?));
             Ok(Status {
                 cursor: Cursor { position, commit_id: row.get::<_, Option<_>>(3)?.map(CommitId) },
                 horizon: row.get::<_, i64>(0)? as u64,
                 settings: Settings::parse(row.get_ref(1)?.as_bytes()?).map_err(rows::undecodable)?,
-                tally: Default::default(),
+                tally: usage.map(|usage| Tally { position, usage }).unwrap_or_default(),
             })
         })?;
         status.ok_or_else(|| Error::damaged(self.name(), "its settings are missing"))

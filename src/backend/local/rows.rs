@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use rusqlite::{Row, params, types::FromSqlError};
 
 use super::database::Database;
-use crate::{CommitId, Error, MemoryId, MemoryPath, Operation, Record, Result, Sha256, Space, VersionId};
+use crate::{CommitId, Error, MemoryId, MemoryPath, Operation, Record, Result, Sha256, Space, StoreUsage, VersionId};
 
 /// Rows of this size fill a 4 KB page almost exactly, where whole notes would leave up to half.
 const PIECE_BYTES: usize = 1000;
@@ -26,15 +26,14 @@ fn cut(content: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 impl Database {
     pub(super) fn put_content(&self, id: VersionId, content: &[u8]) -> Result<()> {
-        let mut rows = pieces_of(id.sequence()).zip(cut(content));
-        rows.try_for_each(|(key, piece)| self.execute("INSERT INTO contents VALUES (?, ?)", params![key, piece]))
+        self.execute_each("INSERT INTO contents VALUES (?, ?)", pieces_of(id.sequence()).zip(cut(content)))
     }
 
     /// Adds a record, or redacts the one that is there.
     pub(super) fn put_record(&self, record: &Record, vacates: Option<VersionId>) -> Result<()> {
         let evidence = (!record.evidence.is_empty()).then(|| serde_json::to_string(&record.evidence));
         self.execute(
-            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT DO UPDATE
              SET (path, sha256, size, message, evidence, redacted_at, redacted_by) = (?7, ?8, ?9, ?12, ?13, ?14, ?15)",
             params![
                 record.id.sequence() as i64,
@@ -81,6 +80,17 @@ pub(super) fn record(row: &Row) -> rusqlite::Result<Record> {
         redacted_at: row.get::<_, Option<_>>(13)?.map(time).transpose()?,
         redacted_by: text(14)?.map(str::parse).transpose().map_err(undecodable)?,
     })
+}
+
+pub(super) fn encode_usage(usage: StoreUsage) -> Vec<u8> {
+    let StoreUsage { notes, note_bytes, history_bytes, transcript_bytes, record_bytes } = usage;
+    [notes, note_bytes, history_bytes, transcript_bytes, record_bytes].map(u64::to_be_bytes).concat()
+}
+
+pub(super) fn decode_usage(bytes: &[u8]) -> Option<StoreUsage> {
+    let numbers: [_; 5] = bytes.as_chunks().0.try_into().ok()?;
+    let [notes, note_bytes, history_bytes, transcript_bytes, record_bytes] = numbers.map(u64::from_be_bytes);
+    Some(StoreUsage { notes, note_bytes, history_bytes, transcript_bytes, record_bytes })
 }
 
 pub(super) fn undecodable(error: impl std::error::Error + Send + Sync + 'static) -> rusqlite::Error {

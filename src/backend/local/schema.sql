@@ -16,7 +16,9 @@ CREATE TABLE versions (
     redacted_at INTEGER,
     redacted_by TEXT,
     -- The version that gave up its path to this one.
-    vacates     INTEGER
+    vacates     INTEGER,
+    -- In the last row only, where it costs a commit no other page: what the store holds, as five big-endian numbers.
+    usage       BLOB
 );
 
 -- Content, in pieces small enough to fill pages. `piece` is the sequence times 32 plus the place.

@@ -2,9 +2,9 @@
 
 use rusqlite::params;
 
-use super::{database::Database, rows};
+use super::{database::Database, rows, tail::Tail};
 use crate::{
-    Error, MemoryId, MemoryPath, Query, Record, Result, VersionId,
+    Error, MemoryId, MemoryPath, Position, Query, Record, Result, Status, StoreUsage, VersionId,
     rules::{Body, Plan, Step},
 };
 
@@ -12,10 +12,6 @@ const REDACTED: u8 = 1;
 const PRUNED: u8 = 2;
 /// The first release whose `secure_delete` also clears the gap in a page that it has rebuilt.
 const TIDY_SQLITE: i32 = 3_055_000;
-/// A span ends at about this many versions. The tail never holds much over twice as many.
-const SPAN: u64 = 128;
-/// A step may read the tail, so a large commit must not leave all of itself there.
-const STEPS_AT_ONCE: usize = 1024;
 
 impl Database {
     /// Records that an older SQLite has written here, after which a purge has to rewrite the file.
@@ -27,7 +23,7 @@ impl Database {
         }
     }
 
-    pub(super) fn store(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn store(&self, plan: &Plan, before: &Status, tail: &mut Tail) -> Result<()> {
         if plan.steps.is_empty() {
             // The answer may rest on what a killed process wrote and never synced.
             return self.touch();
@@ -40,16 +36,10 @@ impl Database {
         let unpurged = unpurged.max().unwrap_or(0);
         if unpurged == PRUNED {
             // A commit's id has to outlive its versions.
-            self.close_span()?;
+            tail.index(self)?;
         }
-        for steps in plan.steps.chunks(STEPS_AT_ONCE) {
-            steps.iter().try_for_each(|step| self.take(step))?;
-            if plan.status.position().is_multiple_of(SPAN) || steps.len() > 1 && self.tail_is_long()? {
-                self.close_span()?;
-            }
-        }
-        // Only system records move the horizon or the settings. SQLite skips an unchanged row.
-        if plan.receipt.versions.iter().any(|record| record.space == crate::Space::System) {
+        plan.steps.iter().try_for_each(|step| self.take(step, tail))?;
+        if unpurged > 0 || (plan.status.horizon, plan.status.settings) != (before.horizon, before.settings) {
             let settings = serde_json::to_string(&plan.status.settings).map_err(|e| Error::storage(self.name(), e))?;
             let sql = "UPDATE store SET horizon = ?, settings = ?, unpurged = max(unpurged, ?)";
             self.execute(sql, params![plan.status.horizon as i64, settings, unpurged])?;
@@ -57,33 +47,26 @@ impl Database {
         Ok(())
     }
 
-    fn take(&self, step: &Step) -> Result<()> {
+    /// Sets the usage in the last version up to `position`.
+    pub(super) fn put_usage(&self, position: Position, usage: Option<StoreUsage>) -> Result<()> {
+        self.execute(
+            "UPDATE versions SET usage = ? WHERE sequence = (SELECT max(sequence) FROM versions WHERE sequence <= ?)",
+            params![usage.map(rows::encode_usage), *VersionId::sequences_at(position).end() as i64],
+        )
+    }
+
+    fn take(&self, step: &Step, tail: &mut Tail) -> Result<()> {
         match step {
-            Step::Append { record, body, vacates } => self.append(record, body, vacates.as_ref()),
+            Step::Append { record, body, vacates } => {
+                self.append(record, body, vacates.as_ref())?;
+                tail.add(self, record.commit_id)
+            }
             Step::Redact { record, forgets } => {
                 self.put_record(record, None)?;
                 self.remove(record.id, record.content_sha256.is_none(), forgets.as_ref())
             }
             Step::Prune { memory, through } => self.prune(*memory, *through),
         }
-    }
-
-    fn tail_is_long(&self) -> Result<bool> {
-        Ok(self.one("SELECT 1 FROM tail LIMIT 1 OFFSET ?", [SPAN as i64], |_| Ok(()))?.is_some())
-    }
-
-    /// Indexes the tail, which leaves it empty.
-    fn close_span(&self) -> Result<()> {
-        let statements = [
-            "INSERT OR REPLACE INTO commits SELECT DISTINCT commit_id, position FROM tail",
-            "INSERT INTO lineage SELECT memory, sequence FROM tail",
-            "INSERT INTO past SELECT * FROM recent_past",
-            "INSERT INTO spans
-             SELECT max(sequence), min(sequence), min(time), max(time), max(system), max(operation),
-                    group_concat(DISTINCT actor)
-             FROM tail HAVING count(*) > 0",
-        ];
-        statements.into_iter().try_for_each(|sql| self.execute(sql, []))
     }
 
     fn append(&self, record: &Record, body: &Body, vacates: Option<&(VersionId, MemoryPath)>) -> Result<()> {
@@ -98,7 +81,7 @@ impl Database {
             self.execute("DELETE FROM heads WHERE path = ?", [path.as_str()])?;
         }
         if let Some(path) = record.live_path() {
-            let sql = "INSERT OR REPLACE INTO heads VALUES (?, ?)";
+            let sql = "INSERT INTO heads VALUES (?1, ?2) ON CONFLICT DO UPDATE SET sequence = ?2";
             self.execute(sql, params![path.as_str(), record.id.sequence() as i64])?;
         }
         Ok(())

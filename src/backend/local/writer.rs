@@ -4,10 +4,11 @@
 //! during one sync goes into the next.
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeMap, VecDeque},
     fs::{File, TryLockError},
     iter,
-    sync::Arc,
+    path::PathBuf,
+    sync::{Arc, Weak},
     time::{Duration, Instant},
 };
 
@@ -29,8 +30,36 @@ const MOST_IN_BATCH: usize = 512;
 const LINGER: Duration = Duration::from_micros(50);
 const RETRY_PAUSE: Duration = Duration::from_millis(1);
 
-#[derive(Default)]
-pub(super) struct Queue(Mutex<Jobs>);
+/// The queues that a handle or a turn still refers to, by their store's directory.
+static QUEUES: Mutex<BTreeMap<PathBuf, Weak<Queue>>> = Mutex::new(BTreeMap::new());
+
+/// A process has one of these for each store, however often the store is opened.
+pub(super) struct Queue {
+    pub directory: Arc<Directory>,
+    jobs: Mutex<Jobs>,
+}
+
+impl Queue {
+    pub fn of(directory: Directory) -> Arc<Self> {
+        let mut queues = QUEUES.lock();
+        if let Some(shared) = queues.get(&directory.path).and_then(Weak::upgrade) {
+            return shared;
+        }
+        let queue = Arc::new(Self { directory: Arc::new(directory), jobs: Mutex::default() });
+        queues.insert(queue.directory.path.clone(), Arc::downgrade(&queue));
+        queue
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        let mut queues = QUEUES.lock();
+        // The store may have been opened again since the last reference to this went.
+        if queues.get(&self.directory.path).is_some_and(|entry| entry.strong_count() == 0) {
+            queues.remove(&self.directory.path);
+        }
+    }
+}
 
 #[derive(Default)]
 struct Jobs {
@@ -56,25 +85,25 @@ impl<T> Reply<T> {
     }
 }
 
-pub(super) async fn commit(directory: &Arc<Directory>, root: Arc<Root>, commit: Commit) -> Result<Receipt> {
+pub(super) async fn commit(queue: &Arc<Queue>, root: Arc<Root>, commit: Commit) -> Result<Receipt> {
     let (id, (sender, outcome)) = (commit.id, oneshot::channel());
-    submit(directory, |jobs| jobs.commits.push_back((commit, Reply { sender, root })));
+    submit(queue, |jobs| jobs.commits.push_back((commit, Reply { sender, root })));
     outcome.await.map_err(|panicked| Error::OutcomeUnknown { commit: id, source: Arc::new(panicked) })?
 }
 
-pub(super) async fn purge(directory: &Arc<Directory>, root: Arc<Root>) -> Result<()> {
+pub(super) async fn purge(queue: &Arc<Queue>, root: Arc<Root>) -> Result<()> {
     let (sender, outcome) = oneshot::channel();
-    submit(directory, |jobs| jobs.purges.push(Reply { sender, root }));
-    outcome.await.map_err(|panicked| Error::storage(directory.path.display(), panicked))?
+    submit(queue, |jobs| jobs.purges.push(Reply { sender, root }));
+    outcome.await.map_err(|panicked| Error::storage(queue.directory.path.display(), panicked))?
 }
 
-fn submit(directory: &Arc<Directory>, add: impl FnOnce(&mut Jobs)) {
-    let mut jobs = directory.queue.0.lock();
+fn submit(queue: &Arc<Queue>, add: impl FnOnce(&mut Jobs)) {
+    let mut jobs = queue.jobs.lock();
     add(&mut jobs);
     let had_turn = std::mem::replace(&mut jobs.has_turn, true);
     drop(jobs);
     if !had_turn {
-        Turn::schedule(directory.clone());
+        Turn::schedule(queue.clone());
     }
 }
 
@@ -86,7 +115,7 @@ enum Work {
 
 /// The sole right to work on a store's queue. Dropping it schedules the next turn if jobs are left.
 struct Turn {
-    directory: Arc<Directory>,
+    queue: Arc<Queue>,
     work: Work,
 }
 
@@ -114,8 +143,8 @@ impl Drop for WriteLock {
 }
 
 impl Turn {
-    fn schedule(directory: Arc<Directory>) {
-        let mut jobs = directory.queue.0.lock();
+    fn schedule(queue: Arc<Queue>) {
+        let mut jobs = queue.jobs.lock();
         let (work, threads) = if !jobs.purges.is_empty() {
             (Work::Purge, &PURGERS)
         } else if !jobs.commits.is_empty() {
@@ -126,7 +155,7 @@ impl Turn {
             return;
         };
         drop(jobs);
-        threads.spawn(move || Self { directory, work }.run());
+        threads.spawn(move || Self { queue, work }.run());
     }
 
     /// Works for as long as commits keep coming and no other store needs the thread.
@@ -161,20 +190,20 @@ impl Turn {
     }
 
     fn lock(&self, lock: fn(&File) -> Result<(), TryLockError>) -> Result<WriteLock, Obstacle> {
-        let file = Database::lock_file(&self.directory.path).map_err(|error| match error {
+        let file = Database::lock_file(&self.queue.directory.path).map_err(|error| match error {
             Error::NotFound(_) => Error::StoreDeleted,
             other => other,
         })?;
         match lock(&file) {
             Ok(()) => Ok(WriteLock(file)),
             Err(TryLockError::WouldBlock) => Err(Obstacle::Locked),
-            Err(TryLockError::Error(error)) => Err(Error::io(&self.directory.path, error).into()),
+            Err(TryLockError::Error(error)) => Err(Error::io(&self.queue.directory.path, error).into()),
         }
     }
 
     /// Replies only once the connection is back in the pool, where the caller's next read finds it.
     fn work_under(&self, lock: WriteLock) -> Result<(), Obstacle> {
-        let mut connection = Lease::take(&self.directory)?;
+        let mut connection = Lease::take(&self.queue.directory)?;
         if self.work == Work::Purge {
             let replies = std::mem::take(&mut self.jobs().purges);
             let outcome = connection.database.purge();
@@ -182,7 +211,7 @@ impl Turn {
             replies.into_iter().for_each(|reply| reply.send(outcome.clone()));
             return Ok(());
         }
-        let Connection { database, recent, .. } = &mut *connection;
+        let Connection { database, writer_state, .. } = &mut *connection;
         if !database.try_begin_writing()? {
             return Err(Obstacle::Locked);
         }
@@ -192,7 +221,7 @@ impl Turn {
             replies.push(reply);
             commit
         });
-        let outcomes = batch::commit_all(database, recent, commits);
+        let outcomes = batch::commit_all(database, writer_state, commits);
         drop((connection, lock));
         replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| reply.send(outcome));
         Ok(())
@@ -219,12 +248,12 @@ impl Turn {
     }
 
     fn jobs(&self) -> MutexGuard<'_, Jobs> {
-        self.directory.queue.0.lock()
+        self.queue.jobs.lock()
     }
 }
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        Self::schedule(self.directory.clone());
+        Self::schedule(self.queue.clone());
     }
 }

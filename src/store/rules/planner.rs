@@ -29,6 +29,8 @@ pub(super) struct Planner<'a> {
     usage_before: Option<StoreUsage>,
     /// What the commit's policies will be shown.
     planned: Vec<PlannedChange>,
+    /// How many changes follow the one that is being planned.
+    changes_left: usize,
     steps: Vec<Step>,
     versions: Vec<Record>,
     unchanged: Vec<Record>,
@@ -56,6 +58,7 @@ impl<'a> Planner<'a> {
             time: Timestamp::from_microsecond(time.as_microsecond()).unwrap_or(time),
             position: position + 1,
             erasing: commit.is_erasure(),
+            changes_left: commit.changes.len(),
             steps: Vec::new(),
             versions: Vec::new(),
             unchanged: Vec::new(),
@@ -64,6 +67,7 @@ impl<'a> Planner<'a> {
 
     pub fn run(mut self) -> Result<Plan> {
         for change in &self.commit.changes {
+            self.changes_left -= 1;
             self.plan(change)?;
         }
         if self.usage_before.is_some() {
@@ -372,7 +376,10 @@ impl<'a> Planner<'a> {
     }
 
     fn push(&mut self, step: Step) {
-        self.state.apply(&step);
+        // An append ends its change, so nothing will look at that of the last one.
+        if self.changes_left > 0 || !matches!(step, Step::Append { .. }) {
+            self.state.apply(&step);
+        }
         self.steps.push(step);
     }
 }

@@ -15,6 +15,7 @@ mod tables;
 use std::{
     fs,
     path::Path,
+    process::Command,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -88,7 +89,12 @@ pub async fn enter_all(dir: &Path, contents: Contents<'_>) -> Vec<Entrant> {
 }
 
 async fn enter<P: Peer + 'static>(name: &'static str, dir: &Path, contents: Contents<'_>) -> Option<Entrant> {
-    let dir = dir.join(name.trim_end_matches('*'));
+    let plain_name = name.trim_end_matches('*');
+    let is_left_out = std::env::var("PEERS").is_ok_and(|chosen| !chosen.split(',').any(|one| one == plain_name));
+    if is_left_out && name != "dreamstore" {
+        return None;
+    }
+    let dir = dir.join(plain_name);
     fs::create_dir(&dir).unwrap();
     let start = Instant::now();
     let peer = match contents {
@@ -107,8 +113,11 @@ fn files_in(source: &Path) -> impl Iterator<Item = (String, String)> {
     })
 }
 
-/// Makes everything under `dir` durable.
+/// Makes everything under `dir` durable, with one call if the system has one for that.
 pub fn sync_tree(dir: &Path) {
+    if cfg!(target_os = "linux") {
+        return assert!(Command::new("sync").arg("--file-system").arg(dir).status().unwrap().success());
+    }
     for entry in walkdir::WalkDir::new(dir) {
         fs::File::open(entry.unwrap().path()).unwrap().sync_all().unwrap();
     }
