@@ -6,7 +6,6 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     fs::{File, TryLockError},
-    iter,
     path::PathBuf,
     sync::{Arc, Weak},
     time::{Duration, Instant},
@@ -117,6 +116,10 @@ enum Work {
 struct Turn {
     queue: Arc<Queue>,
     work: Work,
+    /// Kept from one batch to the next, since opening it costs as much as storing a commit.
+    lock_file: Option<File>,
+    /// How many commits the last batch of this turn had.
+    last_batch: usize,
 }
 
 /// Why a turn could not start on its jobs.
@@ -133,11 +136,10 @@ impl From<Error> for Obstacle {
 }
 
 /// The lock on which the writers of all processes queue.
-struct WriteLock(File);
+struct WriteLock<'f>(&'f File);
 
-impl Drop for WriteLock {
+impl Drop for WriteLock<'_> {
     fn drop(&mut self) {
-        // Closing the file would not do: a child process that is just starting has a copy of it.
         let _ = self.0.unlock();
     }
 }
@@ -155,14 +157,14 @@ impl Turn {
             return;
         };
         drop(jobs);
-        threads.spawn(move || Self { queue, work }.run());
+        threads.spawn(move || Self { queue, work, lock_file: None, last_batch: 0 }.run());
     }
 
     /// Works for as long as commits keep coming and no other store needs the thread.
-    fn run(self) {
+    fn run(mut self) {
         loop {
-            match self.lock(File::try_lock).and_then(|lock| self.work_under(lock)) {
-                Ok(()) if self.work == Work::Commits && self.more_commits_come() => {}
+            match self.lock_and_work(File::try_lock) {
+                Ok(()) if self.work == Work::Commits && self.commit_comes_soon() => {}
                 Ok(()) => return,
                 Err(Obstacle::Locked) => {
                     return LOCK_WAITERS.try_spawn(self, Self::wait_for_lock).unwrap_or_else(Self::retry_later);
@@ -173,8 +175,8 @@ impl Turn {
     }
 
     /// A thread that waits is woken as soon as the lock is free, where one that polls can miss it for seconds.
-    fn wait_for_lock(self) {
-        match self.lock(|file| file.lock().map_err(TryLockError::Error)).and_then(|lock| self.work_under(lock)) {
+    fn wait_for_lock(mut self) {
+        match self.lock_and_work(|file| file.lock().map_err(TryLockError::Error)) {
             Ok(()) => {}
             Err(Obstacle::Locked) => self.retry_later(),
             Err(Obstacle::Failed(error)) => self.fail(&error),
@@ -189,20 +191,24 @@ impl Turn {
         });
     }
 
-    fn lock(&self, lock: fn(&File) -> Result<(), TryLockError>) -> Result<WriteLock, Obstacle> {
-        let file = Database::lock_file(&self.queue.directory.path).map_err(|error| match error {
-            Error::NotFound(_) => Error::StoreDeleted,
-            other => other,
-        })?;
+    fn lock_and_work(&mut self, lock: fn(&File) -> Result<(), TryLockError>) -> Result<(), Obstacle> {
+        let path = &self.queue.directory.path;
+        let file =
+            self.lock_file.take().map_or_else(|| Database::lock_file(path), Ok).map_err(|error| match error {
+                Error::NotFound(_) => Error::StoreDeleted,
+                other => other,
+            })?;
         match lock(&file) {
-            Ok(()) => Ok(WriteLock(file)),
-            Err(TryLockError::WouldBlock) => Err(Obstacle::Locked),
-            Err(TryLockError::Error(error)) => Err(Error::io(&self.queue.directory.path, error).into()),
+            Ok(()) => self.work_under(WriteLock(&file))?,
+            Err(TryLockError::WouldBlock) => return Err(Obstacle::Locked),
+            Err(TryLockError::Error(error)) => return Err(Error::io(path, error).into()),
         }
+        self.lock_file = Some(file);
+        Ok(())
     }
 
     /// Replies only once the connection is back in the pool, where the caller's next read finds it.
-    fn work_under(&self, lock: WriteLock) -> Result<(), Obstacle> {
+    fn work_under(&mut self, lock: WriteLock) -> Result<(), Obstacle> {
         let mut connection = Lease::take(&self.queue.directory)?;
         if self.work == Work::Purge {
             let replies = std::mem::take(&mut self.jobs().purges);
@@ -217,17 +223,26 @@ impl Turn {
         }
         let mut replies = Vec::new();
         // Taken one by one, so that those which arrive while others are stored share their sync.
-        let commits = iter::from_fn(|| self.jobs().commits.pop_front()).take(MOST_IN_BATCH).map(|(commit, reply)| {
+        let commits = (0..MOST_IN_BATCH).map_while(|taken| {
+            let (commit, reply) = self.next_commit(taken)?;
             replies.push(reply);
-            commit
+            Some(commit)
         });
         let outcomes = batch::commit_all(database, writer_state, commits);
         drop((connection, lock));
+        self.last_batch = replies.len();
         replies.into_iter().zip(outcomes).for_each(|(reply, outcome)| reply.send(outcome));
         Ok(())
     }
 
-    fn more_commits_come(&self) -> bool {
+    /// The callers of the last batch tend to come straight back, and waiting for them costs less than another sync.
+    fn next_commit(&self, taken: usize) -> Option<(Commit, Reply<Receipt>)> {
+        let next = || self.jobs().commits.pop_front();
+        next().or_else(|| (taken < self.last_batch && self.commit_comes_soon()).then(next)?)
+    }
+
+    /// Waits a moment for a commit, unless other work needs the thread or the store.
+    fn commit_comes_soon(&self) -> bool {
         let idle = Instant::now();
         while !WRITERS.has_backlog() && self.jobs().purges.is_empty() {
             if !self.jobs().commits.is_empty() {
