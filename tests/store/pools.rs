@@ -63,11 +63,11 @@ async fn locked_stores_hold_up_no_other_and_go_on_when_freed() -> Result<()> {
         shell.execute_batch("BEGIN IMMEDIATE").map(|()| shell).unwrap()
     };
     let transactions: Vec<_> = (10..20).map(in_transaction).collect();
-    let mut waiting = JoinSet::from_iter(stores.iter().cloned().map(async |store| store.write("a", "late").await));
-    for round in 0..20 {
+    let mut waiting = JoinSet::from_iter(stores.clone().into_iter().map(async |store| store.write("a", "late").await));
+    for (round, locked) in stores.iter().enumerate() {
         let work = async { free.write("a", round.to_string()).await.and(free.purge().await) };
         timeout(PATIENCE, work).await.unwrap()?;
-        assert_eq!(stores[round].get("a").await?, None);
+        assert_eq!(locked.get("a").await?, None);
     }
     assert!(waiting.try_join_next().is_none());
     drop((locks, transactions));

@@ -31,6 +31,7 @@ use self::{
     database::Database,
     directory::Directory,
     threads::{READERS, WRITERS},
+    write::Unpurged,
     writer::Queue,
 };
 use super::{Backend, Open};
@@ -63,15 +64,17 @@ impl LocalStore {
 
     async fn open_in(root: Arc<Root>, dir: PathBuf, mode: Open) -> Result<Self> {
         let file = Database::file_in(&dir);
-        match std::fs::metadata(&file).map_err(|e| Error::io(&file, e)) {
+        match std::fs::metadata(&file) {
+            Ok(_) => {}
             Err(_) if mode == Open::Create => {
                 let dir = dir.clone();
                 WRITERS.run(move || Database::create_if_missing(&dir)).await?;
             }
-            found => drop(found?),
+            Err(error) => return Err(Error::io(&file, error)),
         }
         let store = Self { queue: Queue::of(Directory::at(&dir)?), root, mode };
-        if store.short_read(&(), |database, ()| database.unpurged()).await? > 0 && mode != Open::ReadOnly {
+        let unpurged = store.short_read(&(), |database, ()| database.unpurged()).await?;
+        if unpurged != Unpurged::Nothing && mode != Open::ReadOnly {
             store.purge().await?;
         }
         Ok(store)

@@ -235,10 +235,6 @@ impl Database {
         })?;
         Ok(usage)
     }
-
-    pub(super) fn unpurged(&self) -> Result<u8> {
-        Ok(self.one("SELECT unpurged FROM store", [], |row| row.get(0))?.unwrap_or(0))
-    }
 }
 
 fn order(query: &Query) -> &'static str {

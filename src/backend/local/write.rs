@@ -8,10 +8,17 @@ use crate::{
     rules::{Body, Plan, Step},
 };
 
-const REDACTED: u8 = 1;
-const PRUNED: u8 = 2;
 /// The first release whose `secure_delete` also clears the gap in a page that it has rebuilt.
 const TIDY_SQLITE: i32 = 3_055_000;
+
+/// What the next purge has to remove. The numbers are stored.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Unpurged {
+    Nothing = 0,
+    Redactions = 1,
+    /// And perhaps redactions too.
+    Prunes = 2,
+}
 
 impl Database {
     /// Records that an older SQLite has written here, after which a purge has to rewrite the file.
@@ -29,20 +36,22 @@ impl Database {
             return self.touch();
         }
         let unpurged = plan.steps.iter().map(|step| match step {
-            Step::Append { .. } => 0,
-            Step::Redact { .. } => REDACTED,
-            Step::Prune { .. } => PRUNED,
+            Step::Append { .. } => Unpurged::Nothing,
+            Step::Redact { .. } => Unpurged::Redactions,
+            Step::Prune { .. } => Unpurged::Prunes,
         });
-        let unpurged = unpurged.max().unwrap_or(0);
-        if unpurged == PRUNED {
+        let unpurged = unpurged.max().unwrap_or(Unpurged::Nothing);
+        if unpurged == Unpurged::Prunes {
             // A commit's id has to outlive its versions.
             tail.index(self)?;
         }
         plan.steps.iter().try_for_each(|step| self.take(step, tail))?;
-        if unpurged > 0 || (plan.status.horizon, plan.status.settings) != (before.horizon, before.settings) {
+        if unpurged != Unpurged::Nothing
+            || (plan.status.horizon, plan.status.settings) != (before.horizon, before.settings)
+        {
             let settings = serde_json::to_string(&plan.status.settings).map_err(|e| Error::storage(self.name(), e))?;
             let sql = "UPDATE store SET horizon = ?, settings = ?, unpurged = max(unpurged, ?)";
-            self.execute(sql, params![plan.status.horizon as i64, settings, unpurged])?;
+            self.execute(sql, params![plan.status.horizon as i64, settings, unpurged as u8])?;
         }
         Ok(())
     }
@@ -114,13 +123,22 @@ impl Database {
         })
     }
 
+    pub(super) fn unpurged(&self) -> Result<Unpurged> {
+        Ok(match self.one("SELECT unpurged FROM store", [], |row| row.get::<_, u8>(0))? {
+            None | Some(0) => Unpurged::Nothing,
+            Some(1) => Unpurged::Redactions,
+            Some(_) => Unpurged::Prunes,
+        })
+    }
+
     /// `secure_delete` has zeroed the newest copy of each page. Older copies, and whatever a failed
     /// commit wrote, last until the write-ahead log is folded in and emptied.
     pub(super) fn purge(&self) -> Result<()> {
         let unpurged = self.unpurged()?;
-        if unpurged > 0 && self.one("SELECT littered FROM store", [], |row| row.get(0))? != Some(false) {
+        if unpurged != Unpurged::Nothing && self.one("SELECT littered FROM store", [], |row| row.get(0))? != Some(false)
+        {
             self.vacuum()?;
-        } else if unpurged == PRUNED
+        } else if unpurged == Unpurged::Prunes
             && let Err(error) = self.vacuum()
         {
             // It needs room for a copy of the store, and without that the freed pages are still used again.
@@ -130,6 +148,6 @@ impl Database {
             return Err(Error::storage(self.name(), "a reader held on to removed bytes for a minute; purge again"));
         }
         // This also syncs the log, which makes its emptying durable.
-        if unpurged > 0 { self.execute("UPDATE store SET unpurged = 0", []) } else { self.touch() }
+        if unpurged != Unpurged::Nothing { self.execute("UPDATE store SET unpurged = 0", []) } else { self.touch() }
     }
 }
