@@ -36,6 +36,7 @@ const SCRIPT: &str = web_files!(
     "parts/paging.js",
     "parts/events.js",
     "parts/quotes.js",
+    "parts/excerpt.js",
     "parts/diff.js",
     "parts/undo.js",
     "parts/lines.js",

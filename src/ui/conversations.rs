@@ -13,7 +13,7 @@ use crate::{
 };
 
 const TRANSCRIPTS_PER_PAGE: usize = 50;
-const EVENTS_PER_PAGE: u64 = 40;
+const EVENTS_PER_PAGE: u64 = 100;
 /// How many events come before the chosen one, and how many turns on each side of a quoted one.
 const NEIGHBOURS: usize = 2;
 /// How far to look for what someone said, past tool calls and injected context.
@@ -54,10 +54,12 @@ pub async fn around(store: &NamedStore, session: &str, event: &str) -> Result<Va
     Ok(json!({ "chosen": chosen, "items": describe(events, Some(chosen), &transcripts.info(session).await?) }))
 }
 
-/// Most logs have no title, so the first thing that the person said stands in for one.
+/// Most logs have no title, so the first thing that the person said stands in for one, or else the agent.
 async fn titled(transcripts: &Transcripts, mut info: TranscriptInfo) -> Result<TranscriptInfo> {
     if info.details.title.is_none() {
-        let opening = transcripts.read(&info.id, 0..REACH).await?.into_iter().find(|event| event.role == Role::User);
+        let events = transcripts.read(&info.id, 0..REACH).await?;
+        let first_of = |role| events.iter().find(|event| event.role == role);
+        let opening = first_of(Role::User).or_else(|| first_of(Role::Assistant));
         info.details.title = opening.map(|event| abridged(&event.text)).filter(|title| !title.is_empty());
     }
     Ok(info)

@@ -60,6 +60,22 @@ test("a conflicting edit saves nothing until the owner has seen the other wordin
   assert.equal(cat("ops/deploy.md"), theirs.replace("Theirs", "Mine"));
 });
 
+test("an edit of a line that someone has moved can follow it", async (t) => {
+  const stores = workspace();
+  stores.write("list.md", "one\ntwo\nthree\nfour\nfive\n");
+  const { page, cat, write } = await open(t, stores);
+  await openNote(page, "list.md");
+  await edit(page, "two");
+  await page.locator("textarea").fill("TWO");
+  await page.getByLabel("Why?").fill("Louder");
+  write("list.md", "one\nthree\nfour\nfive\ntwo\n");
+  await sees(page, "Line 5");
+  await press(page, "Save");
+  await press(page, "Replace theirs with mine");
+  await sees(page, "Saved in place");
+  assert.equal(cat("list.md"), "one\nthree\nfour\nfive\nTWO\n");
+});
+
 test("a deleted note comes back with an undo", async (t) => {
   const { page, cat, run } = await open(t);
   const before = cat("people/lin.md");

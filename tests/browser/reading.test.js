@@ -64,6 +64,17 @@ test("everything in a note shows and nothing runs, live and in a report", async 
   }
 });
 
+test("a diff shows every character too", async (t) => {
+  const stores = workspace();
+  const [before, after] = ["**Use** `make a` [here](a.md) or [[b]].", "**Never** `make b` [here](c.md) or [[b]] ** [("];
+  for (const text of [before, after]) stores.write("styled.md", `${text}\n`);
+  const { page } = await open(t, stores);
+  await openTab(page, "Changes");
+  await follow(page, page.locator("a.row").first());
+  assert.deepEqual(await page.locator("del, ins").allTextContents(), [before, after]);
+  assert.deepEqual(await page.locator("ins mark").allTextContents(), ["Never", "b", "c", " ** [("]);
+});
+
 test("a report has the same views, with commands in place of actions", async (t) => {
   const page = await visit(t, exported(workspace()));
   await sees(page, "the server was overloaded");

@@ -1,6 +1,8 @@
 // Reviewing dreams, and following the evidence.
 
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { follow, line, open, openNote, openProposal, openTab, press, sees } from "./harness.js";
 
@@ -58,6 +60,21 @@ test("accepting all leaves out what is held or no longer fits, and the dream can
   assert.doesNotMatch(cat("domain/fares.md"), /25%/);
 });
 
+test("all that waits is discarded or rejected only after a second press", async (t) => {
+  for (const [opener, verb, outcome] of [
+    ["Discard…", "Discard", "discarded"],
+    ["Reject all…", "Reject", "rejected"],
+  ]) {
+    const { page, cat } = await open(t);
+    await openProposal(page);
+    await press(page, opener);
+    await press(page, `${verb} 4 changes`);
+    await stands(change(page, "deploy.md"), outcome);
+    await sees(page, "Nothing waits");
+    assert.match(cat("ops/deploy.md"), /make release/);
+  }
+});
+
 test("the overview says what failed, what waits and what is new", async (t) => {
   const { page } = await open(t);
   for (const text of ["the server was overloaded", "4 changes to review", "Wait for the canary", "5 conversations"])
@@ -87,6 +104,23 @@ test("a quote opens with who said what around it, for a removal too", async (t) 
   assert.deepEqual(await page.locator(".event .who").allInnerTexts(), ["Agent", "Person (Ada)", "Agent"]);
   await follow(page, page.getByRole("link", { name: "Open the conversation" }));
   await sees(page.locator(".event.chosen"), "Next time let the canary");
+});
+
+test("conversations that another process imports show, with their tool calls folded", async (t) => {
+  const { page, run, dir } = await open(t);
+  const events = [
+    { role: "user", text: "Is the night sailing full?" },
+    { role: "tool_call", name: "Query", text: "select lanes" },
+    { role: "tool_result", name: "Query", text: "2 lanes" },
+    { role: "assistant", text: "Not yet." },
+  ];
+  await openTab(page, "Conversations");
+  writeFileSync(join(dir, "log.jsonl"), events.map((event) => JSON.stringify({ session: "s", ...event })).join("\n"));
+  run(["transcripts", "import", "harbor", join(dir, "log.jsonl")]);
+  await follow(page, page.getByRole("link", { name: "Is the night sailing full?" }));
+  assert.deepEqual(await page.locator(".said").allTextContents(), ["Is the night sailing full?", "Not yet."]);
+  await press(page, "2 events: Query");
+  await sees(page, "2 lanes");
 });
 
 test("search ranks and marks notes and conversations, and recall shows what it would inject", async (t) => {

@@ -8,6 +8,7 @@ import { follow, line, newTab, openTab, serve, workspace } from "./harness.js";
 
 const SIZES = [100, 100_000];
 const REPORTED_NOTES = 10_000;
+const INDEX_LINES = 200;
 const RUNS = 5;
 
 const tab = (page, name) => page.locator(".tabs").getByRole("link", { name });
@@ -66,7 +67,7 @@ async function timeUntil(page, text, start) {
   return Math.round(performance.now() - began);
 }
 
-/** Each note has eight facts and two links. The first few also have a dead link, which a dream proposes to mend. */
+/** The index is full, and each note has eight facts and two links. A dream proposes to mend the few that are dead. */
 function addStore(notes, notesPerFolder) {
   const name = `${notes} by ${notesPerFolder}`;
   for (let at = 0; at < notes; at++) {
@@ -76,6 +77,8 @@ function addStore(notes, notesPerFolder) {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, `# Note ${at}\n\n${facts}${links}`);
   }
+  const index = Array.from({ length: INDEX_LINES }, (_, at) => `- Fact ${at} of note [[note-${at % notes}]]\n`);
+  writeFileSync(join(stores.dir, name, "MEMORY.md"), index.join(""));
   const { id } = JSON.parse(stores.run(["--json", "store", "create", name]));
   for (const command of [
     ["import", id, join(stores.dir, name)],

@@ -27,9 +27,6 @@ export const failure = (error) =>
 export const awaited = (error) => failure(error) ?? empty("Going through every note…");
 export const tag = (text, tone = "", attributes = {}) => h(`span.tag.${tone}`, attributes, text);
 
-/** Every second piece is marked. */
-export const marked = (pieces) => pieces.map((piece, at) => (at % 2 ? h("mark", piece) : piece));
-
 export const kindOfActor = (actor) => ACTORS[actor.split(":")[0]] ?? "program";
 
 export function who(actor) {

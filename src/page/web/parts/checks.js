@@ -32,7 +32,7 @@ export function checkList(checks) {
       h("span", CHECKS[check]),
       faults ? tag(count(faults, "fault"), "warn") : tag("passed", "good"),
     );
-  return h(".checks", disclosure("checks", summary), state.checks && h("ul", checks.map(row)));
+  return h(".checks", disclosure("checks", summary), state.checks && h("ul.card", checks.map(row)));
 }
 
 /** Why the gate held a change, and what that check is for. */

@@ -3,7 +3,8 @@
 import { h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
 import { state } from "../core/router.js";
-import { disclosure, marked, noteLink, notice, tag } from "./basics.js";
+import { disclosure, noteLink, notice, tag } from "./basics.js";
+import { excerpt } from "./excerpt.js";
 import { openedQuotes, quotesButton } from "./quotes.js";
 
 const DIFF_LINES = { added: ["ins", "+"], removed: ["del", "−"], kept: ["span", ""] };
@@ -26,7 +27,7 @@ export function reach({ created, modified, deleted }, [creates, changes, deletes
 }
 
 /** Each line that is added or removed offers its own `quotes`. */
-export function diffLines(name, lines, quotes = [], drawText = marked) {
+export function diffLines(name, lines, quotes = []) {
   const byLine = Map.groupBy(quotes, (each) => each.line.trim());
   const draw = ({ is, text }, at) => {
     if (is === "gap") return h(".diff-gap", "⋯");
@@ -36,7 +37,7 @@ export function diffLines(name, lines, quotes = [], drawText = marked) {
     const line = h(
       `.diff-line.${is}`,
       h("span.sign", { "aria-hidden": "true" }, sign),
-      h(element, drawText(text)),
+      h(`${element}.excerpt`, excerpt(text)),
       quotesButton(opener, own),
     );
     return [line, openedQuotes(opener, own)];

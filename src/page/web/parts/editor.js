@@ -24,13 +24,14 @@ export function openEditor(note, texts, first, last, { isWholeNote = false } = {
 }
 
 /** Where the draft's lines are in the note now, and whether someone has changed them since it was opened. */
-export function placeOfEditor({ version, texts: then, first, last, isWholeNote }, note, now) {
+export function placeOfEditor({ version, texts: then, first, last, isWholeNote, error }, note, now) {
   if (version === note.version) return { first, last, isChanged: false };
   if (isWholeNote) return { first: 1, last: now.length, isChanged: true };
   const nearest = (text, to) =>
     now.flatMap((other, at) => (other === text ? [at + 1] : [])).sort((a, b) => Math.abs(a - to) - Math.abs(b - to))[0];
   const moved = nearest(then[first - 1], first);
-  if (moved) return { first: moved, last: moved, isChanged: false };
+  // A line that was moved far cannot be merged, though its words are the same.
+  if (moved) return { first: moved, last: moved, isChanged: error?.status === CONFLICT };
   // The line is now whatever stands between the nearest neighbours that are left.
   const isLeft = (text) => text.trim() && now.includes(text);
   const above = nearest(then.slice(0, first - 1).findLast(isLeft), first) ?? 0;

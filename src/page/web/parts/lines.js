@@ -37,7 +37,7 @@ export function noteLines(note, links, chosen) {
     const isShown = rows.length > 0 && numbers.some((number) => texts[number - 1].trim());
     return [isShown && lineOrigin(origin, rows.length, numbers.includes(current)), rows];
   });
-  return [h(".lines", editorAt(0), runs), shown.more];
+  return [h(`.lines.${note.origins.length > 1 ? "of-many" : ""}`, editorAt(0), runs), shown.more];
 }
 
 function lineRow(number, { note, texts, destinations, chosen, current, last, place }) {

@@ -5,11 +5,11 @@ import { count, dotted, MINUTE, shortId, when } from "../core/format.js";
 import { address, state, update } from "../core/router.js";
 import { isLive } from "../core/source.js";
 import { command, empty, heading } from "../parts/basics.js";
-import { eventEntry } from "../parts/events.js";
+import { dialogue } from "../parts/events.js";
 import { button } from "../parts/forms.js";
 import { pages } from "../parts/paging.js";
 
-const EARLIER_EVENTS = 20;
+const EARLIER_EVENTS = 50;
 
 const aboutTranscript = ({ agent, speaker, branch, events }) => [count(events, "event"), agent, speaker, branch];
 
@@ -49,7 +49,7 @@ async function conversationView(session, chosen) {
     h(
       ".card.conversation",
       first > 0 && button("Show earlier", showEarlier, { tone: "more" }),
-      items.map((event) => eventEntry(session, event, { tone: event.number === chosen ? "chosen" : "" })),
+      dialogue(session, items, chosen),
       more,
     ),
   ];

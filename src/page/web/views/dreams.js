@@ -36,14 +36,13 @@ function dreamTag(dream) {
 function dreamFacts(dream) {
   const { state: is, summary, waiting, progress } = dream;
   if (!summary) return capitalized(troubleOf(dream) ?? progress.stage);
-  const effect = reach(summary, ["creates", "changes", "deletes"]);
-  const toDecide = is === "open" && `${count(waiting, "change")} to review`;
-  return dotted(
-    toDecide,
-    effect && capitalized(effect),
+  const effect = reach(summary, ["create", "edit", "delete"]);
+  const facts = dotted(
+    is === "open" && `${count(waiting, "change")} to review`,
     summary.held > 0 && `${summary.held} held by a check`,
-    !effect && !toDecide && "No changes",
+    effect && `Proposed to ${effect}`,
   );
+  return facts.length ? facts : "No changes";
 }
 
 export const dreamRow = (dream) =>
@@ -111,17 +110,30 @@ function reviewBar({ dream: { id: dream }, passed, waiting, applied }) {
   const rejectAll = () =>
     actOnDream({ reject: { dream, change: null, reason: draft.reason ?? "" } }, "All that waited is rejected.");
   const discard = () => actOnDream({ discard: { dream } }, "What waited is discarded.");
-  const rejection = form(
-    { draft, submit: rejectAll, cancel: () => update({ dream: {} }, "dream-state") },
-    field("Why? Later dreams are told. (optional)", draft, "reason", { id: "reject-reason" }),
-    button(`Reject ${count(waiting, "change")}`, null, { tone: "danger" }),
-  );
+  const confirmation = (submit, verb, explanation) =>
+    form(
+      { draft, submit, cancel: () => update({ dream: {} }, "dream-state") },
+      explanation,
+      button(`${verb} ${count(waiting, "change")}`, null, { tone: "danger", id: "confirm" }),
+    );
+  const steps = {
+    reject: () =>
+      confirmation(
+        rejectAll,
+        "Reject",
+        field("Why? Later dreams are told. (optional)", draft, "reason", { id: "why" }),
+      ),
+    discard: () =>
+      confirmation(
+        discard,
+        "Discard",
+        h("p", "This does not call them wrong, so a later dream may propose them again."),
+      ),
+  };
   const buttons = [
     passed.length > 0 && button(`Accept the ${passed.length} that passed`, acceptAll, { tone: "primary" }),
-    button("Reject all", () => update({ dream: { isRejecting: true } }, "reject-reason")),
-    button("Discard", discard, {
-      title: "Drops what waits without calling it wrong, so a later dream may propose it again",
-    }),
+    button("Reject all…", () => update({ dream: { step: "reject" } }, "why")),
+    button("Discard…", () => update({ dream: { step: "discard" } }, "confirm")),
   ];
   return h(
     ".review-bar",
@@ -130,8 +142,8 @@ function reviewBar({ dream: { id: dream }, passed, waiting, applied }) {
       { id: "dream-state", tabindex: -1 },
       dotted(h("strong", waiting ? `${count(waiting, "change")} to review` : "Nothing waits"), `${applied} applied`),
     ),
-    waiting > 0 && (draft.isRejecting ? rejection : h(".actions", buttons)),
-    !draft.isRejecting && failure(draft.error),
+    waiting > 0 && (steps[draft.step]?.() ?? h(".actions", buttons)),
+    !draft.step && failure(draft.error),
   );
 }
 

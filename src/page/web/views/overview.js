@@ -77,7 +77,7 @@ function newsItem({ id, position, actor, time, reason, quotes, diff }) {
     ".news",
     { key: name },
     h(".byline", diffTitle(diff, id), h("span.end", who(actor), commit)),
-    diffLines(name, shown, quotes, emphasized),
+    diffLines(name, shown, quotes),
     h(
       "p.faint.small",
       dotted(
@@ -93,12 +93,6 @@ function firstLines(lines) {
   const plain = lines.slice(0, NEW_LINES_SHOWN).map(({ is, text }) => ({ is, text: [text.join("")] }));
   const lengthUpTo = (at) => sum(plain.slice(0, at + 1), ({ text }) => text[0].length);
   return plain.filter((_, at) => at === 0 || lengthUpTo(at) <= NEW_CHARACTERS_SHOWN);
-}
-
-/** Code and strong text are styled, and keep their markup. */
-function emphasized([text]) {
-  const styled = (piece) => h(piece.startsWith("`") ? "code" : "strong", piece);
-  return text.split(/(`[^`]+`|\*\*[^*]+\*\*)/).map((piece, at) => (at % 2 ? styled(piece) : piece));
 }
 
 function reportLimits() {

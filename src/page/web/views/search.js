@@ -4,8 +4,9 @@ import { h } from "../core/dom.js";
 import { count, shortId, sum, when } from "../core/format.js";
 import { address, state, update } from "../core/router.js";
 import { askLater, isLive, report } from "../core/source.js";
-import { empty, failure, heading, marked, notice } from "../parts/basics.js";
+import { empty, failure, heading, notice } from "../parts/basics.js";
 import { speakerOf } from "../parts/events.js";
+import { excerpt } from "../parts/excerpt.js";
 import { choice, field, form } from "../parts/forms.js";
 import { textOfLine } from "../parts/lines.js";
 
@@ -66,7 +67,7 @@ export function hitRow({ address: at, note, title, time, snippet }) {
     "a.row.hit",
     { href },
     h("span.byline", place, h("span.end", when(time))),
-    pieces.map((each) => h("span.said", marked(each))),
+    pieces.map((each) => h("span.said.excerpt", excerpt(each))),
   );
 }
 
@@ -79,7 +80,8 @@ function bestLines(snippet) {
     lines.at(-1).marks += nth % 2 ? start.length : 0;
     for (const text of others) lines.push({ at: lines.length, pieces: nth % 2 ? ["", text] : [text], marks: 0 });
   }
-  const filled = lines.filter(({ pieces }) => pieces.join("").trim());
+  const hasMarks = lines.some(({ marks }) => marks > 0);
+  const filled = lines.filter(({ pieces, marks }) => (hasMarks ? marks > 0 : pieces.join("").trim()));
   const best = filled.toSorted((a, b) => b.marks - a.marks).slice(0, LINES_OF_A_HIT);
   return { first: best[0]?.at ?? 0, pieces: filled.filter((line) => best.includes(line)).map((line) => line.pieces) };
 }
