@@ -4,7 +4,7 @@ import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { follow, line, newTab, openTab, serve, workspace } from "./harness.js";
+import { follow, newTab, openTab, serve, workspace } from "./harness.js";
 
 const SIZES = [100, 100_000];
 const REPORTED_NOTES = 10_000;
@@ -20,8 +20,8 @@ const FIRST_VIEWS = { overview: "0 conversations", notes: "Fact 2 of note" };
 /** In order, in one tab. Each gets ready, and gives what to press Enter on and the text that then shows. */
 const STEPS = {
   async "save an edit"(page) {
-    await line(page, "Fact 1 ").press("Enter");
-    await page.locator("textarea").fill(`- Fact 1 was corrected at ${Date.now()}.`);
+    await page.locator("#line-1").press("Enter");
+    await page.locator("textarea").fill(`- This was corrected at ${Date.now()}.`);
     await page.getByLabel("Why?").fill("To time it");
     return [button(page, "Save"), "Saved."];
   },

@@ -32,6 +32,8 @@ async fn a_quote_stands_between_what_was_said_and_a_conversation_is_known_by_its
     let texts = Vec::from_iter(around["items"].as_array().unwrap().iter().map(|event| &event["text"]));
     assert_eq!(texts, ["Ship it.", "With make?", "Yes.", "Done."]);
     assert_eq!(ask(&address, json!({ "conversations": {} })).await["items"][0]["title"], "Ship it.");
+    store.transcripts().await.unwrap().append("s2", [Event::assistant("Reviewing.")]).await.unwrap();
+    assert_eq!(ask(&address, json!({ "conversation": { "session": "s2" } })).await["info"]["title"], "Reviewing.");
 }
 
 struct Endless;

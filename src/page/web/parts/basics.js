@@ -8,7 +8,8 @@ import { ask } from "../core/source.js";
 const ICONS = {
   pencil: "M3 13l.7-3L11 2.7 13.3 5 6 12.3zM9.5 4.2l2.3 2.3",
   quote: "M2.5 3.5h11v7.5h-6l-3 2.5V11h-2z",
-  theme: "M8 2a6 6 0 100 12A6 6 0 008 2zM8 2v12M8 5l4-1M8 8l5.5-1.5M8 11l6-1.5",
+  theme:
+    "M8 5a3 3 0 100 6 3 3 0 000-6zM8 1v2M8 13v2M1 8h2M13 8h2M3 3l1.4 1.4M13 13l-1.4-1.4M3 13l1.4-1.4M13 3l-1.4 1.4",
 };
 const ACTORS = { dream: "dream", session: "agent", user: "person" };
 

@@ -40,7 +40,7 @@ export function holdNotice({ check, reason, unsure }) {
   const verdict = unsure ? "could not tell whether this is right" : "found a fault";
   return h(
     ".notice",
-    h("p", h("strong", `The ${nameOfCheck(check)} check ${verdict}: `), reason),
+    h("p", h("strong", `The ${nameOfCheck(check)} check ${verdict}: `), reason, "."),
     h("p.small", "The rule: ", CHECKS[check]),
   );
 }

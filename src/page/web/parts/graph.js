@@ -10,16 +10,16 @@ const layouts = new WeakMap();
 export function linkGraph(drawing, roomAcross) {
   if (!layouts.has(drawing)) layouts.set(drawing, layOut(drawing, roomAcross));
   const { nodes, links, width } = layouts.get(drawing);
+  const labelled = nodes.filter((node) => node.isLabelled);
   const highlight = (centre) => (event) => {
     const svg = event.currentTarget.ownerSVGElement;
     svg.classList.toggle("focused", !!centre);
-    const isLit = [
-      ...links.map((link) => link.includes(centre)),
-      ...nodes.map((node) => node === centre || centre?.neighbours.has(node)),
-    ];
+    const isNear = (node) => node === centre || centre?.neighbours.has(node);
+    const isLit = [...links.map((link) => link.includes(centre)), ...[...nodes, ...labelled].map(isNear)];
     for (const [at, shape] of [...svg.children].entries()) shape.classList.toggle("lit", !!isLit[at]);
   };
   const line = ([a, b]) => h(`line.${a.note && b.note ? "" : "dead"}`, { x1: a.x, y1: a.y, x2: b.x, y2: b.y });
+  const label = (node) => h(`text.${node.note ? "" : "dead"}`, { x: node.x, y: node.y - node.radius - 5 }, node.name);
   const dot = (node) => {
     const { id, path } = node.note ?? [...node.neighbours][0]?.note ?? {};
     const [on, off] = [highlight(node), highlight()];
@@ -28,7 +28,7 @@ export function linkGraph(drawing, roomAcross) {
       { href: address("notes", id), onmouseenter: on, onfocus: on, onmouseleave: off, onblur: off },
       h("title", node.note ? path.slice(1) : `Dead link to ${node.missing}`),
       h("circle", { cx: node.x, cy: node.y, r: node.radius }),
-      h(`text.${node.isLabelled ? "" : "crowded"}`, { x: node.x, y: node.y - node.radius - 5 }, node.name),
+      !node.isLabelled && label(node),
     );
   };
   return h(
@@ -36,6 +36,7 @@ export function linkGraph(drawing, roomAcross) {
     { viewBox: `0 0 ${width} ${GRAPH.height}` },
     links.map(line),
     nodes.map(dot),
+    labelled.map(label),
   );
 }
 

@@ -6,7 +6,9 @@ import { forgetVisits, state, update } from "../core/router.js";
 import { forgetAnswers } from "../core/source.js";
 import { empty, failure, heading, notice } from "../parts/basics.js";
 import { button, choice, field, form, perform } from "../parts/forms.js";
+import { someOf } from "../parts/paging.js";
 
+const PATHS_PER_PAGE = 10;
 const PLACES = {
   notes: "Current notes, which get “[erased]” in its place",
   versions: "Past versions of notes, which lose all their text",
@@ -94,8 +96,8 @@ function dryRunCard(dryRun) {
 
 function receiptCard(title, receipt, ...foot) {
   const { dry_run, stores, note_paths, unreached } = receipt;
-  const paths = (place) =>
-    place === "notes" && h("span.detail.path", note_paths.map((path) => path.slice(1)).join(", "));
+  const { items, more } = someOf("path pages", note_paths, PATHS_PER_PAGE);
+  const paths = (place) => place === "notes" && [items.map((path) => h("span.detail.path", path.slice(1))), more];
   const row = ([place, label]) => h(".row", h("span.grow", label, paths(place)), h("strong", number(receipt[place])));
   return h(
     "section.card.receipt",

@@ -18,7 +18,7 @@ export function linksView() {
       h(
         "span.grow",
         h("span.dead.path", target),
-        h("span.detail", "in ", noteLink(from, line), likely && [", and may mean ", noteLink(likely)]),
+        h("span.detail", `Line ${line} of `, noteLink(from, line), likely && [". It may mean ", noteLink(likely)]),
       ),
     );
   return [
@@ -39,7 +39,7 @@ export function linksView() {
         orphans,
         totals.orphans,
         (note) => h(".row", noteLink(note)),
-        "Every note can be reached.",
+        "Every note has a link to it.",
       ),
     ),
   ];
