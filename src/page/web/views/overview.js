@@ -4,7 +4,7 @@ import { h } from "../core/dom.js";
 import { bytes, count, dotted, sum, when } from "../core/format.js";
 import { address } from "../core/router.js";
 import { ask, askLater, isLive, report } from "../core/source.js";
-import { card, command, empty, heading, notice, who } from "../parts/basics.js";
+import { card, command, empty, failure, heading, notice, who } from "../parts/basics.js";
 import { diffLines, diffTitle } from "../parts/diff.js";
 import { indexMeters } from "./context.js";
 import { dreamRow, hasFailed } from "./dreams.js";
@@ -16,7 +16,7 @@ const NEW_CHARACTERS_SHOWN = 240;
 const DREAMS_SHOWN = 5;
 
 export async function overviewView() {
-  const totals = askLater("totals").answer;
+  const { answer: totals, error } = askLater("totals");
   const [store, { news, dreams, index }] = await Promise.all([ask("store"), ask("overview")]);
   const failed = dreams.filter(hasFailed);
   const waiting = dreams.filter((dream) => !hasFailed(dream));
@@ -37,7 +37,7 @@ export async function overviewView() {
       ),
       h(
         ".column",
-        card("In this store", null, totals ? holdings(totals) : empty("Counting…")),
+        card("In this store", null, totals ? holdings(totals) : (failure(error) ?? empty("Counting…"))),
         card("The index", link("context", "Context"), indexMeters(index)),
       ),
     ),
