@@ -36,6 +36,7 @@ mod error;
 #[cfg(feature = "eval")]
 pub mod eval;
 pub mod folder;
+mod freshness;
 pub mod history;
 #[doc(hidden)]
 pub mod json;
@@ -71,6 +72,7 @@ mod workspace;
 
 pub use self::{
     error::{Error, Result},
+    freshness::as_one_read,
     project::Project,
     store::*,
     workspace::{

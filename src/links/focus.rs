@@ -73,10 +73,11 @@ pub(crate) fn names(path: &MemoryPath, text: &str) -> BTreeSet<String> {
     Page::without_links(path, text).names(path).collect()
 }
 
-/// What the links in the page at `path` call other pages.
+/// The [`names`] of the page at `path`, and what its links call other pages.
 #[cfg(feature = "search")]
-pub(crate) fn linked_names(path: &MemoryPath, text: &str) -> BTreeSet<String> {
-    Page::parse(path, text).linked_names().collect()
+pub(crate) fn own_and_linked_names(path: &MemoryPath, text: &str) -> (BTreeSet<String>, BTreeSet<String>) {
+    let page = Page::parse(path, text);
+    (page.names(path).collect(), page.linked_names().collect())
 }
 
 impl Page {

@@ -3,6 +3,8 @@
 //! Read line by line, because notes in the wild are often not valid YAML: an unquoted colon in a
 //! description is enough.
 
+use crate::text::BOM;
+
 /// A page split into its front matter, which may be empty, and its body.
 #[derive(Clone, Copy)]
 pub(crate) struct FrontMatter<'p> {
@@ -12,7 +14,7 @@ pub(crate) struct FrontMatter<'p> {
 
 impl<'p> FrontMatter<'p> {
     pub fn of(page: &'p str) -> Self {
-        let page = page.trim_start_matches('\u{feff}');
+        let page = page.trim_start_matches(BOM);
         let split = || {
             let (fence, rest) = page.trim_start().split_once('\n')?;
             (fence.trim_end() == "---").then_some(())?;

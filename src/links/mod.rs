@@ -28,7 +28,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::Serialize;
 
 #[cfg(feature = "search")]
-pub(crate) use self::focus::linked_names;
+pub(crate) use self::focus::own_and_linked_names;
 pub use self::lookup::{Backlink, Links};
 pub(crate) use self::{
     broken::links_to,

@@ -71,10 +71,8 @@ impl Documents {
             folders.iter().for_each(|folder| document.add_text(TAGS, folder));
             documents.push(document);
         }
-        for (tag, names) in [
-            (Tag::Name, links::names(&note.path, &note.text)),
-            (Tag::Link, links::linked_names(&note.path, &note.text)),
-        ] {
+        let (own, linked) = links::own_and_linked_names(&note.path, &note.text);
+        for (tag, names) in [(Tag::Name, own), (Tag::Link, linked)] {
             names.iter().for_each(|name| documents[0].add_text(TAGS, tag.text(Tag::digest(name))));
         }
         documents

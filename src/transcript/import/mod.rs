@@ -25,7 +25,7 @@ use tokio::sync::mpsc;
 use self::{
     bookmark::{Bookmark, Place},
     log::Log,
-    reader::Reader,
+    reader::{Reader, Selection},
     writer::Progress,
 };
 pub use self::{
@@ -104,13 +104,13 @@ impl Transcripts {
         let (sender, batches) = mpsc::channel(2);
         let mut reader = Reader::new(self.secrets.clone(), options.clone(), sender);
         for id in places.keys() {
-            reader.sessions.entry(id.clone()).or_default().is_selected = Some(true);
+            reader.sessions.entry(id.clone()).or_default().selection = Selection::Selected;
         }
         let reading = blocking(move || Ok((read(&mut reader)?, reader.finish())));
         let resumed = places.into_iter().map(|(id, place)| (id, Progress::resume(place))).collect();
         let ((mut bookmark, (mut report, sessions)), written) =
             tokio::try_join!(reading, self.write_batches(batches, resumed))?;
-        report.unselected = sessions.values().filter(|session| session.is_selected == Some(false)).count() as u64;
+        report.unselected = sessions.values().filter(|session| session.selection == Selection::LeftOut).count() as u64;
         self.write_details(sessions, &written).await?;
         written.values().for_each(|progress| progress.count_in(&mut report));
         if let Some(bookmark) = &mut bookmark {

@@ -38,10 +38,18 @@ pub(super) struct Part {
 #[derive(Default)]
 pub(super) struct Session {
     pub details: Details,
-    /// Decided at its first event.
-    pub is_selected: Option<bool>,
+    pub selection: Selection,
     events: usize,
     repeats: Repeats,
+}
+
+/// Whether a session is to be imported. Its directory decides that, at its first event.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Selection {
+    #[default]
+    Undecided,
+    Selected,
+    LeftOut,
 }
 
 pub(super) struct Reader {
@@ -119,8 +127,11 @@ impl Sink for Reader {
         }
         let session = self.sessions.entry(transcript.clone()).or_default();
         session.details.follow(details);
-        let directory = session.details.directory.as_deref();
-        if events.is_empty() || !*session.is_selected.get_or_insert_with(|| self.options.selects(directory)) {
+        if session.selection == Selection::Undecided && !events.is_empty() {
+            let is_selected = self.options.selects(session.details.directory.as_deref());
+            session.selection = if is_selected { Selection::Selected } else { Selection::LeftOut };
+        }
+        if events.is_empty() || session.selection == Selection::LeftOut {
             return Ok(());
         }
         session.events += events.len();
