@@ -229,11 +229,6 @@ impl Error {
         }
     }
 
-    /// What a handle says once its store is gone.
-    pub(crate) fn deleted() -> Self {
-        Self::StoreDeleted
-    }
-
     /// Refuses a `size` above `limit`.
     pub(crate) fn check_size(what: impl std::fmt::Display, size: usize, limit: usize) -> Result<()> {
         if size <= limit {

@@ -8,7 +8,7 @@ tokio::task_local! {
 }
 
 /// Runs `work` as if it were a single read: each read inside it sees every commit that was
-/// acknowledged before `work` began, and every commit of its own, but may miss later ones.
+/// acknowledged before this call, and every commit of its own, but may miss later ones.
 ///
 /// A store in a bucket otherwise asks the server for news before every read. Here it asks once.
 /// Other backends are not affected, and neither are tasks that `work` spawns. Searches, recalls and
@@ -23,8 +23,8 @@ tokio::task_local! {
 /// assert_eq!(note.text, "Run make ship.");
 /// # Ok(()) }
 /// ```
-pub async fn as_one_read<T>(work: impl Future<Output = T>) -> T {
-    Moment::of_read().scope(work).await
+pub fn as_one_read<T>(work: impl Future<Output = T>) -> impl Future<Output = T> {
+    Moment::of_read().scope(work)
 }
 
 /// A point in the order of this process's events. Unlike two readings of a clock, no two are equal.

@@ -20,12 +20,12 @@ pub(crate) fn remove_dir(path: &Path) -> Result<()> {
     if_found(fs::remove_dir_all(path).map_err(|e| Error::io(path, e))).map(drop)
 }
 
-/// Opens a file for writing, making it if it is missing and keeping what it holds.
+/// Opens a file for reading and writing, making it if it is missing and keeping what it holds.
 pub(crate) fn open_file(path: &Path) -> Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create(true).truncate(false).open(path).map_err(|e| Error::io(path, e))
+    options.read(true).write(true).create(true).truncate(false).open(path).map_err(|e| Error::io(path, e))
 }
 
 /// Writes a file in one step, making its folder if that is missing. An existing file keeps its permissions.

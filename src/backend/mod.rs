@@ -26,6 +26,9 @@ pub use self::{
 };
 use crate::{Result, Store};
 
+/// The name of the store in which a workspace lists its stores.
+pub(crate) const CATALOG: &str = "catalog";
+
 /// Keeps any number of stores under names that a [`Workspace`](crate::Workspace) chooses. The names
 /// hold only ASCII letters, digits, `_` and `.`.
 #[async_trait]
@@ -51,6 +54,12 @@ pub trait Backend: Send + Sync {
     /// [feed](crate::Workspace::changes) less often, and a reading of it waits longer.
     fn is_remote(&self) -> bool {
         false
+    }
+
+    /// Where removed text can outlast a purge, such as in a replica or in another machine's cache. Each
+    /// entry names a place and says how it gets cleared. The receipt of an erasure repeats them.
+    fn copies_elsewhere(&self) -> Vec<String> {
+        Vec::new()
     }
 }
 

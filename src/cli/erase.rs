@@ -221,11 +221,16 @@ fn show_receipt(out: &mut dyn Write, receipt: &Erased) -> io::Result<()> {
         )?;
     }
     receipt.note_paths.iter().try_for_each(|path| writeln!(out, "{FAINT}{}{FAINT:#}", clean_line(path)))?;
-    show_unreached(out, &receipt.unreached)
+    show_unreached(out, &receipt.unreached)?;
+    show_elsewhere(out, &receipt.elsewhere)
 }
 
 fn show_unreached(out: &mut dyn Write, places: &[Unreached]) -> io::Result<()> {
     places.iter().try_for_each(|place| writeln!(out, "{BAD}Not reached:{BAD:#} {}", clean_line(place)))
+}
+
+fn show_elsewhere(out: &mut dyn Write, copies: &[String]) -> io::Result<()> {
+    copies.iter().try_for_each(|copy| writeln!(out, "{NOTICE}Copies may remain in{NOTICE:#} {}", clean_line(copy)))
 }
 
 fn show_forgotten(out: &mut dyn Write, forgotten: &Forgotten) -> io::Result<()> {
@@ -241,6 +246,7 @@ fn show_forgotten(out: &mut dyn Write, forgotten: &Forgotten) -> io::Result<()> 
         writeln!(out, "It was already forgotten.")?;
     }
     show_unreached(out, unreached)?;
+    show_elsewhere(out, &forgotten.elsewhere)?;
     unsupported.iter().try_for_each(|note| {
         writeln!(out, "{NOTICE}It was the only evidence for{NOTICE:#} {STRONG}{}{STRONG:#}", note.path)?;
         note.lines.iter().try_for_each(|line| writeln!(out, "  {}", clean_line(line)))

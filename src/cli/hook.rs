@@ -9,6 +9,7 @@ use std::{
 use dreamstore::{
     Error,
     agents::{BackgroundWork, Hook, HookEvent, HookKind, Setup},
+    as_one_read,
     backend::Open,
 };
 
@@ -66,7 +67,8 @@ impl Command {
         if !kind.injects() {
             after(MOST_CAPTURE_TIME, || process::exit(0));
         }
-        match hook.answer(&app.workspace(Open::Existing).await?, self.bytes).await? {
+        let answer = async { Outcome::Ok(hook.answer(&app.workspace(Open::Existing).await?, self.bytes).await?) };
+        match as_one_read(answer).await? {
             Some(answer) => output::raw(format!("{}\n", answer.to_json()).as_bytes()),
             None => Ok(()),
         }

@@ -37,6 +37,7 @@ mod wiki;
 use std::{io::ErrorKind, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
+use dreamstore::as_one_read;
 
 use self::{
     app::{App, Failure, Outcome},
@@ -131,16 +132,16 @@ async fn run() -> Outcome {
         Command::Project(command) => command.run(app).await,
         Command::Store(command) => command.run(app).await,
         Command::Changes(command) => command.run(app).await,
-        Command::Files(command) => command.run(app).await,
-        Command::Log(command) => command.run(app).await,
-        Command::History(command) => command.run(app).await,
+        Command::Files(command) => as_one_read(command.run(app)).await,
+        Command::Log(command) => as_one_read(command.run(app)).await,
+        Command::History(command) => as_one_read(command.run(app)).await,
         Command::Folders(command) => command.run(app).await,
         Command::Replicate(command) => command.run(app).await,
-        Command::Links(command) => command.run(app).await,
+        Command::Links(command) => as_one_read(command.run(app)).await,
         Command::Report(command) => command.run(app).await,
         Command::Ui(command) => command.run(app).await,
-        Command::Search(command) => command.run(app).await,
-        Command::Recall(command) => command.run(app).await,
+        Command::Search(command) => as_one_read(command.run(app)).await,
+        Command::Recall(command) => as_one_read(command.run(app)).await,
         Command::Embeddings(command) => command.run(app).await,
         Command::Session(command) => command.run(app).await,
         Command::Transcripts(command) => command.run(app).await,

@@ -1,13 +1,11 @@
 //! `tool`, `context` and `mcp`.
 
-use std::{
-    io::{self, IsTerminal},
-    path::PathBuf,
-};
+use std::io::{self, IsTerminal};
 
 use dreamstore::{
     Error, Prefix, Project,
     agents::{self, Setup},
+    as_one_read,
     backend::Open,
     json::{Line, Lines},
     mcp::{self, Server},
@@ -87,17 +85,8 @@ impl Lone {
     pub async fn open(&self, app: &App, writes: bool) -> Outcome<Session> {
         let access = if self.read_only { Access::ReadOnly } else { Access::ReadWrite };
         let store = if writes { app.writer(&self.store).await? } else { app.reader(&self.store).await? };
-        let mut mount = store.mount(access);
-        if let Some(cache) = user_cache().filter(|_| mount.state_dir().is_none()) {
-            mount = mount.state_in(cache.join("dreamstore").join(store.id()));
-        }
-        Ok(self.session.iter().fold(Session::new([mount])?, |session, id| session.resume(id)))
+        Ok(self.session.iter().fold(Session::new([store.mount(access)])?, |session, id| session.resume(id)))
     }
-}
-
-fn user_cache() -> Option<PathBuf> {
-    let named = ["XDG_CACHE_HOME", "LOCALAPPDATA"].iter().filter_map(std::env::var_os).find(|dir| !dir.is_empty());
-    named.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")))
 }
 
 impl Command {
@@ -105,8 +94,11 @@ impl Command {
         match self {
             Self::Tool { lone } => answer_lines(&lone.open(app, !lone.read_only).await?).await,
             Self::Context { lone, strict } => {
-                let session = lone.open(app, false).await?;
-                let text = if strict { session.strict() } else { session }.context().await?;
+                let text = as_one_read(async {
+                    let session = lone.open(app, false).await?;
+                    Ok::<_, Failure>(if strict { session.strict() } else { session }.context().await?)
+                })
+                .await?;
                 if !app.json && !io::stdout().is_terminal() {
                     return output::raw(text.as_bytes());
                 }

@@ -31,6 +31,8 @@ pub struct Forgotten {
     pub files: u64,
     /// Synced folders, files and repositories that may still hold it.
     pub unreached: Vec<Unreached>,
+    /// Copies that only other machines or the backend's operator can clear, each with the way to do so.
+    pub elsewhere: Vec<String>,
 }
 
 impl Forgotten {

@@ -37,6 +37,9 @@ pub struct Erased {
     pub files: u64,
     /// Places that may still hold the text.
     pub unreached: Vec<Unreached>,
+    /// Copies that only other machines or the backend's operator can clear, each with the way to do so.
+    /// They do not make the receipt incomplete.
+    pub elsewhere: Vec<String>,
 }
 
 /// A place that could not be cleared or searched.

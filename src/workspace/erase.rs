@@ -45,6 +45,7 @@ impl Workspace {
         for id in receipt.stores.clone() {
             Places::default().with(self.entry_of(&id)).erase(erasure, &mut receipt).await?;
         }
+        receipt.elsewhere = self.shared.backend.copies_elsewhere();
         Unreached::scrub(&mut receipt.unreached, &erasure.needle);
         Ok(receipt)
     }
@@ -132,7 +133,8 @@ impl NamedStore {
     /// The forks go first, so that an interrupted call can find the subject again. Those that were begun
     /// meanwhile may have copied it, so they are gone through afterwards.
     async fn forget(&self, traces: &Traces, actor: &Actor) -> Result<Forgotten> {
-        let (mut forgotten, mut done) = (Forgotten::default(), HashSet::new());
+        let elsewhere = self.workspace.shared.backend.copies_elsewhere();
+        let (mut forgotten, mut done) = (Forgotten { elsewhere, ..Forgotten::default() }, HashSet::new());
         self.forget_in_forks(traces, actor, &mut done, &mut forgotten).await?;
         OpenedStore::whole(self.clone()).await.places().forget(traces, actor, &mut forgotten).await?;
         self.forget_in_forks(traces, actor, &mut done, &mut forgotten).await.map(|()| forgotten)

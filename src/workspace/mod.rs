@@ -26,6 +26,7 @@ mod traced;
 
 use std::{path::Path, sync::Arc};
 
+use futures_util::future::OptionFuture;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -48,9 +49,10 @@ pub use self::{
     revert::RevertPreview,
 };
 use crate::{
-    Error, ReadOnly, Result, Store, StoreExt,
-    backend::{Backend, Open},
+    Error, ReadOnly, Result, Store, StoreExt, as_one_read,
+    backend::{Backend, CATALOG, Open},
     task::retry_stale,
+    transcript::Transcripts,
 };
 
 const TRANSCRIPTS: &str = ".transcripts";
@@ -105,7 +107,7 @@ impl Workspace {
 
     /// Opens the workspace that `backend` keeps.
     pub async fn on(backend: Arc<dyn Backend>, mode: Open) -> Result<Self> {
-        let catalog = Catalog { store: backend.open("catalog", mode).await? };
+        let catalog = Catalog { store: backend.open(CATALOG, mode).await? };
         let shared = Shared {
             feed: Feed::new(backend.clone()),
             backend,
@@ -166,7 +168,7 @@ impl Workspace {
 
     /// Opens a store by its id, or by a name that only it has.
     pub async fn store(&self, name_or_id: &str) -> Result<NamedStore> {
-        self.attach(self.info(name_or_id).await?).await
+        as_one_read(async { self.attach(self.info(name_or_id).await?).await }).await
     }
 
     /// A store's entry, without opening the store.
@@ -216,9 +218,20 @@ impl Workspace {
             }
             self.shared.pool.remove(&info.id);
         }
-        let parts = self.shared.pool.add(&info.id, self.open_part(&info.id).await?);
+        // Where the backend caches a store on this machine, any use of it has to remove what was erased
+        // elsewhere, from the transcripts and the search index too.
+        let transcripts = transcripts_name(&info.id);
+        let is_cached = self.shared.backend.cache_dir(&transcripts).is_some_and(|dir| dir.exists());
+        let open_transcripts = OptionFuture::from(is_cached.then(|| self.open_part(&transcripts)));
+        let (notes, transcripts) = tokio::join!(self.open_part(&info.id), open_transcripts);
+        let parts = self.shared.pool.add(&info.id, notes?);
+        if let Some(Ok(transcripts)) = transcripts {
+            parts.transcripts.get_or_init(async || Transcripts::new(transcripts)).await;
+        }
         let store = NamedStore { info, workspace: self.clone(), parts };
-        store.resume_index_purge().await;
+        if is_cached || !self.shared.read_only {
+            store.resume_index_purge().await;
+        }
         Ok(store)
     }
 

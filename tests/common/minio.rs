@@ -1,6 +1,6 @@
 //! A prefix of its own in the MinIO that `.ci/minio` starts. Tests that use it are ignored by default.
 
-use std::{process::Command, sync::Arc};
+use std::{path::Path, process::Command, sync::Arc};
 
 use dreamstore::{
     CommitId, Workspace,
@@ -17,19 +17,20 @@ pub struct Minio {
     pub prefix: String,
 }
 
-fn endpoint() -> String {
-    let endpoint = std::env::var("DREAMSTORE_TEST_S3").expect("DREAMSTORE_TEST_S3 is MinIO's URL; see .ci/minio");
-    assert!(endpoint.starts_with("http://127.0.0.1:"), "the tests use only a server on this machine");
-    endpoint
-}
-
 impl Minio {
+    pub fn endpoint() -> String {
+        let endpoint = std::env::var("DREAMSTORE_TEST_S3").expect("DREAMSTORE_TEST_S3 is MinIO's URL; see .ci/minio");
+        assert!(endpoint.starts_with("http://127.0.0.1:"), "the tests use only a server on this machine");
+        endpoint
+    }
+
     pub fn new() -> Self {
         Self::at(CommitId::unique().to_string())
     }
 
     pub fn at(prefix: String) -> Self {
-        let client = AmazonS3Builder::new().with_endpoint(endpoint()).with_allow_http(true).with_bucket_name("test");
+        let client =
+            AmazonS3Builder::new().with_endpoint(Self::endpoint()).with_allow_http(true).with_bucket_name("test");
         let client = client.with_access_key_id(KEY).with_secret_access_key(SECRET).build().unwrap();
         Self { objects: Arc::new(client), prefix }
     }
@@ -47,12 +48,13 @@ impl Minio {
         format!("s3://test/{}", self.prefix)
     }
 
-    /// Points a `dreamstore` command at this prefix, and at no other server.
-    pub fn configure<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+    /// Points a `dreamstore` command at this prefix, and at no other server. Its cache goes in `home`.
+    pub fn configure<'c>(&self, command: &'c mut Command, home: &Path) -> &'c mut Command {
+        command.env("HOME", home).env("XDG_CACHE_HOME", home.join(".cache"));
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("AWS_")) {
             command.env_remove(name);
         }
-        command.env("AWS_ENDPOINT_URL", endpoint());
+        command.env("AWS_ENDPOINT_URL", Self::endpoint());
         command.env("AWS_ACCESS_KEY_ID", KEY).env("AWS_SECRET_ACCESS_KEY", SECRET).env("DREAMSTORE_ROOT", self.url())
     }
 

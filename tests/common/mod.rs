@@ -12,6 +12,7 @@ pub mod cli;
 pub mod counting;
 #[cfg(feature = "s3")]
 pub mod minio;
+pub mod proxy;
 
 /// A folder of outside data under `DREAMSTORE_DATA`, for tests that are ignored by default.
 pub fn data(folder: &str) -> PathBuf {

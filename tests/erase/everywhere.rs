@@ -215,7 +215,7 @@ async fn on_minio_when_killed() -> Result<()> {
         plant(&minio.workspace().await, dir.path()).await?;
         erase_with_kills(seed, || {
             let mut command = cli.command(&["erase", "team"]);
-            minio.configure(&mut command);
+            minio.configure(&mut command, cli.dir.path());
             command
         });
         assert_no_trace_on(&minio).await;

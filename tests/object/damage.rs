@@ -190,6 +190,7 @@ fn a_malformed_url_is_explained() {
         ("s3://bucket/a/../b", "illegal"),
         ("ftp://bucket/prefix", "give a directory"),
         ("s3://bucket/prefix?stale=1s", "the options are"),
+        ("s3://bucket/prefix?cache_mb=1GB", "whole number"),
         ("s3://bucket/prefix?staleness=-1s", "500ms"),
     ] {
         let message = ObjectBackend::from_url(url).err().unwrap().to_string();

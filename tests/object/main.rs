@@ -1,5 +1,7 @@
 //! The object backend: on object_store's own stores, over a faulty network, and on MinIO.
 
+mod cache;
+mod command;
 #[path = "../common/mod.rs"]
 mod common;
 mod costs;
@@ -8,6 +10,7 @@ mod minio;
 #[path = "../common/network.rs"]
 mod network;
 mod removal;
+mod sharing;
 mod simulation;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -57,6 +60,11 @@ mod in_memory {
 mod uncached_with_constant_checkpoints {
     use super::*;
     dreamstore::conformance!(|_| create(backend(InMemory::new()).with_cache_bytes(0).checkpoint_every(2)));
+}
+
+mod cached_on_disk_alone {
+    use super::*;
+    dreamstore::conformance!(|dir| create(backend(InMemory::new()).with_cache_bytes(0).with_cache_dir(dir)));
 }
 
 mod on_files {

@@ -56,7 +56,7 @@ async fn a_redacted_version_is_in_no_object() -> Result<()> {
 async fn the_command_copies_a_store_to_a_bucket_and_back() -> Result<()> {
     let (cli, minio) = (Cli::new(), Minio::new());
     let run = |args: &[&str]| {
-        let output = minio.configure(&mut cli.command(args)).output().unwrap();
+        let output = minio.configure(&mut cli.command(args), cli.dir.path()).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     };
@@ -84,7 +84,7 @@ fn the_command_names_a_missing_bucket_and_refused_credentials() {
             ("DREAMSTORE_ROOT", "s3://absent/memory", "s3://absent: the bucket does not exist"),
             ("AWS_SECRET_ACCESS_KEY", "mistyped", "access to s3://test/"),
         ] {
-            let output = minio.configure(&mut cli.command(args)).env(name, value).output().unwrap();
+            let output = minio.configure(&mut cli.command(args), cli.dir.path()).env(name, value).output().unwrap();
             let message = String::from_utf8(output.stderr).unwrap();
             assert!(output.status.code() == Some(1) && message.contains(cause), "{args:?}: {message}");
         }

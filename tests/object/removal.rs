@@ -120,7 +120,10 @@ async fn pruning_frees_space_and_remembers_commit_ids() -> Result<()> {
 async fn handles_that_lag_by_any_amount_agree_with_a_store_in_ram() -> Result<()> {
     for seed in 0..15 {
         let (mut random, (_, network)) = (fastrand::Rng::with_seed(seed), bucket());
-        let open = || create(network.backend().checkpoint_every(5));
+        // With odd seeds the handles share a cache on disk.
+        let cache = tempfile::tempdir().unwrap();
+        let backend = || network.backend().with_cache_dir(cache.path()).with_disk_cache_bytes((seed % 2) << 30);
+        let open = || create(backend().checkpoint_every(5));
         let (model, mut handles) = (MemoryStore::default(), [open().await?, open().await?, open().await?]);
         for step in 0..80 {
             let past: Vec<_> = log(&model).await.into_iter().filter(|record| record.space == Space::Notes).collect();

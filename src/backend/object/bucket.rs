@@ -4,22 +4,39 @@ use std::{collections::BTreeSet, ops::Range, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use object_store::{
-    Error as Failure, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutPayload, path::Path,
-};
+use object_store::{Error as Failure, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, path::Path};
+use tokio::{sync::Semaphore, task::JoinSet};
 
 use crate::{Error, Result};
 
+/// How many requests a backend has in flight, which bounds its connections.
+const REQUESTS_AT_ONCE: usize = 64;
 /// How many reads one operation has in flight.
 pub(super) const READS_AT_ONCE: usize = 16;
 
 const MOST_SENDS: u32 = 5;
 const MOST_DELETES: u32 = 2;
 
+/// An object, or a range of it.
+pub(super) struct Object {
+    pub bytes: Bytes,
+    /// The size of the whole object.
+    pub size: u64,
+    pub etag: Option<String>,
+}
+
+/// An object in a listing.
+pub(super) struct Listed {
+    pub key: String,
+    pub etag: Option<String>,
+}
+
 /// Who made an object.
 pub(super) enum Created {
-    Ours,
-    Theirs(Bytes),
+    Ours {
+        etag: Option<String>,
+    },
+    Theirs(Object),
     /// Our request may have landed, or may yet.
     Unknown(Error),
 }
@@ -29,12 +46,13 @@ pub(super) enum Created {
 pub(super) struct Bucket {
     label: Arc<str>,
     objects: Arc<dyn ObjectStore>,
+    requests: Arc<Semaphore>,
     folder: Path,
 }
 
 impl Bucket {
     pub fn new(label: String, objects: Arc<dyn ObjectStore>, folder: Path) -> Self {
-        Self { label: label.into(), objects, folder }
+        Self { label: label.into(), objects, requests: Semaphore::new(REQUESTS_AT_ONCE).into(), folder }
     }
 
     pub fn inside(&self, folder: &str) -> Self {
@@ -54,29 +72,50 @@ impl Bucket {
         Error::damaged(self.name(key), cause)
     }
 
-    pub async fn get(&self, key: &str) -> Result<Option<Bytes>> {
-        Ok(self.read(key, None).await?.map(|(bytes, _)| bytes))
+    /// Makes a request about `key` once there is room for it. It runs as a task, which is stopped if the
+    /// caller gives up, so that a caller who merely stops polling does not keep its place from the others.
+    async fn send<T: Send + 'static, F>(
+        &self,
+        key: &str,
+        request: impl FnOnce(Arc<dyn ObjectStore>, Path) -> F,
+    ) -> Result<T, Failure>
+    where
+        F: Future<Output = Result<T, Failure>> + Send + 'static,
+    {
+        let (request, requests) = (request(self.objects.clone(), self.path(key)), self.requests.clone());
+        let mut task = JoinSet::new();
+        task.spawn(async move {
+            let _place = requests.acquire().await;
+            request.await
+        });
+        let ended = task.join_next().await.expect("one task was spawned");
+        ended.map_err(|stopped| Failure::Generic { store: "a request", source: stopped.into() })?
     }
 
-    /// As much of `range` as the object has, and the object's size.
-    pub async fn get_range(&self, key: &str, range: Range<u64>) -> Result<Option<(Bytes, u64)>> {
+    pub async fn get(&self, key: &str) -> Result<Option<Object>> {
+        self.read(key, None).await
+    }
+
+    /// As much of `range` as the object has.
+    pub async fn get_range(&self, key: &str, range: Range<u64>) -> Result<Option<Object>> {
         let start = range.start;
         let read = self.read(key, Some(range)).await;
         // A range that starts past the end has no error of its own.
         if let Err(Error::Storage { .. }) = read
-            && self.objects.head(&self.path(key)).await.is_ok_and(|object| object.size <= start)
+            && let Ok(object) = self.send(key, |objects, path| async move { objects.head(&path).await }).await
+            && object.size <= start
         {
             return Err(self.damaged(key, "it is cut short"));
         }
         read
     }
 
-    async fn read(&self, key: &str, range: Option<Range<u64>>) -> Result<Option<(Bytes, u64)>> {
-        let read = async {
-            let found = self.objects.get_opts(&self.path(key), GetOptions::new().with_range(range)).await?;
-            let size = found.meta.size;
-            Ok((found.bytes().await?, size))
-        };
+    async fn read(&self, key: &str, range: Option<Range<u64>>) -> Result<Option<Object>> {
+        let read = self.send(key, |objects, path| async move {
+            let found = objects.get_opts(&path, GetOptions::new().with_range(range)).await?;
+            let (size, etag) = (found.meta.size, found.meta.e_tag.clone());
+            Ok(Object { bytes: found.bytes().await?, size, etag })
+        });
         match read.await {
             Err(Failure::NotFound { .. }) => Ok(None),
             read => read.map(Some).map_err(|e| self.explain(key, e)),
@@ -85,10 +124,11 @@ impl Bucket {
 
     /// S3 can answer any write with a 409 that asks for another try. The client does not make one, and
     /// reports that the object exists.
-    pub async fn put(&self, key: &str, payload: PutPayload) -> Result<()> {
+    pub async fn put(&self, key: &str, bytes: Bytes) -> Result<()> {
         let mut sends = 1;
         loop {
-            match self.objects.put(&self.path(key), payload.clone()).await {
+            let payload = bytes.clone().into();
+            match self.send(key, |objects, path| async move { objects.put(&path, payload).await }).await {
                 Err(Failure::AlreadyExists { .. }) if sends < MOST_SENDS => pause_after(sends).await,
                 sent => return sent.map(drop).map_err(|e| self.explain(key, e)),
             }
@@ -100,15 +140,18 @@ impl Bucket {
     /// object itself tells the truth: a client that retries reports a write that landed as a conflict,
     /// and S3 can report a conflict where nothing landed. An error means that nothing was written.
     pub async fn create(&self, key: &str, bytes: Bytes) -> Result<Created> {
-        let (path, mut sends) = (self.path(key), 0);
+        let mut sends = 0;
         loop {
-            let Err(failure) = self.objects.put_opts(&path, bytes.clone().into(), PutMode::Create.into()).await else {
-                return Ok(Created::Ours);
+            let (payload, if_absent) = (bytes.clone().into(), PutMode::Create.into());
+            let sent = self.send(key, |objects, path| async move { objects.put_opts(&path, payload, if_absent).await });
+            let failure = match sent.await {
+                Ok(created) => return Ok(Created::Ours { etag: created.e_tag }),
+                Err(failure) => failure,
             };
             sends += 1;
             let conflict = matches!(failure, Failure::AlreadyExists { .. });
             let error = match (self.get(key).await, self.explain(key, failure)) {
-                (Ok(Some(found)), _) if found == bytes => return Ok(Created::Ours),
+                (Ok(Some(found)), _) if found.bytes == bytes => return Ok(Created::Ours { etag: found.etag }),
                 (Ok(Some(found)), _) if conflict => return Ok(Created::Theirs(found)),
                 (Ok(_), denied @ Error::Denied { .. }) if sends == 1 => return Err(denied),
                 (Err(unreadable), _) if conflict => unreadable,
@@ -123,14 +166,19 @@ impl Bucket {
 
     /// The keys in `folder`, in any order.
     pub async fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let listed = self.objects.list(Some(&self.path(folder)));
-        listed.map_ok(|object| self.key(&object)).try_collect().await.map_err(|e| self.explain(folder, e))
+        let listed = self.send(folder, |objects, path| async move { objects.list(Some(&path)).try_collect().await });
+        let listed: Vec<_> = listed.await.map_err(|e| self.explain(folder, e))?;
+        Ok(listed.iter().map(|object| self.key(object)).collect())
     }
 
-    /// The keys in `folder` that sort after `key`, in any order.
-    pub async fn list_after(&self, folder: &str, key: &str) -> Result<Vec<String>> {
-        let listed = self.objects.list_with_offset(Some(&self.path(folder)), &self.path(key));
-        listed.map_ok(|object| self.key(&object)).try_collect().await.map_err(|e| self.explain(folder, e))
+    /// Up to `most` of the objects in `folder` whose keys sort after `key`, in any order.
+    pub async fn list_after(&self, folder: &str, key: &str, most: usize) -> Result<Vec<Listed>> {
+        let after = self.path(key);
+        let listed = self.send(folder, |objects, path| async move {
+            objects.list_with_offset(Some(&path), &after).take(most).try_collect().await
+        });
+        let listed: Vec<_> = listed.await.map_err(|e| self.explain(folder, e))?;
+        Ok(listed.into_iter().map(|object| Listed { key: self.key(&object), etag: object.e_tag }).collect())
     }
 
     fn key(&self, object: &ObjectMeta) -> String {
@@ -141,9 +189,10 @@ impl Bucket {
     pub async fn delete(&self, keys: impl IntoIterator<Item = String>) -> Result<()> {
         let (mut left, mut sends): (BTreeSet<_>, _) = (keys.into_iter().map(|key| self.path(&key)).collect(), 0);
         while !left.is_empty() {
-            let (mut outcomes, mut failure) =
-                (self.objects.delete_stream(stream::iter(left.clone()).map(Ok).boxed()), None);
-            while let Some(outcome) = outcomes.next().await {
+            let paths = stream::iter(left.clone()).map(Ok).boxed();
+            let sent = self.send("", |objects, _| async move { Ok(objects.delete_stream(paths).collect().await) });
+            let (outcomes, mut failure): (Vec<_>, _) = (sent.await.map_err(|e| self.explain("", e))?, None);
+            for outcome in outcomes {
                 match outcome {
                     Ok(path) => drop(left.remove(&path)),
                     Err(Failure::NotFound { .. }) => {}

@@ -1,56 +1,56 @@
-//! Keeping the index up with the log.
+//! Keeping the replica up with the log.
 
 use std::{collections::HashMap, sync::Arc};
 
+use bytes::Bytes;
 use futures_util::{
     FutureExt, StreamExt, TryStreamExt,
-    future::{BoxFuture, WeakShared},
     stream::{self, BoxStream},
 };
 use tokio::time::Instant;
 
 use super::{
-    bucket::READS_AT_ONCE,
+    bucket::{Object, READS_AT_ONCE},
     format::{Header, Manifest, PackRef},
-    store::Shared,
+    open_store::{Check, OpenStore},
 };
-use crate::{Error, Position, Result};
+use crate::{Error, Position, Result, freshness::Moment};
 
-/// Lets readers share requests. A reader can only share one that starts after it arrived.
-pub(super) struct Freshness {
-    /// The index shows every commit that was acknowledged before this.
-    as_of: Option<Instant>,
-    check: Option<WeakShared<BoxFuture<'static, Result<()>>>>,
-    started: bool,
+/// With a disk cache, this much of a pack is fetched with its header. For the pack of a recent commit
+/// that is all of it, so reading the new notes takes no further round trip.
+const PREFETCHED_BYTES: u64 = 256 << 10;
+
+/// A pack that the replica has yet to take in.
+pub(super) struct NewPack {
+    pub header: Header,
+    /// Its first bytes, if the disk cache is to get them.
+    pub front: Option<Bytes>,
 }
 
-impl Freshness {
-    pub fn now() -> Self {
-        Self { as_of: Some(Instant::now()), check: None, started: false }
-    }
-}
-
-impl Shared {
-    /// Makes the index as fresh as reads have to be. A read that `names` a position has seen it
+impl OpenStore {
+    /// Makes the replica as fresh as reads have to be. A read that `names` a position has seen it
     /// somewhere, so it is never told that the position does not exist.
     pub async fn freshen(self: &Arc<Self>, names: Option<Position>) -> Result<()> {
-        let reached = names.is_none_or(|position| position <= self.state.read().index.status.position());
+        let reached = names.is_none_or(|position| position <= self.replica.read().index.status.position());
+        let is_fresh =
+            |(moment, time): (Moment, Instant)| moment > Moment::of_read() || time.elapsed() < self.options.staleness;
         let check = {
             let mut freshness = self.freshness.lock();
-            if reached && freshness.as_of.is_some_and(|time| time.elapsed() < self.options.staleness) {
+            if reached && freshness.as_of.is_some_and(is_fresh) {
                 return Ok(());
             }
-            match freshness.check.as_ref().and_then(WeakShared::upgrade) {
-                Some(check) if !freshness.started => check,
-                running => {
-                    // As a task, so that the readers who are ready to run join it before it starts.
-                    let task = tokio::spawn(self.clone().check_after(running));
-                    let check =
-                        task.map(|ended| ended.map_err(|e| Error::storage("reading the log", e))?).boxed().shared();
-                    (freshness.check, freshness.started) = (check.downgrade(), false);
-                    check
-                }
-            }
+            let (waiting, running) = match &freshness.check {
+                Check::None => (None, None),
+                Check::Waiting(check) => (check.upgrade(), None),
+                Check::Started(check) => (None, check.upgrade()),
+            };
+            waiting.unwrap_or_else(|| {
+                // It is a task, so that the readers who are ready to run join it before it starts.
+                let task = tokio::spawn(self.clone().check_after(running));
+                let check = task.map(|ended| ended.map_err(|e| Error::storage("reading the log", e))?).boxed().shared();
+                freshness.check = check.downgrade().map_or(Check::None, Check::Waiting);
+                check
+            })
         };
         check.await
     }
@@ -59,81 +59,106 @@ impl Shared {
         if let Some(running) = running {
             running.await;
         }
-        self.freshness.lock().started = true;
+        if let check = &mut self.freshness.lock().check
+            && let Check::Waiting(waiting) = check
+        {
+            *check = Check::Started(waiting.clone());
+        }
         self.catch_up().await
     }
 
     pub async fn catch_up(self: &Arc<Self>) -> Result<()> {
-        let began = Some(Instant::now());
-        self.adopt(self.log.refresh().await?, Vec::new()).await?;
+        let began = Some((Moment::now(), Instant::now()));
+        let refreshed = self.log.refresh().await;
+        if self.log.is_deleted() {
+            self.mirror_or_warn(HashMap::new()).await;
+        }
+        self.adopt(refreshed?, Vec::new()).await?;
         let mut freshness = self.freshness.lock();
         freshness.as_of = freshness.as_of.max(began);
         Ok(())
     }
 
-    /// Takes in what this handle has just written. If that fails, the next read tries again.
-    pub async fn adopt_own(self: &Arc<Self>, manifest: Arc<Manifest>, headers: Vec<Header>) {
-        if self.adopt(manifest, headers).await.is_err() {
+    /// Takes in what this process has just written. If that fails, the next read tries again.
+    pub async fn adopt_own(self: &Arc<Self>, manifest: Arc<Manifest>, packs: Vec<NewPack>) {
+        if self.adopt(manifest, packs).await.is_err() {
             self.freshness.lock().as_of = None;
         }
     }
 
-    /// Moves the index to `manifest` or a later one, in one step so that no reader sees part of it.
-    pub async fn adopt(self: &Arc<Self>, mut manifest: Arc<Manifest>, in_hand: Vec<Header>) -> Result<()> {
-        let mut headers: HashMap<_, _> = in_hand.into_iter().map(|header| (header.pack, header)).collect();
+    /// Moves the replica to `manifest` or a later one, in one step so that no reader sees part of it.
+    pub async fn adopt(self: &Arc<Self>, mut manifest: Arc<Manifest>, in_hand: Vec<NewPack>) -> Result<()> {
+        let mut new: HashMap<_, _> = in_hand.into_iter().map(|new| (new.header.pack, new)).collect();
         'manifest: loop {
-            if manifest.slot <= self.state.read().manifest.slot {
+            if manifest.slot <= self.replica.read().manifest.slot {
                 return Ok(());
             }
             let mut unknown = self.unknown(&manifest);
-            unknown.retain(|pack| !headers.contains_key(pack));
-            let mut fetched = self.headers(unknown);
-            while let Some((pack, header)) = fetched.try_next().await? {
-                let Some(header) = header else {
+            unknown.retain(|pack| !new.contains_key(pack));
+            let mut fetched = self.fetch_headers(unknown);
+            while let Some((pack, found)) = fetched.try_next().await? {
+                let Some(found) = found else {
                     manifest = self.without(pack).await?;
                     continue 'manifest;
                 };
-                headers.insert(pack, header);
+                new.insert(pack, found);
             }
             break;
         }
-        let bytes = headers.keys().map(|pack| pack.front().end).sum();
-        self.compute(bytes, move |shared| {
-            shared.state.write().install(manifest, headers);
+        let fronts = new.iter_mut().filter_map(|(&pack, new)| Some((pack, new.front.take()?))).collect();
+        self.compute(new.keys().map(|pack| pack.front().end).sum(), move |store| {
+            store.replica.write().install(manifest, new.into_iter().map(|(pack, new)| (pack, new.header)).collect());
             Ok(())
         })
-        .await
+        .await?;
+        self.mirror_or_warn(fronts).await;
+        Ok(())
     }
 
-    /// Fills the index of a handle that nobody reads yet, and so one pack at a time.
+    /// Fills the replica of a store that nobody reads yet, which can be done one pack at a time.
     pub async fn load(self: &Arc<Self>) -> Result<()> {
-        let manifest = self.log.latest();
-        let mut fetched = self.headers(manifest.packs.clone());
-        while let Some((pack, Some(header))) = fetched.try_next().await? {
-            self.compute(pack.front().end, move |shared| {
-                shared.state.write().absorb(header);
+        let (manifest, mut fronts) = (self.log.latest(), HashMap::new());
+        let mut fetched = self.fetch_headers(manifest.packs.clone());
+        while let Some((pack, Some(NewPack { header, front }))) = fetched.try_next().await? {
+            fronts.extend(front.map(|front| (pack, front)));
+            self.compute(pack.front().end, move |store| {
+                store.replica.write().absorb(header);
                 Ok(())
             })
             .await?;
         }
         drop(fetched);
-        self.adopt(manifest, Vec::new()).await
+        self.adopt(manifest.clone(), Vec::new()).await?;
+        // Slot 0 is not stored, so nothing was adopted or mirrored for it.
+        if !fronts.is_empty() || manifest.slot == 0 {
+            self.mirror_or_warn(fronts).await;
+        }
+        Ok(())
     }
 
     fn unknown(&self, manifest: &Manifest) -> Vec<PackRef> {
-        let state = self.state.read();
-        manifest.packs.iter().copied().filter(|&pack| !state.knows(pack)).collect()
+        let replica = self.replica.read();
+        manifest.packs.iter().copied().filter(|&pack| !replica.knows(pack)).collect()
     }
 
-    /// Each pack's header in turn, or `None` if the pack is gone.
-    fn headers(self: &Arc<Self>, packs: Vec<PackRef>) -> BoxStream<'_, Result<(PackRef, Option<Header>)>> {
-        let fetch =
-            move |pack: PackRef| async move { Ok((pack, self.log.bucket.get_range(&pack.key(), pack.front()).await?)) };
-        let decode = move |(pack, found): (PackRef, Option<(bytes::Bytes, u64)>)| async move {
-            let Some((front, size)) = found else { return Ok((pack, None)) };
-            self.compute(pack.front().end, move |shared| Ok((pack, Some(shared.decode(pack, &front, size)?)))).await
+    /// Each pack in turn, or `None` if it is gone.
+    fn fetch_headers(self: &Arc<Self>, packs: Vec<PackRef>) -> BoxStream<'_, Result<(PackRef, Option<NewPack>)>> {
+        let fetch = move |pack| async move { Ok((pack, self.fetch_header(pack).await?)) };
+        stream::iter(packs).map(fetch).buffered(READS_AT_ONCE).boxed()
+    }
+
+    async fn fetch_header(self: &Arc<Self>, pack: PackRef) -> Result<Option<NewPack>> {
+        if let Some(header) = self.cached_header(pack).await {
+            return Ok(Some(NewPack { header, front: None }));
+        }
+        let has_disk = self.options.disk.is_some();
+        let range = 0..pack.front().end.max(if has_disk { PREFETCHED_BYTES } else { 0 });
+        let Some(Object { bytes, size, .. }) = self.log.bucket.get_range(&pack.key(), range).await? else {
+            return Ok(None);
         };
-        stream::iter(packs).map(fetch).buffered(READS_AT_ONCE).and_then(decode).boxed()
+        let front = has_disk.then(|| bytes.clone());
+        let header = self.compute(pack.front().end, move |store| store.decode(pack, &bytes, size)).await?;
+        Ok(Some(NewPack { header, front }))
     }
 
     pub fn decode(&self, pack: PackRef, front: &[u8], size: u64) -> Result<Header> {
@@ -148,9 +173,9 @@ impl Shared {
 
     /// Checks that every live pack is there, with a sound header and the right length.
     pub async fn check_packs(self: &Arc<Self>) -> Result<()> {
-        let mut fetched = self.headers(self.log.latest().packs.clone());
-        while let Some((pack, header)) = fetched.try_next().await? {
-            if header.is_none() {
+        let mut fetched = self.fetch_headers(self.log.latest().packs.clone());
+        while let Some((pack, found)) = fetched.try_next().await? {
+            if found.is_none() {
                 self.without(pack).await?;
             }
         }

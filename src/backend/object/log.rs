@@ -10,11 +10,10 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
 use super::{
-    Bucket,
-    bucket::{Created, READS_AT_ONCE},
-    format::{Entry, Id, Manifest, Ticket, seal, unseal},
-    knock::Knock,
+    bucket::{Bucket, Created, Listed, Object, READS_AT_ONCE},
+    format::{Id, Manifest, StoredManifest, Ticket, seal, unseal},
     marker::{GRACE, Marker},
+    turn_request::TurnRequest,
 };
 use crate::{Error, Result, Sha256};
 
@@ -24,7 +23,10 @@ const CHECKPOINT: &str = "checkpoint";
 
 /// How many slots to read one by one before jumping to the last.
 const MOST_STEPS: usize = 4;
-const LOSSES_TO_KNOCK: u32 = 4;
+/// How many slots one request lists. A cache that is further behind starts again from the checkpoint.
+const MOST_LISTED: usize = 1000;
+/// A writer that loses this many slots in a row leaves a [`TurnRequest`].
+const LOSSES_TO_ASK: u32 = 4;
 /// How long a handle that only reads can go without noticing that its store was deleted.
 const MARKER_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -34,10 +36,11 @@ pub(super) struct Log {
     /// When the marker was last seen; `None` once it is gone.
     marker_seen: Mutex<Option<Instant>>,
     latest: Mutex<Arc<Manifest>>,
-    /// This handle's name in the queue.
+    /// This process's name in the queue.
     pub writer: Id,
-    /// Keeps this handle's commits and upkeep from racing each other, and holds the last knock heard.
-    appending: tokio::sync::Mutex<Option<Knock>>,
+    /// Keeps this process's commits and upkeep from racing each other. It holds the last request for a
+    /// turn that was read.
+    appending: tokio::sync::Mutex<Option<TurnRequest>>,
 }
 
 /// How [`Log::amend`] ended, unless it failed having certainly written nothing.
@@ -59,35 +62,53 @@ fn slot_of(text: &str) -> Option<u64> {
     (slot < 10u64.pow(12) && key(slot) == text).then_some(slot)
 }
 
+fn last_slot(listed: &[Listed], at_least: u64) -> u64 {
+    listed.iter().filter_map(|object| slot_of(&object.key)).fold(at_least, u64::max)
+}
+
+/// Some servers quote a tag in a reply's header, and not in a listing.
+fn unquoted(etag: &Option<String>) -> Option<&str> {
+    Some(etag.as_ref()?.trim_matches('"'))
+}
+
 impl Log {
+    /// Reads up to the last slot.
     pub async fn open(marker: Marker) -> Result<Self> {
-        let (latest, appending) = Default::default();
-        let log = Self {
-            bucket: marker.contents(),
-            marker,
-            marker_seen: Some(Instant::now()).into(),
-            latest,
-            writer: Id::random(),
-            appending,
-        };
+        let log = Self::at(marker, Arc::default());
         log.jump().await.map(|_| log)
     }
 
-    /// The newest manifest that this handle has seen.
+    /// A log that has been read as far as `manifest`. Makes no request.
+    pub fn at(marker: Marker, manifest: Arc<Manifest>) -> Self {
+        Self {
+            bucket: marker.contents(),
+            marker,
+            marker_seen: Some(Instant::now()).into(),
+            latest: manifest.into(),
+            writer: Id::random(),
+            appending: Default::default(),
+        }
+    }
+
+    pub fn store_id(&self) -> Id {
+        self.marker.id
+    }
+
+    /// The newest manifest that this process has seen.
     pub fn latest(&self) -> Arc<Manifest> {
         self.latest.lock().clone()
     }
 
     /// A manifest no older than any that was written before this call.
     pub async fn refresh(&self) -> Result<Arc<Manifest>> {
-        let seen = self.marker_seen.lock().ok_or_else(Error::deleted)?;
+        let seen = self.marker_seen.lock().ok_or(Error::StoreDeleted)?;
         if seen.elapsed() > MARKER_INTERVAL {
             self.check_exists().await?;
         }
         for _ in 0..MOST_STEPS {
             let next = self.latest().slot + 1;
             match self.bucket.get(&key(next)).await? {
-                Some(bytes) => self.observe(next, &bytes).await?,
+                Some(object) => self.observe(next, object).await?,
                 None => return Ok(self.latest()),
             }
         }
@@ -95,40 +116,52 @@ impl Log {
     }
 
     async fn jump(&self) -> Result<Arc<Manifest>> {
-        let number = |bytes: Bytes| str::from_utf8(unseal(&bytes).ok()?).ok()?.parse::<u64>().ok();
+        let number = |object: Object| str::from_utf8(unseal(&object.bytes).ok()?).ok()?.parse::<u64>().ok();
         let checkpoint = self.bucket.get(CHECKPOINT).await?.map_or(Some(0), number);
         let checkpoint = checkpoint.ok_or_else(|| self.bucket.damaged(CHECKPOINT, "it is not a slot's number"))?;
         let from = checkpoint.max(self.latest().slot);
-        let listed = self.bucket.list_after(LOG, &key(from.saturating_sub(1))).await?;
-        let last = listed.iter().filter_map(|key| slot_of(key)).fold(from, u64::max);
-        if last > self.latest().slot {
-            self.observe(last, &self.read(last).await?).await?;
+        let listed = self.bucket.list_after(LOG, &key(from.saturating_sub(1)), usize::MAX).await?;
+        self.go_to(last_slot(&listed, from)).await
+    }
+
+    /// The number of the last slot, in one request. `None` if `known` is far behind, or is no longer in
+    /// the log, as after the bucket was restored from a backup.
+    pub async fn last_slot_since(&self, known: &Manifest) -> Result<Option<u64>> {
+        let listed = self.bucket.list_after(LOG, &key(known.slot.saturating_sub(1)), MOST_LISTED).await?;
+        let tag = listed.iter().find(|object| object.key == key(known.slot)).and_then(|slot| unquoted(&slot.etag));
+        let is_in_log = known.slot == 0 || tag.is_some() && tag == unquoted(&known.etag);
+        Ok((is_in_log && listed.len() < MOST_LISTED).then(|| last_slot(&listed, known.slot)))
+    }
+
+    /// Moves on to a slot that has to exist.
+    pub async fn go_to(&self, slot: u64) -> Result<Arc<Manifest>> {
+        if slot > self.latest().slot {
+            self.observe(slot, self.read(slot).await?).await?;
         }
         Ok(self.latest())
     }
 
-    /// A slot that has to exist.
-    async fn read(&self, slot: u64) -> Result<Bytes> {
+    async fn read(&self, slot: u64) -> Result<Object> {
         match self.bucket.get(&key(slot)).await? {
-            Some(bytes) => Ok(bytes),
+            Some(object) => Ok(object),
             None => Err(self.missing(&key(slot)).await),
         }
     }
 
-    async fn observe(&self, slot: u64, bytes: &[u8]) -> Result<()> {
-        let (entry, mut sibling) = (self.decode(slot, bytes)?, self.latest());
-        let resolve = |slot, entry: Entry, sibling: &Manifest| {
-            entry.resolve(sibling).map(Arc::new).map_err(|cause| self.bucket.damaged(&key(slot), cause))
+    async fn observe(&self, slot: u64, object: Object) -> Result<()> {
+        let (stored, mut sibling) = (self.decode(slot, &object)?, self.latest());
+        let resolve = |slot, stored: StoredManifest, sibling: &Manifest| {
+            stored.resolve(sibling).map_err(|cause| self.bucket.damaged(&key(slot), cause))
         };
-        if let Some(base) = entry.needs(&sibling) {
-            sibling = resolve(base, self.decode(base, &self.read(base).await?)?, &sibling)?;
+        if let Some(base) = stored.needs(&sibling) {
+            sibling = resolve(base, self.decode(base, &self.read(base).await?)?, &sibling)?.into();
         }
-        self.advance(resolve(slot, entry, &sibling)?);
+        self.advance(resolve(slot, stored, &sibling)?.tagged(object.etag).into());
         Ok(())
     }
 
-    fn decode(&self, slot: u64, bytes: &[u8]) -> Result<Entry> {
-        Entry::decode(slot, bytes).map_err(|cause| self.bucket.damaged(&key(slot), cause))
+    fn decode(&self, slot: u64, object: &Object) -> Result<StoredManifest> {
+        StoredManifest::decode(slot, &object.bytes).map_err(|cause| self.bucket.damaged(&key(slot), cause))
     }
 
     fn advance(&self, manifest: Arc<Manifest>) {
@@ -141,7 +174,7 @@ impl Log {
     /// Writes the next slot as `edit` makes it of the last, again and again until this writer wins
     /// one or `edit` returns false.
     pub async fn amend(&self, edit: impl Fn(&mut Manifest) -> bool) -> Result<Amended> {
-        let mut heard = self.appending.lock().await;
+        let mut request = self.appending.lock().await;
         let mut lost = 0;
         loop {
             let previous = self.latest();
@@ -150,27 +183,29 @@ impl Log {
                 return Ok(Amended::Outdated);
             }
             let queued = previous.place(self.writer).is_some();
-            if queued && lost >= LOSSES_TO_KNOCK {
+            if queued && lost >= LOSSES_TO_ASK {
                 next.queue.retain(|ticket| ticket.writer != self.writer);
             }
-            heard.iter().filter(|knock| knock.ticket.writer != self.writer).for_each(|knock| knock.answer(&mut next));
+            if let Some(request) = request.as_ref().filter(|request| request.ticket.writer != self.writer) {
+                request.grant(&mut next);
+            }
             let bytes = Bytes::from(next.follow(&previous)?);
             let (key, began) = (key(next.slot), Instant::now());
-            let (created, exists, knock) = tokio::join!(
+            let (created, exists, new_request) = tokio::join!(
                 self.bucket.create(&key, bytes),
                 self.check_exists(),
-                Knock::listen(&self.bucket, next.slot)
+                TurnRequest::read_if_due(&self.bucket, next.slot)
             );
-            *heard = knock.or(heard.take());
+            *request = new_request.or(request.take());
             let took = began.elapsed();
             match created? {
-                Created::Ours => return self.confirm(next, exists.is_ok() && took < GRACE).await,
-                Created::Theirs(bytes) => self.observe(next.slot, &bytes).await?,
+                Created::Ours { etag } => return self.confirm(next.tagged(etag), exists.is_ok() && took < GRACE).await,
+                Created::Theirs(object) => self.observe(next.slot, object).await?,
                 Created::Unknown(error) => return Ok(Amended::Unknown(error)),
             }
             lost += 1;
-            if lost >= LOSSES_TO_KNOCK && !queued {
-                Knock { slot: next.slot, ticket: Ticket::new(self.writer, took * 16) }.leave(&self.bucket).await;
+            if lost >= LOSSES_TO_ASK && !queued {
+                TurnRequest { slot: next.slot, ticket: Ticket::new(self.writer, took * 16) }.write(&self.bucket).await;
             }
             if lost > 1 {
                 sleep(jitter(took, next.slot)).await;
@@ -193,10 +228,20 @@ impl Log {
     }
 
     pub async fn check_exists(&self) -> Result<()> {
-        let stands = self.marker.still_stands().await?;
+        let exists = self.marker.exists().await?;
         let mut seen = self.marker_seen.lock();
-        *seen = seen.filter(|_| stands).map(|_| Instant::now());
-        seen.map(drop).ok_or_else(Error::deleted)
+        *seen = seen.filter(|_| exists).map(|_| Instant::now());
+        seen.map(drop).ok_or(Error::StoreDeleted)
+    }
+
+    /// Records that this process has deleted the store.
+    pub fn note_deleted(&self) {
+        *self.marker_seen.lock() = None;
+    }
+
+    /// Whether the store is known to be gone. Makes no request.
+    pub fn is_deleted(&self) -> bool {
+        self.marker_seen.lock().is_none()
     }
 
     /// Why an object that the store needs is not there.

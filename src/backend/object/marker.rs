@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bucket, Created, format::Id};
+use super::{
+    bucket::{Bucket, Created},
+    format::{Id, json},
+};
 use crate::{Error, Result};
 
 const KEY: &str = "store.json";
@@ -15,7 +18,7 @@ const FORMAT: u32 = 1;
 pub(super) const GRACE: Duration = Duration::from_millis(500);
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct MarkerJson {
     format: u32,
     /// Names the folder of the log and packs, so that nothing that a stale handle writes can become
     /// part of a later store of the same name.
@@ -24,12 +27,17 @@ struct Stored {
 
 pub(super) struct Marker {
     folder: Bucket,
-    id: Id,
+    pub id: Id,
 }
 
 impl Marker {
+    /// The marker that `folder` is thought to have.
+    pub fn with_id(folder: &Bucket, id: Id) -> Self {
+        Self { folder: folder.clone(), id }
+    }
+
     pub async fn read(folder: &Bucket) -> Result<Option<Self>> {
-        folder.get(KEY).await?.map(|json| Self::decode(folder, &json)).transpose()
+        folder.get(KEY).await?.map(|found| Self::decode(folder, &found.bytes)).transpose()
     }
 
     fn decode(folder: &Bucket, json: &[u8]) -> Result<Self> {
@@ -41,17 +49,17 @@ impl Marker {
         if format > FORMAT {
             return Err(Error::NewerFormat { what: folder.name(""), found: format, supported: FORMAT });
         }
-        let Stored { id, .. } = serde_json::from_slice(json).map_err(|e| folder.damaged(KEY, e))?;
-        Ok(Self { folder: folder.clone(), id })
+        let MarkerJson { id, .. } = serde_json::from_slice(json).map_err(|e| folder.damaged(KEY, e))?;
+        Ok(Self::with_id(folder, id))
     }
 
     /// Of processes that race to make a store, all get the winner's.
     pub async fn create(folder: &Bucket) -> Result<Self> {
         let id = Id::random();
-        let json = super::format::json(&Stored { format: FORMAT, id })?;
+        let json = json(&MarkerJson { format: FORMAT, id })?;
         match folder.create(KEY, json.into()).await? {
-            Created::Ours => Ok(Self { folder: folder.clone(), id }),
-            Created::Theirs(json) => Self::decode(folder, &json),
+            Created::Ours { .. } => Ok(Self::with_id(folder, id)),
+            Created::Theirs(found) => Self::decode(folder, &found.bytes),
             Created::Unknown(error) => Err(error),
         }
     }
@@ -61,7 +69,7 @@ impl Marker {
         self.folder.inside(&self.id.to_string())
     }
 
-    pub async fn still_stands(&self) -> Result<bool> {
+    pub async fn exists(&self) -> Result<bool> {
         Ok(Self::read(&self.folder).await?.is_some_and(|found| found.id == self.id))
     }
 

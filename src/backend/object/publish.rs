@@ -5,16 +5,17 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 
 use super::{
-    Bucket,
-    format::{Header, Manifest, Pack, PackRef, Row},
+    bucket::Bucket,
+    follow::NewPack,
+    format::{Manifest, Pack, PackRef, Row},
     log::Amended,
-    store::Shared,
+    open_store::OpenStore,
 };
 use crate::{Error, Result};
 
 const UPLOADS_AT_ONCE: usize = 4;
 
-impl Shared {
+impl OpenStore {
     /// Uploads `packs`, then lets `edit` put them into the next manifest, or refuse it. An upload
     /// that is certainly not in the log is deleted.
     pub async fn publish(
@@ -26,12 +27,12 @@ impl Shared {
         let seen = self.log.latest().slot;
         let uploads: Vec<_> =
             stream::iter(packs).map(|pack| self.upload(pack)).buffered(UPLOADS_AT_ONCE).collect().await;
-        let uploaded: Vec<_> = uploads.iter().flatten().map(|header| header.pack).collect();
+        let uploaded: Vec<_> = uploads.iter().flatten().map(|new| new.header.pack).collect();
         let outcome = async {
-            let headers = uploads.into_iter().collect::<Result<_>>()?;
+            let packs = uploads.into_iter().collect::<Result<_>>()?;
             let amended = self.log.amend(|manifest| manifest.swept <= seen && edit(manifest, &uploaded)).await?;
             if let Amended::Written(manifest) = &amended {
-                self.adopt_own(manifest.clone(), headers).await;
+                self.adopt_own(manifest.clone(), packs).await;
             }
             Ok(amended)
         };
@@ -44,17 +45,17 @@ impl Shared {
         outcome
     }
 
-    async fn upload(self: &Arc<Self>, pack: Pack) -> Result<Header> {
-        let (header, payload) = self.compute(pack.rows.iter().map(Row::weight).sum(), |_| pack.encode()).await?;
-        let sent = self.log.bucket.put(&header.pack.key(), payload).await;
+    async fn upload(self: &Arc<Self>, pack: Pack) -> Result<NewPack> {
+        let (header, bytes) = self.compute(pack.rows.iter().map(Row::weight).sum(), |_| pack.encode()).await?;
+        let sent = self.log.bucket.put(&header.pack.key(), bytes.clone()).await;
         if sent.is_err() {
             discard(&self.log.bucket, &[header.pack]).await;
         }
-        sent.map(|()| header)
+        sent.map(|()| NewPack { header, front: self.options.disk.is_some().then_some(bytes) })
     }
 }
 
-/// Deletes packs that no manifest will list again. What this leaves, the next sweep takes.
+/// Deletes packs that no manifest will list again. The next sweep deletes any that this fails to.
 pub(super) async fn discard(bucket: &Bucket, packs: &[PackRef]) {
     let keys: Vec<_> = packs.iter().map(|pack| pack.key()).collect();
     if let Err(error) = bucket.delete(keys).await {

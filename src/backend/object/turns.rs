@@ -2,7 +2,7 @@
 //!
 //! A winner can start its next commit while the losers are still catching up, and so would win for
 //! ever. A writer that keeps losing therefore joins a queue in the log, which the others respect for
-//! a limited time. The queue is a courtesy: only creating a slot decides who has written.
+//! a limited time. No commit depends on the queue: only creating a slot decides who has written.
 
 use std::time::Duration;
 

@@ -10,9 +10,9 @@ use super::{
     bucket::READS_AT_ONCE,
     format::{MOST_PACK_BYTES, Manifest, PACKS, Pack, PackRef, Row},
     log::Amended,
+    open_store::OpenStore,
     publish::discard,
-    state::{Layout, State},
-    store::Shared,
+    replica::{Layout, Replica},
 };
 use crate::Result;
 
@@ -27,14 +27,14 @@ const MOST_LINGERING_BYTES: u64 = 8 << 20;
 /// How often a checkpoint also clears away what stopped processes left behind.
 const SLOTS_PER_SWEEP: u64 = 4096;
 
-impl Shared {
+impl OpenStore {
     /// Starts a checkpoint if the last `added` packs made one due, so that of many writers one does.
     pub fn start_checkpoint_if_due(self: &Arc<Self>, unmerged: u32, added: u32) {
         if unmerged % self.options.checkpoint_every < added
             && let Ok(mut last) = self.upkeep.clone().try_lock_owned()
         {
-            let shared = self.clone();
-            tokio::spawn(async move { shared.checkpoint(&mut last).await });
+            let store = self.clone();
+            tokio::spawn(async move { store.checkpoint(&mut last).await });
         }
     }
 
@@ -51,8 +51,8 @@ impl Shared {
         let busy = last.replace(Instant::now()).is_some_and(|last| last.elapsed() < LINGER);
         let merge_all = async {
             let (mut counted, runs) = {
-                let state = self.state.read();
-                (state.manifest.unmerged, runs_to_merge(&state))
+                let replica = self.replica.read();
+                (replica.manifest.unmerged, runs_to_merge(&replica))
             };
             if runs.is_empty() {
                 let count_off = |manifest: &mut Manifest| {
@@ -86,15 +86,16 @@ impl Shared {
     pub async fn purge(self: Arc<Self>) -> Result<()> {
         let _turn = self.upkeep.lock().await;
         self.catch_up().await?;
-        let target = self.state.read().last_removal;
+        let target = self.replica.read().last_removal;
         loop {
-            let Some(pack) = self.state.read().dirty_pack(target) else { break };
+            let Some(pack) = self.replica.read().dirty_pack(target) else { break };
             discard(&self.log.bucket, &self.rewrite(vec![pack], 0).await?).await;
             self.catch_up().await?;
         }
         self.sweep().await?;
         let finish = |manifest: &mut Manifest| std::mem::replace(&mut manifest.purged, target) < target;
-        self.log.amend(finish).await?.settled().map(drop)
+        self.log.amend(finish).await?.settled()?;
+        self.purge_disk().await
     }
 
     /// Deletes the packs that the log does not list. One of them may be about to be committed, so the
@@ -120,15 +121,15 @@ impl Shared {
     /// Replaces a run of packs with one that holds only what the index does, and gives the packs to
     /// delete. It gives way if any is replaced first, or two erasers could restore each other's text.
     async fn rewrite(self: &Arc<Self>, run: Vec<PackRef>, merged: u32) -> Result<Vec<PackRef>> {
-        let fetch = |pack: PackRef| async move { self.log.bucket.get(&pack.key()).await.map(|bytes| (pack, bytes)) };
+        let fetch = |pack: PackRef| async move { self.log.bucket.get(&pack.key()).await.map(|found| (pack, found)) };
         let mut fetched = stream::iter(run.clone()).map(fetch).buffered(READS_AT_ONCE);
         let mut old = Vec::new();
-        while let Some((pack, bytes)) = fetched.try_next().await? {
-            let Some(bytes) = bytes else { return self.without(pack).await.map(|_| Vec::new()) };
-            old.push((pack, bytes));
+        while let Some((pack, found)) = fetched.try_next().await? {
+            let Some(found) = found else { return self.without(pack).await.map(|_| Vec::new()) };
+            old.push((pack, found.bytes));
         }
         let size = old.iter().map(|(_, bytes)| bytes.len() as u64).sum();
-        let new = self.compute(size, |shared| shared.clean(old)).await?;
+        let new = self.compute(size, |store| store.clean(old)).await?;
         let swap = |manifest: &mut Manifest, new: &[PackRef]| {
             let Some(start) = manifest.packs.windows(run.len()).position(|packs| packs == run) else { return false };
             manifest.packs.splice(start..start + run.len(), new.iter().copied());
@@ -142,7 +143,7 @@ impl Shared {
     fn clean(&self, old: Vec<(PackRef, Bytes)>) -> Result<Pack> {
         let headers = old.iter().map(|(pack, bytes)| self.decode(*pack, bytes, bytes.len() as u64));
         let headers = headers.collect::<Result<Vec<_>>>()?;
-        let index = &self.state.read().index;
+        let index = &self.replica.read().index;
         let mut new = Pack { as_of: index.status.position(), ..Pack::default() };
         for (header, (_, bytes)) in headers.iter().zip(&old) {
             new.pruned.extend(&header.pruned);
@@ -187,9 +188,9 @@ struct Run {
 
 /// From the newest pack back, a run takes in each neighbour of up to twice its size. Sizes therefore
 /// double with age, so there are few packs and each byte is rewritten few times.
-fn runs_to_merge(state: &State) -> Vec<Run> {
+fn runs_to_merge(replica: &Replica) -> Vec<Run> {
     let mut runs = Vec::<Run>::new();
-    for &Layout { pack, size, .. } in state.layouts().rev() {
+    for &Layout { pack, size, .. } in replica.layouts().rev() {
         match runs.last_mut() {
             Some(run) if size <= SMALL_PACK_BYTES.max(2 * run.bytes) && run.bytes + size <= MOST_PACK_BYTES => {
                 run.packs.insert(0, pack);

@@ -40,6 +40,7 @@ pub use self::{
 use super::Scope;
 use crate::{
     Error, Operation, Position, Prefix, Record, Result, Store, StoreExt,
+    freshness::Moment,
     task::{blocking, detach},
     transcript::chunk,
 };
@@ -136,10 +137,10 @@ impl Index {
     /// Saves in a task of its own, so that a caller who gives up throws no work away.
     async fn save_in_task(self: &Arc<Self>, mut state: OwnedMutexGuard<State>) -> Result<Arc<View>> {
         let index = self.clone();
-        let saving = tokio::spawn(async move {
+        let saving = tokio::spawn(Moment::of_read().scope(async move {
             let view = index.save_with_fallback(&mut state).await?;
             Ok(index.keep(&mut state, Arc::new(view)))
-        });
+        }));
         saving.await.map_err(failed)?
     }
 

@@ -7,7 +7,7 @@ use super::{
     storage::{Checkpoint, Storage, WriteLock},
     writer::Writer,
 };
-use crate::{Cursor, Error, Listing, Record, Result, StoreExt, store::batches, task::blocking};
+use crate::{Cursor, Error, Listing, Record, Result, StoreExt, freshness::Moment, store::batches, task::blocking};
 
 pub enum Outcome {
     Saved(View),
@@ -41,7 +41,8 @@ impl Index {
         loop {
             match outcome {
                 Outcome::Saved(view) => return Ok(view),
-                Outcome::NeedsBuilding(lock) => outcome = self.build(lock).await?,
+                // An erasure may just have emptied the index, so this needs a look at the store from after the lock.
+                Outcome::NeedsBuilding(lock) => outcome = Moment::now().scope(self.build(lock)).await?,
             }
         }
     }

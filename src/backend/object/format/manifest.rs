@@ -31,8 +31,12 @@ pub struct Manifest {
     pub purged: Position,
     /// Writers waiting for a turn, longest first.
     pub queue: Vec<Ticket>,
-    /// The slot of the last knock that was let into the queue.
-    pub answered: u64,
+    /// The slot of the last request for a turn that was granted.
+    #[serde(rename = "answered")]
+    pub granted: u64,
+    /// The server's tag of the slot's object, by which a listing shows that it is still the same.
+    #[serde(skip)]
+    pub etag: Option<String>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -49,9 +53,13 @@ impl Ticket {
 }
 
 /// A manifest as stored, which may lack the packs of its base.
-pub struct Entry(Manifest);
+pub struct StoredManifest(Manifest);
 
 impl Manifest {
+    pub fn tagged(self, etag: Option<String>) -> Self {
+        Self { etag, ..self }
+    }
+
     /// How many are before `writer` in the queue, if it is there.
     pub fn place(&self, writer: Id) -> Option<usize> {
         self.queue.iter().position(|ticket| ticket.writer == writer)
@@ -75,7 +83,7 @@ impl Manifest {
     }
 }
 
-impl Entry {
+impl StoredManifest {
     pub fn decode(slot: u64, bytes: &[u8]) -> Decoded<Self> {
         let entry: Manifest = serde_json::from_slice(unseal(bytes)?).map_err(|_| "it is not a log entry")?;
         let position = entry.status.position();

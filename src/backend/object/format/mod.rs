@@ -1,14 +1,14 @@
 //! The stored bytes. Decoders refuse damage, and allocate only in proportion to their input.
 
+mod encoding;
 mod manifest;
 mod pack;
 mod row;
-mod wire;
 
 use std::{fmt, str::FromStr};
 
 pub(super) use self::{
-    manifest::{Entry, Manifest, Ticket},
+    manifest::{Manifest, StoredManifest, Ticket},
     pack::{Header, MOST_PACK_BYTES, PACKS, Pack, PackRef},
     row::{Removal, Row},
 };

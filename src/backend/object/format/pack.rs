@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use object_store::PutPayload;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Decoded, Id, Row, seal, unseal,
-    wire::{Reader, Writer},
+    Decoded, Id, Row,
+    encoding::{Decoder, Encoder},
+    seal, unseal,
 };
 use crate::{CommitId, Position, Result};
 
@@ -63,9 +63,9 @@ impl Pack {
     }
 
     /// Gives the pack a fresh name.
-    pub fn encode(self) -> Result<(Header, PutPayload)> {
+    pub fn encode(self) -> Result<(Header, Bytes)> {
         let Self { as_of, pruned, rows, contents } = self;
-        let (id, mut out) = (Id::random(), Writer::default());
+        let (id, mut out) = (Id::random(), Encoder::default());
         out.raw(id.0);
         out.number(as_of);
         out.number(pruned.len() as u64);
@@ -90,9 +90,9 @@ impl Pack {
 impl Header {
     /// Decodes the `front` of a pack of `size` bytes.
     pub fn decode(pack: PackRef, front: &[u8], size: u64) -> Decoded<Self> {
-        let mut front = Reader(front);
+        let mut front = Decoder(front);
         let sealed = u64::from_le_bytes(front.raw()?);
-        let mut from = Reader(unseal(front.bytes(sealed)?)?);
+        let mut from = Decoder(unseal(front.bytes(sealed)?)?);
         if Id(from.raw()?) != pack.0 {
             return Err("it holds another pack");
         }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{
     Decoded,
-    wire::{Reader, Writer},
+    encoding::{Decoder, Encoder},
 };
 use crate::{
     Actor, CommitId, MemoryId, MemoryPath, Operation, Record, Result, Sha256, Space, VersionId,
@@ -64,7 +64,7 @@ impl Row {
         self.content_bytes() + (100 + text + quotes) as u64
     }
 
-    pub(super) fn encode(&self, before: Option<&Record>, out: &mut Writer) -> Result<()> {
+    pub(super) fn encode(&self, before: Option<&Record>, out: &mut Encoder) -> Result<()> {
         let Self { record, removals } = self;
         let same = |test: fn(&Record, &Record) -> bool| before.is_some_and(|before| test(before, record));
         let content = record.content_sha256.zip(record.content_size_bytes);
@@ -121,7 +121,7 @@ impl Row {
         Ok(())
     }
 
-    pub(super) fn decode(before: Option<&Record>, from: &mut Reader) -> Decoded<Self> {
+    pub(super) fn decode(before: Option<&Record>, from: &mut Decoder) -> Decoded<Self> {
         let flags = from.number()?;
         let has = |flag| flags & flag != 0;
         let repeated = || before.ok_or("the first record repeats another");
@@ -178,7 +178,7 @@ impl Removal {
         Self::Redact { version: record.id, content, path: record.path.is_none() }
     }
 
-    fn encode(&self, out: &mut Writer) {
+    fn encode(&self, out: &mut Encoder) {
         match self {
             Self::Redact { version, content, path } => {
                 out.number(u64::from(content.is_some()) | u64::from(*path) << 1);
@@ -193,7 +193,7 @@ impl Removal {
         }
     }
 
-    fn decode(from: &mut Reader) -> Decoded<Self> {
+    fn decode(from: &mut Decoder) -> Decoded<Self> {
         let (kind, version) = (from.number()?, version(from)?);
         if kind == Self::PRUNE {
             return Ok(Self::Prune { memory: MemoryId(version), through: from.number()? });
@@ -202,28 +202,28 @@ impl Removal {
     }
 }
 
-fn put_stamp(out: &mut Writer, at: Timestamp, by: &Actor) {
+fn put_stamp(out: &mut Encoder, at: Timestamp, by: &Actor) {
     out.raw(at.as_microsecond().to_le_bytes());
     out.text(&by.to_string());
 }
 
-fn stamp(from: &mut Reader) -> Decoded<(Timestamp, Actor)> {
+fn stamp(from: &mut Decoder) -> Decoded<(Timestamp, Actor)> {
     Ok((time(from)?, actor(from)?))
 }
 
-fn time(from: &mut Reader) -> Decoded<Timestamp> {
+fn time(from: &mut Decoder) -> Decoded<Timestamp> {
     Timestamp::from_microsecond(i64::from_le_bytes(from.raw()?)).map_err(|_| "a time is out of range")
 }
 
-fn actor(from: &mut Reader) -> Decoded<Actor> {
+fn actor(from: &mut Decoder) -> Decoded<Actor> {
     from.text()?.parse().map_err(|_| "an actor is invalid")
 }
 
-fn version(from: &mut Reader) -> Decoded<VersionId> {
+fn version(from: &mut Decoder) -> Decoded<VersionId> {
     from.raw().map(VersionId::from_bytes)
 }
 
-fn content(from: &mut Reader) -> Decoded<(Sha256, u32)> {
+fn content(from: &mut Decoder) -> Decoded<(Sha256, u32)> {
     let (hash, size) = (Sha256(from.raw()?), from.number()?);
     if size > MOST_CONTENT_BYTES.into() { Err("a size is out of range") } else { Ok((hash, size as u32)) }
 }

@@ -1,13 +1,12 @@
-//! What a handle keeps in RAM: every record, where each content is, and some contents.
+//! What a process keeps of a store in RAM: every record, and where each content is.
 
 use std::{collections::HashMap, sync::Arc};
 
 use bytes::Bytes;
-use parking_lot::Mutex;
 
 use super::{
-    cache::Cache,
-    format::{Header, Manifest, PackRef, Removal, Row},
+    cache::RamCache,
+    format::{Header, Id, Manifest, PackRef, Removal, Row},
 };
 use crate::{
     Position, Record, VersionId,
@@ -15,10 +14,10 @@ use crate::{
     rules::{Body, State as _, Step},
 };
 
-#[derive(Default)]
-pub(super) struct State {
+pub(super) struct Replica {
+    store: Id,
     pub index: Index,
-    /// What the rest of this shows.
+    /// The slot that the other fields reflect.
     pub manifest: Arc<Manifest>,
     layouts: HashMap<PackRef, Arc<Layout>>,
     /// The packs that have rows, in order.
@@ -29,7 +28,7 @@ pub(super) struct State {
     dirty: Vec<(Position, u64)>,
     /// The position of the last redaction or prune.
     pub last_removal: Position,
-    pub cache: Mutex<Cache>,
+    contents: Arc<RamCache>,
 }
 
 pub(super) struct Layout {
@@ -40,9 +39,15 @@ pub(super) struct Layout {
     rows: Vec<(u64, u64)>,
 }
 
-impl State {
-    pub fn new(cache_bytes: usize) -> Self {
-        Self { cache: Cache::new(cache_bytes).into(), ..Self::default() }
+impl Replica {
+    pub fn new(store: Id, contents: Arc<RamCache>) -> Self {
+        let (index, manifest, layouts, filled, dirty) = Default::default();
+        Self { store, index, manifest, layouts, filled, last: 0, dirty, last_removal: 0, contents }
+    }
+
+    /// How many versions the live packs hold.
+    pub fn versions(&self) -> usize {
+        self.filled.iter().map(|layout| layout.rows.len()).sum()
     }
 
     pub fn knows(&self, pack: PackRef) -> bool {
@@ -70,8 +75,8 @@ impl State {
         self.dirty.retain(|&(since, sequence)| locate(filled, sequence).is_some_and(|(pack, _)| pack.as_of < since));
     }
 
-    /// Takes in the next pack. Rows that came before in another pack only move: what a rewrite left
-    /// out of them, a later row's removal takes too.
+    /// Takes in the next pack. A row that is known from the pack that this one replaces only changes
+    /// its place. If the rewrite dropped part of it, a later row has the removal that drops it here too.
     pub fn absorb(&mut self, header: Header) {
         let rows = header.rows.iter().map(|row| row.record.id.sequence()).zip(header.offsets()).collect();
         let layout = Layout { pack: header.pack, size: header.size(), as_of: header.as_of, rows };
@@ -86,7 +91,7 @@ impl State {
         }
     }
 
-    /// The path that a version vacates is not stored with it, where that path's redaction would miss it.
+    /// Works out which path the version vacates. Storing that with it would keep the path after its redaction.
     fn append(&mut self, mut record: Record) {
         let before = (record.memory_id.0 != record.id).then(|| self.index.latest(record.memory_id).ok()?).flatten();
         let vacates = before.and_then(|before| Some((before.id, before.live_path()?.clone())));
@@ -115,7 +120,7 @@ impl State {
         };
         for gone in self.index.apply(&step) {
             self.dirty.push((position, gone.sequence()));
-            self.cache.get_mut().remove(gone);
+            self.contents.remove(self.store, gone);
         }
     }
 
@@ -125,15 +130,28 @@ impl State {
         locate(&self.filled, sequence).map(|(layout, _)| layout.pack)
     }
 
+    /// The size of each live pack that holds nothing that has been removed.
+    pub fn clean_packs(&self) -> HashMap<PackRef, u64> {
+        let mut packs: HashMap<_, _> = self.layouts().map(|layout| (layout.pack, layout.size)).collect();
+        for (dirty, _) in self.dirty.iter().filter_map(|&(_, sequence)| locate(&self.filled, sequence)) {
+            packs.remove(&dirty.pack);
+        }
+        packs
+    }
+
     /// The pack that holds a version, and where its content starts.
     pub fn place(&self, id: VersionId) -> Option<(PackRef, u64)> {
         locate(&self.filled, id.sequence()).map(|(layout, offset)| (layout.pack, offset))
     }
 
-    /// Caches content, unless it was removed on its way here.
-    pub fn keep(&self, id: VersionId, bytes: Bytes) {
+    pub fn cached(&self, id: VersionId) -> Option<Bytes> {
+        self.contents.get(self.store, id)
+    }
+
+    /// Keeps content in RAM, unless it was removed on its way here.
+    pub fn cache(&self, id: VersionId, bytes: Bytes) {
         if self.index.record(id).is_some_and(|record| record.content_sha256.is_some()) {
-            self.cache.lock().insert(id, bytes);
+            self.contents.insert(self.store, id, bytes);
         }
     }
 }

@@ -5,9 +5,9 @@ use super::Decoded;
 const SHORT: &str = "a record is cut short";
 
 #[derive(Default)]
-pub(super) struct Writer(pub Vec<u8>);
+pub(super) struct Encoder(pub Vec<u8>);
 
-impl Writer {
+impl Encoder {
     pub fn raw(&mut self, bytes: impl AsRef<[u8]>) {
         self.0.extend_from_slice(bytes.as_ref());
     }
@@ -27,9 +27,9 @@ impl Writer {
     }
 }
 
-pub(super) struct Reader<'b>(pub &'b [u8]);
+pub(super) struct Decoder<'b>(pub &'b [u8]);
 
-impl<'b> Reader<'b> {
+impl<'b> Decoder<'b> {
     pub fn raw<const N: usize>(&mut self) -> Decoded<[u8; N]> {
         let (bytes, rest) = self.0.split_first_chunk().ok_or(SHORT)?;
         self.0 = rest;

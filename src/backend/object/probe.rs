@@ -1,0 +1,41 @@
+//! Testing that the server enforces create-if-absent, on which every commit rests.
+
+use tokio::sync::OnceCell;
+
+use super::{
+    bucket::{Bucket, Created},
+    format::Id,
+};
+use crate::{Error, Result};
+
+/// No store's name has a hyphen.
+const KEY: &str = "create-if-absent";
+
+pub(super) struct Probe {
+    bucket: Bucket,
+    passed: OnceCell<()>,
+}
+
+impl Probe {
+    pub fn new(bucket: Bucket) -> Self {
+        Self { bucket, passed: OnceCell::new() }
+    }
+
+    /// Makes no request once the server has passed.
+    pub async fn check(&self) -> Result<()> {
+        self.passed.get_or_try_init(|| self.create_twice()).await.copied()
+    }
+
+    async fn create_twice(&self) -> Result<()> {
+        for _ in 0..2 {
+            match self.bucket.create(KEY, Id::random().to_string().into()).await? {
+                Created::Ours { .. } => {}
+                Created::Theirs(_) => return Ok(()),
+                Created::Unknown(error) => return Err(error),
+            }
+        }
+        let fault = "the server ignores create-if-absent (If-None-Match), so writers would overwrite each other; \
+                     use one that enforces it";
+        Err(Error::storage(self.bucket.name(""), fault))
+    }
+}

@@ -1,0 +1,250 @@
+//! The cache on disk. Each `Workspace` here stands for a new process, and each folder for a machine.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use dreamstore::{
+    Actor, Change, Commit, Error, NamedStore, Result, Store, StoreExt, Workspace, as_one_read,
+    backend::{Backend, ObjectBackend, Open},
+    erase::{Erasure, Needle},
+    search::Filter,
+    transcript::Event,
+};
+use object_store::{ObjectStoreExt, memory::InMemory};
+use tokio::time::Instant;
+
+use crate::{
+    common::files_holding,
+    create,
+    network::{Fate, Fault, Kind, Network},
+    notes, objects,
+};
+
+const TRIP: Duration = Duration::from_millis(20);
+const SECRET: &str = "zqxjvk";
+
+struct Machine {
+    network: Network,
+    cache: tempfile::TempDir,
+}
+
+impl Machine {
+    fn on(server: &Arc<InMemory>) -> Self {
+        Self { network: Network::steady(server.clone(), TRIP), cache: tempfile::tempdir().unwrap() }
+    }
+
+    fn backend(&self) -> ObjectBackend {
+        self.network.backend().with_cache_dir(self.cache.path())
+    }
+
+    async fn workspace(&self, mode: Open) -> Result<Workspace> {
+        Workspace::on(Arc::new(self.backend()), mode).await
+    }
+
+    async fn team(&self, mode: Open) -> Result<NamedStore> {
+        self.workspace(mode).await?.store("team").await
+    }
+
+    async fn cat(&self, path: &str) -> Result<String> {
+        as_one_read(async { Ok(self.team(Open::ReadOnly).await?.read(path).await?.text) }).await
+    }
+
+    async fn search(&self, query: &str) -> Result<Vec<String>> {
+        let find = async { self.team(Open::ReadOnly).await?.search().await?.find(query, &Filter::default(), 5).await };
+        Ok(as_one_read(find).await?.into_iter().map(|hit| hit.snippet).collect())
+    }
+
+    /// The requests and the round trips that `work` takes.
+    async fn cost<T>(&self, work: impl Future<Output = Result<T>>) -> Result<(usize, u128)> {
+        let (_, began) = (self.network.requests(), Instant::now());
+        work.await?;
+        Ok((self.network.requests().total(), began.elapsed().as_millis() / TRIP.as_millis()))
+    }
+
+    fn holding(&self, text: &str) -> Vec<PathBuf> {
+        files_holding(self.cache.path(), text)
+    }
+}
+
+fn files(dir: &Path) -> Vec<PathBuf> {
+    files_holding(dir, "")
+}
+
+/// A bucket with the store `team`, a machine that has indexed it, and the machine that wrote it.
+async fn searched() -> Result<(Arc<InMemory>, Machine, Machine)> {
+    let server = Arc::new(InMemory::new());
+    let (here, there) = (Machine::on(&server), Machine::on(&server));
+    let team = there.workspace(Open::Create).await?.create("team").await?;
+    team.write("db.md", format!("The password is {SECRET}.")).await?;
+    team.write("deploy.md", "Deploy with make ship.").await?;
+    team.transcripts().await?.append("s1", [Event::user(format!("Log in with {SECRET}."))]).await?;
+    // A store this small would otherwise be indexed in RAM.
+    for machine in [&here, &there] {
+        machine.team(Open::ReadOnly).await?.search().await?.refresh().await?;
+    }
+    assert!(here.holding(SECRET).len() >= 4, "both packs and both indexes hold it");
+    Ok((server, here, there))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_repeated_read_takes_five_requests_and_sees_every_write() -> Result<()> {
+    let (_, here, there) = searched().await?;
+    assert_eq!(here.cost(here.search("deploy")).await?, (5, 2));
+    assert_eq!(here.cost(here.cat("db.md")).await?, (5, 2));
+    here.team(Open::Existing).await?.write("db.md", "Written here.").await?;
+    assert_eq!(here.cost(here.cat("db.md")).await?, (5, 2));
+
+    // The longer runs include checkpoints, and more changes than an index keeps in RAM.
+    for (run, writes) in [1, 3, 20, 300].into_iter().enumerate() {
+        let (team, word) = (there.team(Open::Existing).await?, format!("marker{run}"));
+        for n in 0..writes {
+            team.write(format!("{run}/{n}.md"), format!("A note with {word}.")).await?;
+        }
+        team.transcripts().await?.append("s1", [Event::user("Thanks.")]).await?;
+        tokio::time::sleep(Duration::from_secs(60)).await;
+        let search = async { here.search(&word).await.map(|hits| assert_eq!(hits.len(), writes.min(5))) };
+        let (_, trips) = here.cost(search).await?;
+        assert!(trips <= 5, "{trips} round trips after {writes} writes");
+        assert_eq!(here.cost(here.search(&word)).await?, (5, 2));
+    }
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_erasure_clears_this_machine_at_once_and_another_at_its_next_use() -> Result<()> {
+    let (_, here, there) = searched().await?;
+    let receipt = there.team(Open::Existing).await?.erase(&Erasure::of(Needle::text(SECRET)?)).await?;
+    assert!(receipt.is_complete() && receipt.elsewhere[0].contains("other machines"), "{receipt:?}");
+    assert_eq!(there.holding(SECRET), [] as [PathBuf; 0]);
+    here.cat("deploy.md").await?;
+    assert_eq!(here.holding(SECRET), [] as [PathBuf; 0]);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_redaction_leaves_the_cache_before_it_is_purged_and_a_stale_process_cannot_restore_it() -> Result<()> {
+    let machine = Machine::on(&Arc::default());
+    let writer = create(machine.network.backend()).await?;
+    // It lies past the part of its pack that is fetched with the header.
+    let filler = (0..4).map(|n| Change::write(format!("{n}").parse().unwrap(), "x".repeat(90_000)));
+    let receipt = writer.commit(Commit::by(Actor::Host).with_all(filler).with(Change::write("a".parse()?, SECRET)));
+    let leak = receipt.await?.versions[4].id;
+    let stale = create(machine.backend().allow_staleness(Duration::from_secs(3600))).await?;
+    create(machine.backend()).await?.read("a").await?;
+    assert_eq!(machine.holding(SECRET).len(), 1);
+    writer.commit(Commit::from(Change::write("a".parse()?, "clean")).with(Change::redact(leak))).await?;
+    notes(&machine.backend().open("s", Open::ReadOnly).await?).await;
+    assert_eq!(stale.read("a").await?.text, SECRET);
+    assert_eq!(machine.holding(SECRET), [] as [PathBuf; 0]);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn deleting_a_store_removes_it_from_every_machine_that_uses_the_workspace() -> Result<()> {
+    let (_, here, there) = searched().await?;
+    let id = there.workspace(Open::Existing).await?.delete("team").await?.id;
+    assert!(here.workspace(Open::ReadOnly).await?.stores().await?.is_empty());
+    for machine in [here, there] {
+        let mut left = files(machine.cache.path());
+        left.retain(|file| file.to_string_lossy().contains(&id));
+        assert_eq!((left, machine.holding("team")), (vec![], vec![]));
+    }
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bucket_that_was_restored_or_emptied_is_not_read_from_the_cache() -> Result<()> {
+    let (server, here, there) = searched().await?;
+    let backup = objects(&server).await;
+    there.team(Open::Existing).await?.write("deploy.md", "Lost in the restore.").await?;
+    assert_eq!(here.search("restore").await?.len(), 1);
+    for key in objects(&server).await.into_keys().filter(|key| !backup.contains_key(key)) {
+        server.delete(&key.into()).await.unwrap();
+    }
+    // The log is as long again as the cache remembers.
+    there.team(Open::Existing).await?.write("deploy.md", "Written afterwards.").await?;
+    assert_eq!((here.cat("deploy.md").await?.as_str(), here.search("restore").await?), ("Written afterwards.", vec![]));
+
+    for key in objects(&server).await.into_keys() {
+        server.delete(&key.into()).await.unwrap();
+    }
+    there.workspace(Open::Create).await?.create("team").await?.write("db.md", "A new store.").await?;
+    assert_eq!((here.cat("db.md").await?.as_str(), here.holding(SECRET)), ("A new store.", vec![]));
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn credentials_that_may_no_longer_read_get_nothing_from_the_cache() -> Result<()> {
+    let (server, mut here, _there) = searched().await?;
+    for denied in [&[Kind::Get, Kind::List][..], &[Kind::Get], &[Kind::List]] {
+        let refuse = move |kind, _: &str| Fate::of(if denied.contains(&kind) { Fault::Denied } else { Fault::None });
+        here.network = Network::new(server.clone(), refuse);
+        assert!(matches!(here.cat("db.md").await, Err(Error::Denied { .. })));
+    }
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cache_that_is_damaged_deleted_or_unwritable_changes_no_result() -> Result<()> {
+    let (_, here, _there) = searched().await?;
+    let (expected, mut random) = (here.search(SECRET).await?, fastrand::Rng::with_seed(1));
+    for _ in 0..30 {
+        let file = random.choice(files(here.cache.path())).unwrap();
+        let mut bytes = fs::read(&file).unwrap();
+        let at = random.usize(..=bytes.len());
+        match random.u8(..4) {
+            0 => bytes.truncate(at),
+            1 => bytes.extend(b"more"),
+            2 => bytes.iter_mut().skip(at).take(1).for_each(|byte| *byte ^= 1),
+            _ => bytes.fill(0),
+        }
+        if random.u8(..5) == 0 { fs::remove_file(&file) } else { fs::write(&file, bytes) }.unwrap();
+        assert_eq!(here.search(SECRET).await?, expected, "{}", file.display());
+    }
+    let open = here.team(Open::Existing).await?;
+    fs::remove_dir_all(here.cache.path()).unwrap();
+    assert_eq!(open.read("deploy.md").await?.text, "Deploy with make ship.");
+
+    // No folder can be made inside a file.
+    fs::write(here.cache.path(), "").unwrap();
+    assert_eq!(here.search(SECRET).await?, expected);
+    let team = here.team(Open::Existing).await?;
+    assert!(team.erase(&Erasure::of(Needle::text(SECRET)?)).await?.is_complete());
+    here.workspace(Open::Existing).await?.delete("team").await?;
+    fs::remove_file(here.cache.path()).unwrap();
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn verify_reads_the_bucket_and_not_the_cache() -> Result<()> {
+    let (server, here, _there) = searched().await?;
+    for (key, bytes) in objects(&server).await.into_iter().filter(|(_, bytes)| bytes.ends_with(b"ship.")) {
+        server.put(&key.into(), [&bytes[..bytes.len() - 1], b"!"].concat().into()).await.unwrap();
+    }
+    assert!(matches!(here.team(Open::ReadOnly).await?.verify().await, Err(Error::Damaged { .. })));
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_cache_is_private_and_stays_within_its_size() -> Result<()> {
+    const MOST_BYTES: u64 = 1 << 20;
+    let machine = Machine::on(&Arc::default());
+    let backend = machine.backend().with_disk_cache_bytes(MOST_BYTES);
+    for n in 0..60 {
+        backend.open(&format!("s{}", n % 6), Open::Create).await?.write(n.to_string(), "x".repeat(50_000)).await?;
+        let sizes = files(machine.cache.path()).into_iter().map(|file| file.metadata().unwrap().len());
+        assert!(sizes.sum::<u64>() <= MOST_BYTES);
+    }
+    assert_eq!(notes(&machine.backend().open("s0", Open::ReadOnly).await?).await.len(), 10);
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        assert_eq!(backend.cache_dir("s0").unwrap().metadata().unwrap().permissions().mode() & 0o077, 0);
+    }
+    assert_eq!(machine.backend().with_disk_cache_bytes(0).cache_dir("s0"), None);
+    Ok(())
+}
