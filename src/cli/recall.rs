@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::{
     app::{App, Outcome},
     output::{self, clean},
-    session::Lone,
+    session::SessionArgs,
 };
 
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ use crate::{
                         dreamstore recall team 'and the rollback?' --session s1 --tokens 500")]
 pub struct Command {
     #[command(flatten)]
-    lone: Lone,
+    args: SessionArgs,
     /// What the user said in this turn
     #[arg(allow_hyphen_values = true)]
     text: String,
@@ -26,7 +26,7 @@ pub struct Command {
 
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
-        let recall = self.lone.open(app, false).await?.recall(&self.text, self.tokens).await?;
+        let recall = self.args.open(app, false).await?.recall(&self.text, self.tokens).await?;
         recall.warnings.iter().for_each(output::warn);
         if !app.json && !io::stdout().is_terminal() {
             return output::raw(recall.text.as_bytes());

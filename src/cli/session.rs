@@ -30,13 +30,13 @@ pub enum Command {
   echo '{"name": "memory_search", "input": {"query": "deploy"}}' | dreamstore tool team"#)]
     Tool {
         #[command(flatten)]
-        lone: Lone,
+        args: SessionArgs,
     },
     /// Print the text to inject at the start of a conversation
     #[command(after_help = "Example:\n  dreamstore context team --session s1")]
     Context {
         #[command(flatten)]
-        lone: Lone,
+        args: SessionArgs,
         /// Also tell the model to read first and verify, which helps older models
         #[arg(long)]
         strict: bool,
@@ -71,7 +71,7 @@ pub enum Command {
 
 /// A session on one store.
 #[derive(clap::Args)]
-pub struct Lone {
+pub struct SessionArgs {
     store: String,
     /// Start or continue this session, which remembers what it has seen from one run to the next
     #[arg(long, value_name = "ID")]
@@ -81,7 +81,7 @@ pub struct Lone {
     read_only: bool,
 }
 
-impl Lone {
+impl SessionArgs {
     pub async fn open(&self, app: &App, writes: bool) -> Outcome<Session> {
         let access = if self.read_only { Access::ReadOnly } else { Access::ReadWrite };
         let store = if writes { app.writer(&self.store).await? } else { app.reader(&self.store).await? };
@@ -92,10 +92,10 @@ impl Lone {
 impl Command {
     pub async fn run(self, app: &App) -> Outcome {
         match self {
-            Self::Tool { lone } => answer_lines(&lone.open(app, !lone.read_only).await?).await,
-            Self::Context { lone, strict } => {
+            Self::Tool { args } => answer_lines(&args.open(app, !args.read_only).await?).await,
+            Self::Context { args, strict } => {
                 let text = as_one_read(async {
-                    let session = lone.open(app, false).await?;
+                    let session = args.open(app, false).await?;
                     Ok::<_, Failure>(if strict { session.strict() } else { session }.context().await?)
                 })
                 .await?;

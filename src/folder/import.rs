@@ -7,13 +7,13 @@ use tokio::sync::mpsc;
 use super::{Overwrite, Reason, Skipped, Transfer, names, scan, tombstones::Tombstones};
 use crate::{Change, Commit, CommitId, Content, Error, Listing, MemoryPath, Prefix, Result, Store, task::blocking};
 
-/// Bound one commit, and with it the RAM used and how long other writers wait.
+/// These limit one commit, and so the RAM that it takes and the time that other writers wait.
 pub(super) const BATCH_FILES: usize = 2000;
 pub(super) const BATCH_BYTES: usize = 8 << 20;
 
-type Batch = Vec<File>;
+type FileBatch = Vec<NewFile>;
 
-struct File {
+struct NewFile {
     path: MemoryPath,
     content: Content,
     /// It may hold erased text, so it is taken only if the store agrees with it.
@@ -73,8 +73,8 @@ fn records() -> Result<Prefix> {
 }
 
 /// Reads one batch ahead of the commits, and stops when nobody is listening.
-fn read_all(root: &Path, limit: u32, removed: &Tombstones, batches: &mpsc::Sender<Batch>) -> Result<Vec<Skipped>> {
-    let (mut batch, mut bytes, mut skipped) = (Batch::new(), 0, Vec::new());
+fn read_all(root: &Path, limit: u32, removed: &Tombstones, batches: &mpsc::Sender<FileBatch>) -> Result<Vec<Skipped>> {
+    let (mut batch, mut bytes, mut skipped) = (FileBatch::new(), 0, Vec::new());
     // Only names beyond ASCII can be spelled in two ways.
     let mut accented = HashSet::new();
     for (relative, entry) in scan::notes(root, |_| false) {
@@ -85,7 +85,7 @@ fn read_all(root: &Path, limit: u32, removed: &Tombstones, batches: &mpsc::Sende
                 return Err(Reason::SameName);
             }
             let suspect = removed.may_be_in(&path, &content.bytes, || entry.metadata().ok());
-            Ok(File { path, content, suspect })
+            Ok(NewFile { path, content, suspect })
         });
         match file {
             Ok(file) => {
@@ -106,8 +106,8 @@ fn read_all(root: &Path, limit: u32, removed: &Tombstones, batches: &mpsc::Sende
     Ok(skipped)
 }
 
-async fn save(store: &dyn Store, mut batch: Batch, commit: &Commit, transfer: &mut Transfer) -> Result<()> {
-    for File { path, content, .. } in batch.extract_if(.., |file| file.suspect).collect::<Vec<_>>() {
+async fn save(store: &dyn Store, mut batch: FileBatch, commit: &Commit, transfer: &mut Transfer) -> Result<()> {
+    for NewFile { path, content, .. } in batch.extract_if(.., |file| file.suspect).collect::<Vec<_>>() {
         if store.head(&path, None).await?.is_some_and(|head| head.content_sha256 == Some(content.sha256)) {
             transfer.unchanged += 1;
         } else {
@@ -126,7 +126,8 @@ async fn save(store: &dyn Store, mut batch: Batch, commit: &Commit, transfer: &m
         };
         let Error::PathTaken { path, taken_by, .. } = &error else { return Err(error) };
         let below = taken_by.as_folder();
-        for File { path: blocked, .. } in batch.extract_if(.., |file| file.path == *path || below.contains(&file.path))
+        for NewFile { path: blocked, .. } in
+            batch.extract_if(.., |file| file.path == *path || below.contains(&file.path))
         {
             transfer.skipped.push(Skipped::new(&blocked.as_str()[1..], Reason::InTheWay)?);
         }

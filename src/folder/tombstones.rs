@@ -25,7 +25,7 @@ const MOST_IN_A_RECORD: usize = 20_000;
 /// What is left of one version of a note whose content was removed.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Tombstone {
-    /// The note, if any text at its path is in doubt.
+    /// The note, if every file at its path is to be suspect.
     memory: Option<MemoryId>,
     shape: Option<u64>,
     /// Sixteen bits of a hash of the file's name, which tell most files of one shape apart.
@@ -114,7 +114,7 @@ impl Tombstones {
     }
 
     /// Also takes in the paths of all notes that have lost a version's content, even to a plain
-    /// redaction. That takes a look at each.
+    /// redaction. That reads each of those notes.
     pub async fn with_paths(mut self, store: &dyn Store) -> Result<Self> {
         let markers = store.pages(Query::markers(Operation::Redacted, 0)).try_concat().await?;
         for id in markers.into_iter().filter_map(|marker| marker.previous) {
@@ -145,7 +145,7 @@ impl Tombstones {
         !self.paths.is_empty() && self.paths.contains(&hash(path.as_str()))
     }
 
-    /// Whether a file that is about to be copied in may hold removed text, by its path or its look.
+    /// Whether a file that is about to be copied in may hold removed text, judging by its path or its shape.
     pub fn may_be_in(&self, path: &MemoryPath, text: &[u8], file: impl FnOnce() -> Option<Metadata>) -> bool {
         self.has_path(path) || self.has_file(path, text, file)
     }

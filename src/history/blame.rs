@@ -10,12 +10,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 
-use super::span::{Moment, versions_until};
+use super::span::{NoteAt, versions_until};
 use crate::{
     Actor, CommitId, Error, Evidence, IntoPath, Memory, Record, Result, Store, StoreExt, VersionId, text::lines,
 };
 
-/// Each takes about 300 bytes to trace.
+/// Tracing a line takes about 300 bytes of RAM.
 const MOST_LINES: usize = 500_000;
 /// After this long, the comparison of two versions settles for a coarser answer.
 const DIFF_TIME: Duration = Duration::from_secs(1);
@@ -66,8 +66,8 @@ pub async fn blame_version(store: &dyn Store, memory: &Memory) -> Result<Vec<Lin
         if tracing.is_empty() {
             break;
         }
-        let previous = match Moment::after(store, record).await? {
-            Moment::Present(previous) if lines(&previous.text).count() <= MOST_LINES => previous,
+        let previous = match NoteAt::after(store, record).await? {
+            NoteAt::Present(previous) if lines(&previous.text).count() <= MOST_LINES => previous,
             _ => {
                 gap = true;
                 continue;
@@ -123,7 +123,7 @@ async fn citations<'r>(
         }
         // A version from before the line came back may have cited it in order to remove it.
         if own.keys().any(|line| record.id < added_in[line])
-            && let Moment::Present(then) = Moment::after(store, record).await?
+            && let NoteAt::Present(then) = NoteAt::after(store, record).await?
         {
             own.retain(|line, _| record.id >= added_in[line] || lines(&then.text).any(|had| had.trim() == *line));
         }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use similar::TextDiff;
 
-use super::span::{Moment, between};
+use super::span::{NoteAt, between};
 use crate::{Error, MemoryId, MemoryPath, Position, Record, Result, Store, Version};
 
 /// The hunks of a unified diff from `old` to `new`, with three lines of context and no file
@@ -58,13 +58,13 @@ impl FileDiff {
     }
 
     async fn across(store: &dyn Store, first: &Record, last: &Record) -> Result<Self> {
-        fn side(moment: &Moment) -> Option<(&MemoryPath, &str)> {
+        fn side(moment: &NoteAt) -> Option<(&MemoryPath, &str)> {
             moment.memory().map(|memory| (&memory.path, memory.text.as_str()))
         }
-        Ok(match (Moment::before(store, first).await?, Moment::after(store, last).await?) {
-            (old @ Moment::Gone, _) | (old, Moment::Gone) => {
+        Ok(match (NoteAt::before(store, first).await?, NoteAt::after(store, last).await?) {
+            (old @ NoteAt::Gone, _) | (old, NoteAt::Gone) => {
                 let existed = old.memory().map(|memory| memory.path.clone());
-                let old_path = existed.or(first.path.clone().filter(|_| matches!(old, Moment::Gone)));
+                let old_path = existed.or(first.path.clone().filter(|_| matches!(old, NoteAt::Gone)));
                 Self { old_path, new_path: last.live_path().cloned(), hunks: None }
             }
             (old, new) => Self::new(side(&old), side(&new)),

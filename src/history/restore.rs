@@ -1,7 +1,7 @@
 //! Taking a note, or a whole store, back to a position.
 
 use super::{
-    span::{Moment, between},
+    span::{NoteAt, between},
     undo::{Undo, Undone, explained},
 };
 use crate::{
@@ -53,10 +53,10 @@ pub async fn restore_store(store: &dyn Store, position: Position, commit: Commit
     retry_stale(|| async {
         let mut undo = Undo::default();
         for span in between(store, None, position, store.status().await?.position()).await? {
-            match Moment::before(store, &span.first).await? {
-                Moment::Absent => undo.set(span.last, None),
-                Moment::Gone => undo.leave_gone(&span.last),
-                Moment::Present(old) => {
+            match NoteAt::before(store, &span.first).await? {
+                NoteAt::Absent => undo.set(span.last, None),
+                NoteAt::Gone => undo.leave_gone(&span.last),
+                NoteAt::Present(old) => {
                     undo.copies(old.record.id);
                     undo.set(span.last, Some((old.path, old.text)));
                 }

@@ -6,7 +6,7 @@ use futures_util::TryStreamExt;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 use super::{
-    span::{Moment, spans},
+    span::{NoteAt, spans},
     undo::{Undo, Undone, explained},
 };
 use crate::{
@@ -82,7 +82,7 @@ pub async fn revert(store: &dyn Store, work: impl Into<Work> + Send, commit: Com
 }
 
 /// A note's path and text; `None` while it does not exist.
-type State = Option<(MemoryPath, String)>;
+type NoteState = Option<(MemoryPath, String)>;
 
 /// Starts from the note as `first` found it, and applies each later stretch of wanted versions.
 async fn replay_without(store: &dyn Store, unwanted: &Query, first: &Record, undo: &mut Undo) -> Result<()> {
@@ -91,7 +91,7 @@ async fn replay_without(store: &dyn Store, unwanted: &Query, first: &Record, und
     versions.extend(store.pages(later).try_concat().await?);
     let latest = versions.last().unwrap_or(first);
 
-    let Some(mut state) = recall(Moment::before(store, first).await?, undo) else {
+    let Some(mut state) = recall(NoteAt::before(store, first).await?, undo) else {
         undo.leave_gone(latest);
         return Ok(());
     };
@@ -100,8 +100,8 @@ async fn replay_without(store: &dyn Store, unwanted: &Query, first: &Record, und
     // Unwanted work at the end has no wanted stretch after it, and plays no part.
     for pair in stretches.chunks_exact(2) {
         let ([.., start], [between @ .., end]) = (pair[0], pair[1]) else { continue };
-        let from = recall(Moment::after(store, start).await?, undo);
-        let Some((from, to)) = from.zip(recall(Moment::after(store, end).await?, undo)) else {
+        let from = recall(NoteAt::after(store, start).await?, undo);
+        let Some((from, to)) = from.zip(recall(NoteAt::after(store, end).await?, undo)) else {
             undo.leave_gone(latest);
             return Ok(());
         };
@@ -121,11 +121,11 @@ async fn replay_without(store: &dyn Store, unwanted: &Query, first: &Record, und
 }
 
 /// The note at `moment`, unless that version is gone. The undoing may copy its text.
-fn recall(moment: Moment, undo: &mut Undo) -> Option<State> {
+fn recall(moment: NoteAt, undo: &mut Undo) -> Option<NoteState> {
     match moment {
-        Moment::Gone => None,
-        Moment::Absent => Some(None),
-        Moment::Present(memory) => {
+        NoteAt::Gone => None,
+        NoteAt::Absent => Some(None),
+        NoteAt::Present(memory) => {
             undo.copies(memory.record.id);
             Some(Some((memory.path, memory.text)))
         }
@@ -136,14 +136,14 @@ fn recall(moment: Moment, undo: &mut Undo) -> Option<State> {
 /// an edit beside the unwanted lines and an earlier revert of them look like a rewrite of those lines.
 async fn apply_in_steps(
     store: &dyn Store,
-    mut state: State,
-    mut from: State,
+    mut state: NoteState,
+    mut from: NoteState,
     between: &[Record],
-    to: &State,
+    to: &NoteState,
     undo: &mut Undo,
-) -> Result<Option<State>> {
+) -> Result<Option<NoteState>> {
     for version in between {
-        let Some(step @ Some(_)) = recall(Moment::after(store, version).await?, undo) else { continue };
+        let Some(step @ Some(_)) = recall(NoteAt::after(store, version).await?, undo) else { continue };
         // A step that does not fit becomes part of the next, which may take it back.
         if let (next, true) = apply_off_thread(&state, &from, &step).await? {
             (state, from) = (next, step);
@@ -153,13 +153,13 @@ async fn apply_in_steps(
     Ok(whole.then_some(state))
 }
 
-async fn apply_off_thread(state: &State, from: &State, to: &State) -> Result<(State, bool)> {
+async fn apply_off_thread(state: &NoteState, from: &NoteState, to: &NoteState) -> Result<(NoteState, bool)> {
     let (state, from, to) = (state.clone(), from.clone(), to.clone());
     blocking(move || Ok(apply(state, &from, &to))).await
 }
 
 /// Makes in `state` the change that others made from `from` to `to`, and says whether it fitted.
-fn apply(state: State, from: &State, to: &State) -> (State, bool) {
+fn apply(state: NoteState, from: &NoteState, to: &NoteState) -> (NoteState, bool) {
     let (Some((from_path, base)), Some((to_path, theirs))) = (from, to) else {
         // They deleted the note or brought it back, or left it deleted.
         return (if from == to { state } else { to.clone() }, true);

@@ -8,14 +8,14 @@ use crate::{Memory, MemoryId, Operation, Position, Query, Record, Result, Store,
 
 /// A memory at one point of its history.
 #[derive(Clone, Debug)]
-pub(super) enum Moment {
+pub(super) enum NoteAt {
     Absent,
     Present(Box<Memory>),
     /// It existed, but that version was redacted or pruned.
     Gone,
 }
 
-impl Moment {
+impl NoteAt {
     /// The memory as `record` left it.
     pub async fn after(store: &dyn Store, record: &Record) -> Result<Self> {
         if !record.is_live() {
@@ -44,19 +44,20 @@ impl Moment {
 }
 
 /// One memory's first and last versions among those selected.
-pub(super) struct Span {
+pub(super) struct VersionSpan {
     pub first: Record,
     pub last: Record,
 }
 
 /// The span of each note that `query` selects, in path order.
-pub(super) async fn spans(store: &dyn Store, query: Query) -> Result<Vec<Span>> {
-    let mut spans = HashMap::<MemoryId, Span>::new();
+pub(super) async fn spans(store: &dyn Store, query: Query) -> Result<Vec<VersionSpan>> {
+    let mut spans = HashMap::<MemoryId, VersionSpan>::new();
     let mut pages = store.pages(Query { oldest_first: true, ..query });
     while let Some(page) = pages.try_next().await? {
         for record in page {
             let span = spans.entry(record.memory_id);
-            span.and_modify(|span| span.last = record.clone()).or_insert(Span { first: record.clone(), last: record });
+            span.and_modify(|span| span.last = record.clone())
+                .or_insert(VersionSpan { first: record.clone(), last: record });
         }
     }
     let mut spans: Vec<_> = spans.into_values().collect();
@@ -70,7 +71,7 @@ pub(super) async fn between(
     memory: Option<MemoryId>,
     from: Position,
     to: Position,
-) -> Result<Vec<Span>> {
+) -> Result<Vec<VersionSpan>> {
     let spans = spans(store, Query { memory, positions: from.saturating_add(1)..=to, ..Query::default() }).await?;
     // Checked last, so that a prune during the read cannot go unnoticed.
     let status = store.status().await?;

@@ -33,15 +33,15 @@ pub struct Left {
 const GONE: &str = "a version that is needed was redacted or pruned; edit the note by hand";
 const TAKEN: &str = "another note has its old path; move that one and try again";
 
-/// One note's way back.
-struct Step {
+/// What is to become of one note.
+struct NoteTarget {
     /// Its newest version, which may be a deletion.
     latest: Record,
     /// Its path and text afterwards; `None` to delete it.
     wanted: Option<(MemoryPath, Content)>,
 }
 
-impl Step {
+impl NoteTarget {
     fn destination(&self) -> Option<&MemoryPath> {
         self.wanted.as_ref().map(|(path, _)| path).filter(|path| Some(*path) != self.latest.live_path())
     }
@@ -49,7 +49,7 @@ impl Step {
 
 #[derive(Default)]
 pub(super) struct Undo {
-    steps: Vec<Step>,
+    steps: Vec<NoteTarget>,
     sources: Vec<VersionId>,
     left: Vec<Left>,
 }
@@ -57,7 +57,7 @@ pub(super) struct Undo {
 impl Undo {
     /// Plans to take the note whose newest version is `latest` to `wanted`.
     pub fn set(&mut self, latest: Record, wanted: Option<(MemoryPath, String)>) {
-        self.steps.push(Step { latest, wanted: wanted.map(|(path, text)| (path, text.into())) });
+        self.steps.push(NoteTarget { latest, wanted: wanted.map(|(path, text)| (path, text.into())) });
     }
 
     /// Notes that old text comes from `version`, which must not be redacted before the commit.
@@ -82,7 +82,7 @@ impl Undo {
             };
             match &error {
                 Error::PathTaken { path, .. } if self.stay_out_of(path) => {}
-                // Planning again finds the gap.
+                // Planning again will find that the version is gone.
                 Error::Redacted(id) => {
                     return Err(Error::PreconditionFailed { path: id.to_string(), current: None });
                 }
@@ -102,7 +102,7 @@ impl Undo {
     /// Deletions come first. A note that moves out of another's way is deleted and revived, so
     /// that even two notes that swapped places can go back.
     fn changes(&self) -> Vec<Change> {
-        let destinations: BTreeSet<_> = self.steps.iter().filter_map(Step::destination).cloned().collect();
+        let destinations: BTreeSet<_> = self.steps.iter().filter_map(NoteTarget::destination).cloned().collect();
         let in_the_way = |path: &MemoryPath| {
             let folder = path.as_folder();
             let mut after = destinations.range::<str, _>((Bound::Included(folder.as_str()), Bound::Unbounded));

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use percent_encoding::percent_decode_str;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Graph, Link, Page, resolve::fold};
+use super::{Graph, Link, PageLinks, resolve::fold};
 use crate::MemoryPath;
 
 /// What a cut page is taken to link to, since it may link to any page. No page has this name.
@@ -30,7 +30,7 @@ pub(crate) struct Focus {
 impl Focus {
     /// Adds the links that `text` would have at `path`.
     pub fn links_in(&mut self, path: &MemoryPath, text: &str) {
-        for link in Page::parse(path, text).links {
+        for link in PageLinks::parse(path, text).links {
             self.named.extend([link.name(), fold(path.file_name())]);
             self.links.push((path.clone(), link));
         }
@@ -60,27 +60,27 @@ impl Focus {
     }
 
     /// `page` with only the links in focus, if it is needed.
-    pub(super) fn keep(&self, path: &MemoryPath, page: Page) -> Option<Page> {
+    pub(super) fn keep(&self, path: &MemoryPath, page: PageLinks) -> Option<PageLinks> {
         let needed = page.names(path).any(|name| self.named.contains(&name))
             || page.linked_names().any(|name| self.linked.contains(&name));
         let in_focus = |link: &Link| self.named.contains(&link.name());
-        needed.then(|| Page { links: page.links.into_iter().filter(in_focus).collect(), ..page })
+        needed.then(|| PageLinks { links: page.links.into_iter().filter(in_focus).collect(), ..page })
     }
 }
 
 /// What links can call the page at `path`.
 pub(crate) fn names(path: &MemoryPath, text: &str) -> BTreeSet<String> {
-    Page::without_links(path, text).names(path).collect()
+    PageLinks::without_links(path, text).names(path).collect()
 }
 
 /// The [`names`] of the page at `path`, and what its links call other pages.
 #[cfg(feature = "search")]
 pub(crate) fn own_and_linked_names(path: &MemoryPath, text: &str) -> (BTreeSet<String>, BTreeSet<String>) {
-    let page = Page::parse(path, text);
+    let page = PageLinks::parse(path, text);
     (page.names(path).collect(), page.linked_names().collect())
 }
 
-impl Page {
+impl PageLinks {
     fn linked_names(&self) -> impl Iterator<Item = String> {
         self.links.iter().map(Link::name).chain(self.cut.then(|| ANY.into()))
     }
@@ -92,7 +92,7 @@ impl Graph {
         let named = focus.named.iter().flat_map(|name| [self.names.get(name), self.aliases.get(name)]);
         let mut pages: BTreeSet<_> = named.flatten().flatten().cloned().collect();
         if !focus.linked.is_empty() {
-            let is_linking = |page: &Page| page.linked_names().any(|name| focus.linked.contains(&name));
+            let is_linking = |page: &PageLinks| page.linked_names().any(|name| focus.linked.contains(&name));
             pages.extend(self.pages.iter().filter(|(_, page)| is_linking(page)).map(|(path, _)| path.clone()));
         }
         pages

@@ -11,7 +11,7 @@ use crate::MemoryPath;
 const MOST_SHOWN: usize = 5;
 
 /// The words of every page's name and title.
-pub(super) struct Names<'g> {
+pub(super) struct NameWords<'g> {
     by_letters: HashMap<String, Vec<&'g MemoryPath>>,
     by_word: HashMap<String, Vec<&'g MemoryPath>>,
 }
@@ -23,7 +23,7 @@ pub(super) struct Guess {
     pub evident: bool,
 }
 
-impl<'g> Names<'g> {
+impl<'g> NameWords<'g> {
     pub fn of(graph: &'g Graph) -> Self {
         let mut names = Self { by_letters: HashMap::new(), by_word: HashMap::new() };
         let add = |pages: &mut Vec<_>, path| pages.extend((pages.last() != Some(&path)).then_some(path));
@@ -49,7 +49,7 @@ impl<'g> Names<'g> {
             wanted.iter().map(|word| self.by_word.get(word).map_or(&[][..], Vec::as_slice)).min_by_key(|p| p.len());
         let holds_all = |page: &&MemoryPath| words(page.file_name()).windows(wanted.len()).any(|run| run == wanted);
         let longer: Vec<_> = rarest.unwrap_or_default().iter().copied().filter(holds_all).take(MOST_SHOWN).collect();
-        // Titles name things, and one that ends another names something else: York, New York.
+        // A title that is the end of another names a different thing, as York and New York do.
         let is_slug = |name: &str| !name.contains(|letter: char| letter.is_uppercase() || letter == ' ');
         let is_qualified = |page: &&MemoryPath| is_slug(page.file_name()) && narrows(&words(page.file_name()), &wanted);
         let evident = is_slug(last_segment(target)) && longer.first().is_some_and(is_qualified);

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, future::ready, stream};
 use serde::Serialize;
 
-use super::{Focus, Graph, Page};
+use super::{Focus, Graph, PageLinks};
 use crate::{Listing, MemoryPath, Prefix, Result, Store, StoreExt};
 
 /// Knows which pages have a name, and which link to it.
@@ -125,9 +125,9 @@ impl<'s> Links<'s> {
             let mut listing = Listing { limit: 1, ..Listing::of(folder) };
             while let Some(path) = self.store.list(&listing).await?.pop().and_then(|head| head.path) {
                 if !graph.pages.contains_key(&path) {
-                    graph.insert(path.clone(), Page::default());
+                    graph.insert(path.clone(), PageLinks::default());
                 }
-                // One that may be deleted cannot stand for the folder alone.
+                // A page that may be about to be deleted does not show that the folder will still exist.
                 if !focus.pages.contains(&path) {
                     break;
                 }

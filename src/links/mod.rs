@@ -39,14 +39,14 @@ pub(crate) use self::{
     resolve::Destination,
     rewrite::{Moves, relative},
 };
-use self::{likely::Names, resolve::fold};
+use self::{likely::NameWords, resolve::fold};
 use crate::{MemoryPath, Prefix, Result, Store, StoreExt};
 
 /// The pages under one folder and the links between them. It holds no page's text.
 #[derive(Clone, Debug)]
 pub struct Graph {
     root: Prefix,
-    pages: BTreeMap<MemoryPath, Page>,
+    pages: BTreeMap<MemoryPath, PageLinks>,
     /// Pages by their folded file names.
     names: HashMap<String, Vec<MemoryPath>>,
     /// Pages by the folded `name` and `aliases` of their front matter.
@@ -54,7 +54,7 @@ pub struct Graph {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Page {
+struct PageLinks {
     links: Box<[Link]>,
     aliases: Box<[Box<str>]>,
     title: Option<Box<str>>,
@@ -127,7 +127,7 @@ impl Graph {
         let (mut names, mut guesses) = (None, HashMap::new());
         let dead = self.pages.keys().flat_map(|from| self.dead_in(from).map(move |link| (from, link)));
         dead.map(|(from, link)| {
-            let guess = || names.get_or_insert_with(|| Names::of(self)).guess(&link.target);
+            let guess = || names.get_or_insert_with(|| NameWords::of(self)).guess(&link.target);
             let likely::Guess { likely, evident } = guesses.entry(&link.target).or_insert_with(guess).clone();
             let evident = evident && likely[0] != *from && !self.names_other_folder(from, link, &likely[0]);
             DeadLink { from: from.clone(), line: link.line, target: link.target.to_string(), likely, evident }
@@ -156,12 +156,12 @@ impl Graph {
             Destination::Dead => Some(None),
             _ => None,
         };
-        Page::parse(path, text.trim_start()).links.into_iter().filter_map(destination).collect()
+        PageLinks::parse(path, text.trim_start()).links.into_iter().filter_map(destination).collect()
     }
 
     /// The targets of the links that would be dead if `text` were at `path`.
     pub(crate) fn dead_targets(&self, path: &MemoryPath, text: &str) -> impl Iterator<Item = Box<str>> {
-        let links = Page::parse(path, text).links.into_iter();
+        let links = PageLinks::parse(path, text).links.into_iter();
         links.filter(|link| matches!(self.destination(path, link), Destination::Dead)).map(|link| link.target)
     }
 
@@ -173,18 +173,18 @@ impl Graph {
     pub(crate) fn set(&mut self, path: &MemoryPath, text: Option<&str>) {
         self.remove(path);
         if let Some(text) = text {
-            self.insert(path.clone(), Page::parse(path, text));
+            self.insert(path.clone(), PageLinks::parse(path, text));
         }
     }
 
-    fn insert(&mut self, path: MemoryPath, page: Page) {
+    fn insert(&mut self, path: MemoryPath, page: PageLinks) {
         // Most names have one page, and a vector's first growth makes room for four.
         self.names.entry(fold(path.file_name())).or_insert_with(|| Vec::with_capacity(1)).push(path.clone());
         page.aliases.iter().for_each(|alias| self.aliases.entry(fold(alias)).or_default().push(path.clone()));
         self.pages.insert(path, page);
     }
 
-    fn remove(&mut self, path: &MemoryPath) -> Option<Page> {
+    fn remove(&mut self, path: &MemoryPath) -> Option<PageLinks> {
         let page = self.pages.remove(path)?;
         let unlist = |pages: Option<&mut Vec<MemoryPath>>| pages.into_iter().for_each(|p| p.retain(|p| p != path));
         unlist(self.names.get_mut(&fold(path.file_name())));
@@ -193,7 +193,7 @@ impl Graph {
     }
 }
 
-impl Page {
+impl PageLinks {
     fn parse(path: &MemoryPath, text: &str) -> Self {
         let links = if is_markdown(path) { parse::links(text).into() } else { Box::default() };
         Self { links, cut: is_markdown(path) && parse::is_cut(text), ..Self::without_links(path, text) }

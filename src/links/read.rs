@@ -8,7 +8,7 @@ use futures_util::{
 };
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Graph, Page};
+use super::{Graph, PageLinks};
 use crate::{Memory, MemoryPath, Prefix, Result, task::blocking, text::MOST_PARSED_BYTES};
 
 const BATCH_PAGES: usize = 250;
@@ -24,7 +24,7 @@ impl Graph {
     pub(super) async fn read(
         root: Prefix,
         pages: BoxStream<'_, Result<Memory>>,
-        keep: impl Fn(&MemoryPath, Page) -> Option<Page>,
+        keep: impl Fn(&MemoryPath, PageLinks) -> Option<PageLinks>,
     ) -> Result<Self> {
         let (mut graph, mut shared) = (Self::empty(root), SHARED_LINKS);
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -41,12 +41,12 @@ impl Graph {
 }
 
 /// Pages to parse together, with their share of [`BYTES_IN_FLIGHT`].
-struct Batch {
+struct PageBatch {
     pages: Vec<Memory>,
     share: Option<OwnedSemaphorePermit>,
 }
 
-fn batches(pages: BoxStream<'_, Result<Memory>>) -> BoxStream<'_, Result<Batch>> {
+fn batches(pages: BoxStream<'_, Result<Memory>>) -> BoxStream<'_, Result<PageBatch>> {
     let room = Arc::new(Semaphore::new(BYTES_IN_FLIGHT));
     stream::try_unfold((pages.fuse(), room), |(mut rest, room)| async move {
         let (mut pages, mut bytes) = (Vec::new(), 0);
@@ -58,21 +58,21 @@ fn batches(pages: BoxStream<'_, Result<Memory>>) -> BoxStream<'_, Result<Batch>>
             pages.push(page);
         }
         let share = room.clone().acquire_many_owned(bytes.min(BYTES_IN_FLIGHT) as u32).await.ok();
-        Ok((!pages.is_empty()).then_some((Batch { pages, share }, (rest, room))))
+        Ok((!pages.is_empty()).then_some((PageBatch { pages, share }, (rest, room))))
     })
     .boxed()
 }
 
-async fn parse(Batch { pages, share }: Batch) -> Result<Vec<(Page, MemoryPath)>> {
+async fn parse(PageBatch { pages, share }: PageBatch) -> Result<Vec<(PageLinks, MemoryPath)>> {
     blocking(move || {
         let _share = share;
-        Ok(pages.into_iter().map(|m| (Page::parse(&m.path, &m.text), m.path)).collect())
+        Ok(pages.into_iter().map(|m| (PageLinks::parse(&m.path, &m.text), m.path)).collect())
     })
     .await
 }
 
-impl Page {
-    /// Takes the links beyond its own out of `shared`, and drops those that do not fit.
+impl PageLinks {
+    /// Counts the links beyond the page's own allowance against `shared`, and drops those that do not fit.
     fn within(mut self, shared: &mut usize) -> Self {
         if let Some(first) = self.links.get(..OWN_LINKS + *shared).filter(|first| first.len() < self.links.len()) {
             (self.links, self.cut) = (first.into(), true);

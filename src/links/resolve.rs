@@ -56,7 +56,7 @@ impl Graph {
             if link.wiki {
                 nearest(named.iter().filter(|page| fold(page.as_str()).ends_with(&tail())), from, target)
             } else if target.starts_with("/memories/") || target.starts_with('/') && target.ends_with('/') {
-                // The store as a tool shows it, or as a web site does, with folders in front.
+                // The link may have folders in front of the store's root, as a tool or a web site shows it.
                 let inside = |page: &MemoryPath| fold(&page.as_str()[root.len() - 1..]);
                 named.iter().filter(|page| tail().ends_with(&inside(page))).max_by_key(|page| page.as_str().len())
             } else {

@@ -66,6 +66,7 @@ impl Server {
 
     /// Like [`new`](Self::new), with instructions that name the indexes and show none of their lines:
     /// for a client that is given them another way.
+    #[doc(hidden)]
     pub async fn without_indexes(session: impl Into<Arc<Session>>) -> Result<Self> {
         Self::with_context(session.into(), 0).await
     }
@@ -137,6 +138,7 @@ impl ServerHandler for Server {
 
 /// Answers one client on standard input and output, with no tools and no instructions. Where memory
 /// is turned off, a server that only exited would be shown to the person as broken.
+#[doc(hidden)]
 pub async fn serve_no_memory() -> Result<()> {
     struct NoMemory;
 

@@ -25,7 +25,7 @@ macro_rules! argument {
 /// on an indented line.
 const RULES: &[Rule] = &[
     rule(URL_PASSWORD, &["://"], r#"://[^\s/:?\#"'`<>\[\]\\]*:([^\s/"`<>\[\]\\]+)@[\w\[]"#),
-    // With a slash, which only a letter before it tells from a port and a path.
+    // A password with a slash needs a letter before that, or it could be a port and a path.
     rule(
         URL_PASSWORD,
         &["://"],

@@ -2,11 +2,11 @@
 
 mod commands;
 mod formats;
-mod link;
 mod name;
 mod named;
 mod repeats;
 mod rule;
+mod separator;
 mod unescaped;
 mod value;
 

@@ -6,9 +6,9 @@ use regex::bytes::Regex;
 
 use super::{
     Secret,
-    link::Link,
     name::{CLUES, Holds, is_in, words},
     rule::compile,
+    separator::Separator,
     value::{Needs, is_credential, is_expression, is_variable},
 };
 use crate::text::clip;
@@ -25,7 +25,7 @@ struct Named<'t> {
     holds: Holds,
     name: &'t str,
     before: &'t str,
-    link: Link,
+    separator: Separator,
 }
 
 pub(super) fn find(text: &str) -> Vec<Secret<'static>> {
@@ -67,11 +67,11 @@ impl<'t> Named<'t> {
             Some(earlier) => Holds::of(&text[name_around(earlier, earlier.len()..earlier.len()).start..range.end])?,
             None => Holds::of(name)?,
         };
-        let (link, length) = Link::between(before, clip(&text[range.end..], JUDGED_BYTES))?;
-        Some((Self { holds, name, before, link }, range.end + length))
+        let (separator, length) = Separator::between(before, clip(&text[range.end..], JUDGED_BYTES))?;
+        Some((Self { holds, name, before, separator }, range.end + length))
     }
 
-    /// The credential that the text after the link starts with.
+    /// The credential that the text after the separator starts with.
     fn credential(&self, rest: &str) -> Option<Range<usize>> {
         let judge = |value: Range<usize>, needs| is_credential(&rest[value.clone()], needs).then_some(value);
         if let Some(value) = after_scheme(rest).filter(|_| self.holds != Holds::Password) {
@@ -85,12 +85,13 @@ impl<'t> Named<'t> {
     }
 
     fn is_flag(&self) -> bool {
-        // Not so `-ppassword123`, which is a flag with its value.
+        // The exception is `-ppassword123`, which is a flag with its value.
         self.name.starts_with('-') && !self.name.ends_with(char::is_numeric)
     }
 
     fn is_in_url(&self) -> bool {
-        self.link == Link::Equals && (self.before.ends_with(['?', '&', '#']) || self.before.ends_with("&amp;"))
+        self.separator == Separator::Equals
+            && (self.before.ends_with(['?', '&', '#']) || self.before.ends_with("&amp;"))
     }
 
     fn is_in_capitals(&self) -> bool {
@@ -99,10 +100,12 @@ impl<'t> Named<'t> {
 
     /// Whether the value is text even with no quotes, as in a shell, a URL or markup.
     fn is_literal(&self) -> bool {
-        match self.link {
-            Link::Field | Link::Element => true,
-            Link::Equals => self.is_in_capitals() || self.is_flag() || self.is_in_url() || self.before.ends_with(';'),
-            Link::Space => self.is_flag() || self.before.ends_with("ENV ") || is_in(DIRECTIVES, self.name),
+        match self.separator {
+            Separator::Field | Separator::Element => true,
+            Separator::Equals => {
+                self.is_in_capitals() || self.is_flag() || self.is_in_url() || self.before.ends_with(';')
+            }
+            Separator::Space => self.is_flag() || self.before.ends_with("ENV ") || is_in(DIRECTIVES, self.name),
             _ => false,
         }
     }
@@ -111,16 +114,18 @@ impl<'t> Named<'t> {
     fn is_declared(&self) -> bool {
         ["let ", "mut ", "const ", "var ", "val "].iter().any(|word| self.before.ends_with(word))
             || ["self.", "this."].iter().any(|owner| self.name.starts_with(owner))
-            || self.link == Link::Operator && self.before.ends_with(", ")
+            || self.separator == Separator::Operator && self.before.ends_with(", ")
     }
 
     fn needs_in_quotes(&self, value: &str) -> Needs {
-        match (self.holds, self.link) {
+        match (self.holds, self.separator) {
             (Holds::Doubtful, _) => self.needs_of_doubtful(),
-            (_, Link::Space) if value.contains(' ') && !self.is_flag() => Needs::Never,
-            (_, Link::Comma) if !self.is_in_capitals() && !self.is_being_set() => Needs::Mixed,
+            (_, Separator::Space) if value.contains(' ') && !self.is_flag() => Needs::Never,
+            (_, Separator::Comma) if !self.is_in_capitals() && !self.is_being_set() => Needs::Mixed,
             (Holds::Password, _) => Needs::Anything,
-            (_, Link::Argument | Link::Sentence | Link::Space) if !self.is_in_capitals() && !self.is_flag() => {
+            (_, Separator::Argument | Separator::Sentence | Separator::Space)
+                if !self.is_in_capitals() && !self.is_flag() =>
+            {
                 Needs::Mixed
             }
             (Holds::Secret | Holds::Key, _) => Needs::Anything,
@@ -137,18 +142,19 @@ impl<'t> Named<'t> {
     }
 
     fn needs_of_doubtful(&self) -> Needs {
-        let is_setting = self.is_in_capitals() && matches!(self.link, Link::Equals | Link::Operator | Link::Colon);
+        let is_setting = self.is_in_capitals()
+            && matches!(self.separator, Separator::Equals | Separator::Operator | Separator::Colon);
         let is_header = self.name.to_lowercase().starts_with("x-");
         if is_setting || is_header || self.is_in_url() { Needs::Random } else { Needs::Never }
     }
 
     /// A value with no quotes, which may be code or the next word of a sentence.
     fn bare(&self, rest: &str) -> Option<Range<usize>> {
-        let ends: &[char] = match self.link {
-            Link::Comma | Link::Argument => return None,
-            Link::Field | Link::Element => &['<', ']'],
+        let ends: &[char] = match self.separator {
+            Separator::Comma | Separator::Argument => return None,
+            Separator::Field | Separator::Element => &['<', ']'],
             _ if self.is_in_url() => &['&', '#', ')', '<', '>'],
-            Link::Equals if !self.is_in_capitals() || self.before.ends_with(';') => &[';', '&', ','],
+            Separator::Equals if !self.is_in_capitals() || self.before.ends_with(';') => &[';', '&', ','],
             _ => &[],
         };
         // A quote that is not closed nearby may open a long value.
@@ -161,7 +167,7 @@ impl<'t> Named<'t> {
         }
         let is_closed = ["</", "]]>"].iter().any(|end| judged[word.len()..].trim_start().starts_with(end));
         let is_cut = word.len() == judged.len() && start + judged.len() < rest.len();
-        if self.link == Link::Element && !is_closed && !is_cut {
+        if self.separator == Separator::Element && !is_closed && !is_cut {
             return None;
         }
         let after = judged[value.len()..].lines().next().unwrap_or_default().trim();
@@ -173,23 +179,24 @@ impl<'t> Named<'t> {
     fn needs_when_bare(&self, value: &str, after: &str) -> Needs {
         let is_argument = after.starts_with([',', ')', ';']);
         let ends_line = after.is_empty() || after.starts_with('#') || after.starts_with(QUOTES);
-        let is_setting = self.link == Link::Equals && !is_argument || self.link == Link::Colon && ends_line;
+        let is_setting =
+            self.separator == Separator::Equals && !is_argument || self.separator == Separator::Colon && ends_line;
         let is_number = value.len() >= 4 && value.bytes().all(|byte| byte.is_ascii_digit());
-        match (self.holds, self.link) {
+        match (self.holds, self.separator) {
             (Holds::Doubtful, _) => self.needs_of_doubtful(),
             // A test runner's verdict, and the shell's own variable.
-            (_, Link::Colon) if self.name == "PASS" => Needs::Never,
+            (_, Separator::Colon) if self.name == "PASS" => Needs::Never,
             _ if self.name.ends_with("PWD") && value.starts_with('/') => Needs::Never,
             (Holds::Password | Holds::Secret | Holds::Key, _) if self.is_literal() => Needs::Anything,
             _ if self.is_literal() && self.is_in_capitals() && !is_number => Needs::Anything,
             _ if self.is_literal() => Needs::Mixed,
             _ if self.is_declared() || is_variable(value, !is_setting) => Needs::Never,
             (Holds::Password, _) if is_number => Needs::Anything,
-            (Holds::Password, Link::Operator) if ends_line => Needs::Anything,
-            (Holds::Password, Link::Sentence) if ends_line || after.starts_with(['.', ',']) => Needs::NoQuality,
+            (Holds::Password, Separator::Operator) if ends_line => Needs::Anything,
+            (Holds::Password, Separator::Sentence) if ends_line || after.starts_with(['.', ',']) => Needs::NoQuality,
             (Holds::Password | Holds::Secret | Holds::Key, _) if is_setting => Needs::Anything,
             (Holds::Password, _) => Needs::Mixed,
-            (_, Link::Space) => Needs::Random,
+            (_, Separator::Space) => Needs::Random,
             _ => Needs::Mixed,
         }
     }

@@ -22,6 +22,8 @@ use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use parking_lot::Mutex;
 
+#[cfg(feature = "agents")]
+pub(crate) use self::import::log_directory;
 #[cfg(feature = "search")]
 pub(crate) use self::private::MARK as PRIVATE;
 use self::tail::{Prepared, Tail};
@@ -32,7 +34,7 @@ pub use self::{
     details::Details,
     event::{Event, Role},
     feed::{Update, Updates},
-    import::{ImportOptions, Imported, Problem, log_directory},
+    import::{ImportOptions, Imported, Problem},
     read::TranscriptInfo,
 };
 pub(crate) use self::{

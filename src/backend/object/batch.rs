@@ -7,7 +7,7 @@ use bytes::Bytes;
 use tokio::time::Instant;
 
 use super::{
-    format::{MOST_PACK_BYTES, Pack, Removal, Row},
+    format::{MOST_PACK_BYTES, Pack, PackRow, Removal},
     log::Amended,
     open_store::OpenStore,
     turns::Turns,
@@ -141,7 +141,7 @@ fn pack(as_of: Position, steps: Vec<Step>, contents: &HashMap<VersionId, Bytes>)
             Step::Prune { memory, through } => removals.push(Removal::Prune { memory, through }),
             Step::Append { record, .. } => {
                 let content = contents.get(&record.id).cloned();
-                let row = Row { record, removals: std::mem::take(&mut removals) };
+                let row = PackRow { record, removals: std::mem::take(&mut removals) };
                 if bytes > 0 && bytes + row.weight() > MOST_PACK_BYTES {
                     packs.push(std::mem::replace(&mut open, Pack { as_of, ..Pack::default() }));
                     bytes = 0;

@@ -16,11 +16,11 @@ const MOST_REQUEST_BYTES: u64 = 8 << 20;
 #[derive(Clone)]
 struct Neighbours {
     pack: PackRef,
-    wanted: Vec<Wanted>,
+    wanted: Vec<WantedContent>,
 }
 
 #[derive(Clone)]
-struct Wanted {
+struct WantedContent {
     id: VersionId,
     sha256: Sha256,
     range: Range<u64>,
@@ -66,7 +66,7 @@ impl OpenStore {
             }
             let (pack, start) =
                 replica.place(id).ok_or_else(|| Error::damaged(format!("version {id}"), "no pack holds it"))?;
-            let wanted = Wanted { id, sha256, range: start..start + u64::from(size) };
+            let wanted = WantedContent { id, sha256, range: start..start + u64::from(size) };
             match groups.last_mut().filter(|group| group.pack == pack && group.can_reach(&wanted.range)) {
                 Some(group) => group.wanted.push(wanted),
                 None => groups.push(Neighbours { pack, wanted: vec![wanted] }),
@@ -86,7 +86,7 @@ impl OpenStore {
         };
         self.cache_range(pack, range.start, object.bytes.clone()).await;
         self.compute(group.wanted.iter().map(|wanted| wanted.range.end - wanted.range.start).sum(), move |store| {
-            for Wanted { id, sha256, range: own } in group.wanted {
+            for WantedContent { id, sha256, range: own } in group.wanted {
                 let content = object.bytes.get((own.start - range.start) as usize..(own.end - range.start) as usize);
                 let content = content.filter(|content| Sha256::of(content) == sha256).map(Bytes::copy_from_slice);
                 let damaged = || store.log.bucket.damaged(&pack.key(), format!("version {id} does not match its hash"));

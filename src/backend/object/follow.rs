@@ -11,8 +11,8 @@ use tokio::time::Instant;
 
 use super::{
     bucket::{Object, READS_AT_ONCE},
-    format::{Header, Manifest, PackRef},
-    open_store::{Check, OpenStore},
+    format::{Manifest, PackHeader, PackRef},
+    open_store::{LogCheck, OpenStore},
 };
 use crate::{Error, Position, Result, freshness::Moment};
 
@@ -22,7 +22,7 @@ const PREFETCHED_BYTES: u64 = 256 << 10;
 
 /// A pack that the replica has yet to take in.
 pub(super) struct NewPack {
-    pub header: Header,
+    pub header: PackHeader,
     /// Its first bytes, if the disk cache is to get them.
     pub front: Option<Bytes>,
 }
@@ -40,15 +40,15 @@ impl OpenStore {
                 return Ok(());
             }
             let (waiting, running) = match &freshness.check {
-                Check::None => (None, None),
-                Check::Waiting(check) => (check.upgrade(), None),
-                Check::Started(check) => (None, check.upgrade()),
+                LogCheck::None => (None, None),
+                LogCheck::Waiting(check) => (check.upgrade(), None),
+                LogCheck::Started(check) => (None, check.upgrade()),
             };
             waiting.unwrap_or_else(|| {
                 // It is a task, so that the readers who are ready to run join it before it starts.
                 let task = tokio::spawn(self.clone().check_after(running));
                 let check = task.map(|ended| ended.map_err(|e| Error::storage("reading the log", e))?).boxed().shared();
-                freshness.check = check.downgrade().map_or(Check::None, Check::Waiting);
+                freshness.check = check.downgrade().map_or(LogCheck::None, LogCheck::Waiting);
                 check
             })
         };
@@ -60,9 +60,9 @@ impl OpenStore {
             running.await;
         }
         if let check = &mut self.freshness.lock().check
-            && let Check::Waiting(waiting) = check
+            && let LogCheck::Waiting(waiting) = check
         {
-            *check = Check::Started(waiting.clone());
+            *check = LogCheck::Started(waiting.clone());
         }
         self.catch_up().await
     }
@@ -161,8 +161,8 @@ impl OpenStore {
         Ok(Some(NewPack { header, front }))
     }
 
-    pub fn decode(&self, pack: PackRef, front: &[u8], size: u64) -> Result<Header> {
-        Header::decode(pack, front, size).map_err(|cause| self.log.bucket.damaged(&pack.key(), cause))
+    pub fn decode(&self, pack: PackRef, front: &[u8], size: u64) -> Result<PackHeader> {
+        PackHeader::decode(pack, front, size).map_err(|cause| self.log.bucket.damaged(&pack.key(), cause))
     }
 
     /// The manifest that explains a missing pack: a checkpoint or a purge has replaced it.

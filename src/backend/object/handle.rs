@@ -5,7 +5,7 @@ use std::sync::{Arc, atomic::Ordering};
 use async_trait::async_trait;
 use bytes::Bytes;
 
-use super::{batch::Committer, open_store::OpenStore, probe::Probe};
+use super::{batch::Committer, open_store::OpenStore, probe::ServerProbe};
 use crate::{
     Commit, Error, Listing, MemoryPath, Position, Query, Receipt, Record, Result, Status, Store, VersionId,
     backend::{CommitQueue, Open},
@@ -26,12 +26,12 @@ impl SharedStore {
 pub(super) struct Handle {
     shared: Arc<SharedStore>,
     mode: Open,
-    probe: Arc<Probe>,
+    probe: Arc<ServerProbe>,
 }
 
 impl Handle {
     /// Unless `mode` only reads, this finishes any purge that was interrupted.
-    pub async fn new(shared: Arc<SharedStore>, mode: Open, probe: Arc<Probe>) -> Result<Self> {
+    pub async fn new(shared: Arc<SharedStore>, mode: Open, probe: Arc<ServerProbe>) -> Result<Self> {
         let handle = Self { shared, mode, probe };
         if mode != Open::ReadOnly && handle.store().replica.read().last_removal > handle.store().log.latest().purged {
             handle.purge().await?;

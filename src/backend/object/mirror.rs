@@ -9,7 +9,7 @@ use bytes::Bytes;
 
 use super::{
     cache::{CachedLog, DiskCache, StoreFiles},
-    format::{Header, PackRef},
+    format::{PackHeader, PackRef},
     open_store::OpenStore,
 };
 use crate::{MemoryPath, Result, backend::CATALOG, task::blocking};
@@ -82,10 +82,10 @@ impl OpenStore {
         blocking(move || Ok(read(&files))).await.ok()?
     }
 
-    pub async fn cached_header(&self, pack: PackRef) -> Option<Header> {
+    pub async fn cached_header(&self, pack: PackRef) -> Option<PackHeader> {
         self.read_disk(move |files| {
             let (fronts, size) = files.read(pack, std::iter::once(pack.front())).ok()?;
-            Header::decode(pack, fronts.first()?, size).ok()
+            PackHeader::decode(pack, fronts.first()?, size).ok()
         })
         .await
     }

@@ -48,9 +48,9 @@ use self::{
     cache::{DiskCache, RamCache},
     handle::{Handle, SharedStore},
     marker::Marker,
-    open_store::Options,
+    open_store::StoreOptions,
     opening::Opening,
-    probe::Probe,
+    probe::ServerProbe,
 };
 use super::{Backend, Open};
 use crate::{Error, Result, Store, task::blocking};
@@ -75,8 +75,8 @@ pub struct ObjectBackend {
     address: String,
     cache_dir: Option<PathBuf>,
     disk_cache_bytes: u64,
-    options: Options,
-    probe: Arc<Probe>,
+    options: StoreOptions,
+    probe: Arc<ServerProbe>,
     open: Mutex<HashMap<String, Weak<SharedStore>>>,
 }
 
@@ -96,8 +96,8 @@ impl ObjectBackend {
             address: format!("{server}{}", bucket.name("")),
             cache_dir: None,
             disk_cache_bytes: 1 << 30,
-            options: Options { staleness: Duration::ZERO, checkpoint_every: 16, ram, disk: None },
-            probe: Probe::new(bucket.clone()).into(),
+            options: StoreOptions { staleness: Duration::ZERO, checkpoint_every: 16, ram, disk: None },
+            probe: ServerProbe::new(bucket.clone()).into(),
             open: Mutex::default(),
             bucket,
         }

@@ -25,7 +25,7 @@ const QUICK_VERSIONS: usize = 500;
 
 /// What a backend gives each of its stores.
 #[derive(Clone)]
-pub(super) struct Options {
+pub(super) struct StoreOptions {
     pub staleness: Duration,
     pub checkpoint_every: u32,
     pub ram: Arc<RamCache>,
@@ -34,7 +34,7 @@ pub(super) struct Options {
 
 pub(super) struct OpenStore {
     pub name: String,
-    pub options: Options,
+    pub options: StoreOptions,
     pub log: Log,
     pub replica: RwLock<Replica>,
     pub freshness: Mutex<Freshness>,
@@ -49,10 +49,10 @@ pub(super) struct Freshness {
     /// The replica shows every commit that was acknowledged before this.
     pub as_of: Option<(Moment, Instant)>,
     /// The newest check. A reader can share it only while it is waiting to start.
-    pub check: Check,
+    pub check: LogCheck,
 }
 
-pub(super) enum Check {
+pub(super) enum LogCheck {
     None,
     Waiting(SharedCheck),
     Started(SharedCheck),
@@ -62,11 +62,11 @@ pub(super) type SharedCheck = WeakShared<BoxFuture<'static, Result<()>>>;
 
 impl OpenStore {
     /// A store with an empty replica, whose `log` was read after `as_of`.
-    pub fn new(name: &str, options: Options, log: Log, as_of: (Moment, Instant)) -> Arc<Self> {
+    pub fn new(name: &str, options: StoreOptions, log: Log, as_of: (Moment, Instant)) -> Arc<Self> {
         Arc::new(Self {
             name: name.into(),
             replica: Replica::new(log.store_id(), options.ram.clone()).into(),
-            freshness: Freshness { as_of: Some(as_of), check: Check::None }.into(),
+            freshness: Freshness { as_of: Some(as_of), check: LogCheck::None }.into(),
             upkeep: Arc::default(),
             bypasses_disk: false.into(),
             options,

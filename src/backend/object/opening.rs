@@ -9,8 +9,8 @@ use super::{
     cache::{CachedLog, DiskCache},
     log::Log,
     marker::Marker,
-    open_store::{OpenStore, Options},
-    probe::Probe,
+    open_store::{OpenStore, StoreOptions},
+    probe::ServerProbe,
 };
 use crate::{
     Error, Result,
@@ -25,12 +25,12 @@ pub(super) struct Opening<'b> {
     pub mode: Open,
     /// The store's folder in the bucket.
     pub folder: Bucket,
-    pub options: &'b Options,
-    pub probe: &'b Probe,
+    pub options: &'b StoreOptions,
+    pub probe: &'b ServerProbe,
 }
 
 /// What the bucket has under a store's name.
-enum Found {
+enum FoundStore {
     /// The store that is cached, with its log up to date.
     Cached(Box<Log>),
     Uncached(Marker),
@@ -42,18 +42,18 @@ impl Opening<'_> {
         let began = (Moment::now(), Instant::now());
         let log = match self.find().await? {
             // The server is tested before the first write, so that a hook that only reads is spared it.
-            Found::Cached(log) => *log,
-            Found::Uncached(marker) => {
+            FoundStore::Cached(log) => *log,
+            FoundStore::Uncached(marker) => {
                 if self.mode != Open::ReadOnly {
                     self.probe.check().await?;
                 }
                 Log::open(marker).await?
             }
-            Found::Nothing if self.mode == Open::Create => {
+            FoundStore::Nothing if self.mode == Open::Create => {
                 self.probe.check().await?;
                 Log::open(Marker::create(&self.folder).await?).await?
             }
-            Found::Nothing => {
+            FoundStore::Nothing => {
                 // Reading an object cannot tell a missing bucket from a missing key.
                 self.folder.list("").await?;
                 return Err(Error::NotFound(format!("store {}", self.name)));
@@ -63,9 +63,9 @@ impl Opening<'_> {
         store.load().await.map(|()| store)
     }
 
-    async fn find(&self) -> Result<Found> {
+    async fn find(&self) -> Result<FoundStore> {
         let Some(cached) = self.on_disk(|disk, name| disk.files(name).log()).await.flatten() else {
-            return Ok(Marker::read(&self.folder).await?.map_or(Found::Nothing, Found::Uncached));
+            return Ok(Marker::read(&self.folder).await?.map_or(FoundStore::Nothing, FoundStore::Uncached));
         };
         let CachedLog { store, manifest, etag, .. } = cached;
         let manifest = Arc::new(Arc::unwrap_or_clone(manifest).tagged(etag));
@@ -82,18 +82,18 @@ impl Opening<'_> {
         };
         match (marker, last_slot) {
             (Some(marker), Some(slot)) if marker.id == store => {
-                log.go_to(slot).await.map(|_| Found::Cached(log.into()))
+                log.go_to(slot).await.map(|_| FoundStore::Cached(log.into()))
             }
             (Some(marker), None) if marker.id == store => {
                 self.on_disk(|disk, name| disk.files(name).forget_log()).await;
-                Ok(Found::Uncached(marker))
+                Ok(FoundStore::Uncached(marker))
             }
             (marker, _) => {
                 // A workspace's stores go with its catalog.
                 let gone =
                     |disk: &DiskCache, name: &str| if name == CATALOG { disk.names() } else { vec![name.into()] };
                 self.on_disk(move |disk, name| disk.remove_all(&gone(disk, name))).await;
-                Ok(marker.map_or(Found::Nothing, Found::Uncached))
+                Ok(marker.map_or(FoundStore::Nothing, FoundStore::Uncached))
             }
         }
     }

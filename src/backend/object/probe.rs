@@ -11,12 +11,12 @@ use crate::{Error, Result};
 /// No store's name has a hyphen.
 const KEY: &str = "create-if-absent";
 
-pub(super) struct Probe {
+pub(super) struct ServerProbe {
     bucket: Bucket,
     passed: OnceCell<()>,
 }
 
-impl Probe {
+impl ServerProbe {
     pub fn new(bucket: Bucket) -> Self {
         Self { bucket, passed: OnceCell::new() }
     }

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use super::{
     bucket::Bucket,
     follow::NewPack,
-    format::{Manifest, Pack, PackRef, Row},
+    format::{Manifest, Pack, PackRef, PackRow},
     log::Amended,
     open_store::OpenStore,
 };
@@ -46,7 +46,7 @@ impl OpenStore {
     }
 
     async fn upload(self: &Arc<Self>, pack: Pack) -> Result<NewPack> {
-        let (header, bytes) = self.compute(pack.rows.iter().map(Row::weight).sum(), |_| pack.encode()).await?;
+        let (header, bytes) = self.compute(pack.rows.iter().map(PackRow::weight).sum(), |_| pack.encode()).await?;
         let sent = self.log.bucket.put(&header.pack.key(), bytes.clone()).await;
         if sent.is_err() {
             discard(&self.log.bucket, &[header.pack]).await;

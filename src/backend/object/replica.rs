@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::{
     cache::RamCache,
-    format::{Header, Id, Manifest, PackRef, Removal, Row},
+    format::{Id, Manifest, PackHeader, PackRef, PackRow, Removal},
 };
 use crate::{
     Position, Record, VersionId,
@@ -19,9 +19,9 @@ pub(super) struct Replica {
     pub index: Index,
     /// The slot that the other fields reflect.
     pub manifest: Arc<Manifest>,
-    layouts: HashMap<PackRef, Arc<Layout>>,
+    layouts: HashMap<PackRef, Arc<PackLayout>>,
     /// The packs that have rows, in order.
-    filled: Vec<Arc<Layout>>,
+    filled: Vec<Arc<PackLayout>>,
     /// The sequence number of the last row taken in.
     last: u64,
     /// Each removal that a pack does not show yet: its position, and the row's sequence number.
@@ -31,7 +31,7 @@ pub(super) struct Replica {
     contents: Arc<RamCache>,
 }
 
-pub(super) struct Layout {
+pub(super) struct PackLayout {
     pub pack: PackRef,
     pub size: u64,
     as_of: Position,
@@ -55,12 +55,12 @@ impl Replica {
     }
 
     /// The live packs, in order.
-    pub fn layouts(&self) -> impl DoubleEndedIterator<Item = &Layout> {
+    pub fn layouts(&self) -> impl DoubleEndedIterator<Item = &PackLayout> {
         self.manifest.packs.iter().filter_map(|pack| self.layouts.get(pack)).map(Arc::as_ref)
     }
 
     /// Moves to `manifest`, given the headers of its packs that are not known yet.
-    pub fn install(&mut self, manifest: Arc<Manifest>, mut headers: HashMap<PackRef, Header>) {
+    pub fn install(&mut self, manifest: Arc<Manifest>, mut headers: HashMap<PackRef, PackHeader>) {
         if manifest.slot <= self.manifest.slot {
             return;
         }
@@ -77,12 +77,12 @@ impl Replica {
 
     /// Takes in the next pack. A row that is known from the pack that this one replaces only changes
     /// its place. If the rewrite dropped part of it, a later row has the removal that drops it here too.
-    pub fn absorb(&mut self, header: Header) {
+    pub fn absorb(&mut self, header: PackHeader) {
         let rows = header.rows.iter().map(|row| row.record.id.sequence()).zip(header.offsets()).collect();
-        let layout = Layout { pack: header.pack, size: header.size(), as_of: header.as_of, rows };
+        let layout = PackLayout { pack: header.pack, size: header.size(), as_of: header.as_of, rows };
         self.layouts.insert(header.pack, layout.into());
         header.pruned.into_iter().for_each(|(commit, position)| self.index.remember(commit, position));
-        for Row { record, removals } in header.rows {
+        for PackRow { record, removals } in header.rows {
             if record.id.sequence() > self.last {
                 self.last = record.id.sequence();
                 removals.into_iter().for_each(|removal| self.remove(removal, record.position()));
@@ -156,7 +156,7 @@ impl Replica {
     }
 }
 
-fn locate(filled: &[Arc<Layout>], sequence: u64) -> Option<(&Layout, u64)> {
+fn locate(filled: &[Arc<PackLayout>], sequence: u64) -> Option<(&PackLayout, u64)> {
     let layout = filled[..filled.partition_point(|layout| layout.rows[0].0 <= sequence)].last()?;
     let row = layout.rows.binary_search_by_key(&sequence, |&(sequence, _)| sequence).ok()?;
     Some((layout, layout.rows[row].1))

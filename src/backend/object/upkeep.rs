@@ -8,11 +8,11 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     bucket::READS_AT_ONCE,
-    format::{MOST_PACK_BYTES, Manifest, PACKS, Pack, PackRef, Row},
+    format::{MOST_PACK_BYTES, Manifest, PACKS, Pack, PackRef, PackRow},
     log::Amended,
     open_store::OpenStore,
     publish::discard,
-    replica::{Layout, Replica},
+    replica::{PackLayout, Replica},
 };
 use crate::Result;
 
@@ -61,7 +61,7 @@ impl OpenStore {
                 };
                 self.log.amend(count_off).await?;
             }
-            for Run { packs, bytes } in runs {
+            for MergeRun { packs, bytes } in runs {
                 let replaced = self.rewrite(packs, std::mem::take(&mut counted)).await?;
                 if busy && bytes <= MOST_LINGERING_BYTES {
                     let bucket = self.log.bucket.clone();
@@ -154,7 +154,7 @@ impl OpenStore {
                 };
                 let content =
                     record.content_sha256.map(|_| bytes.slice(start as usize..(start + row.content_bytes()) as usize));
-                new.push(Row { record: record.clone(), removals: row.removals.clone() }, content);
+                new.push(PackRow { record: record.clone(), removals: row.removals.clone() }, content);
             }
         }
         if !new.rows.is_sorted_by(|a, b| a.record.id.sequence() < b.record.id.sequence()) {
@@ -181,22 +181,22 @@ fn sweep_is_due(manifest: &Manifest) -> bool {
     manifest.slot - manifest.swept >= SLOTS_PER_SWEEP
 }
 
-struct Run {
+struct MergeRun {
     packs: Vec<PackRef>,
     bytes: u64,
 }
 
 /// From the newest pack back, a run takes in each neighbour of up to twice its size. Sizes therefore
 /// double with age, so there are few packs and each byte is rewritten few times.
-fn runs_to_merge(replica: &Replica) -> Vec<Run> {
-    let mut runs = Vec::<Run>::new();
-    for &Layout { pack, size, .. } in replica.layouts().rev() {
+fn runs_to_merge(replica: &Replica) -> Vec<MergeRun> {
+    let mut runs = Vec::<MergeRun>::new();
+    for &PackLayout { pack, size, .. } in replica.layouts().rev() {
         match runs.last_mut() {
             Some(run) if size <= SMALL_PACK_BYTES.max(2 * run.bytes) && run.bytes + size <= MOST_PACK_BYTES => {
                 run.packs.insert(0, pack);
                 run.bytes += size;
             }
-            _ => runs.push(Run { packs: vec![pack], bytes: size }),
+            _ => runs.push(MergeRun { packs: vec![pack], bytes: size }),
         }
     }
     runs.retain(|run| run.packs.len() > 1);

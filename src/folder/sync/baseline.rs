@@ -30,39 +30,61 @@ pub(super) struct Baseline {
     pub prefix: String,
     pub read_only: bool,
     pub cursor: Cursor,
-    /// How many of the erasures that could not reach this folder it has allowed for.
+    /// How many erasures had missed this folder when it last set its edits aside for them.
     pub missed_erasures: u64,
     /// Notes to fetch whether or not they change again.
     pub waiting: BTreeSet<MemoryId>,
-    files: BTreeMap<MemoryPath, Entry>,
+    files: BTreeMap<MemoryPath, Tracked>,
     #[serde(skip)]
     paths: HashMap<MemoryId, MemoryPath>,
 }
 
 /// The version that a file started from.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) struct Entry {
+pub(super) struct Tracked {
     pub memory: MemoryId,
     pub version: VersionId,
     /// How the file looked while it matched that version.
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<FileStamp>,
     /// Whether an erasure has cleaned the file since.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub scrubbed: bool,
 }
 
-impl Entry {
-    pub fn of(record: &Record, stamp: Option<Stamp>) -> Self {
+impl Tracked {
+    pub fn of(record: &Record, stamp: Option<FileStamp>) -> Self {
         Self { memory: record.memory_id, version: record.id, stamp, scrubbed: false }
     }
 }
 
-/// A file's size, time of writing and time of last change, and whether any later write must
-/// change them.
+/// A file's size and times, which show whether it has changed.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) struct Stamp(u64, u64, u64, bool);
+#[serde(from = "StoredStamp", into = "StoredStamp")]
+pub(super) struct FileStamp {
+    size: u64,
+    /// When its content was last written, in nanoseconds.
+    written: u64,
+    /// When its content, name or permissions last changed.
+    changed: u64,
+    /// Whether `written` was over a [`TICK`] ago, so that any later write has to change it.
+    is_settled: bool,
+}
 
-impl Stamp {
+type StoredStamp = (u64, u64, u64, bool);
+
+impl From<StoredStamp> for FileStamp {
+    fn from((size, written, changed, is_settled): StoredStamp) -> Self {
+        Self { size, written, changed, is_settled }
+    }
+}
+
+impl From<FileStamp> for StoredStamp {
+    fn from(stamp: FileStamp) -> Self {
+        (stamp.size, stamp.written, stamp.changed, stamp.is_settled)
+    }
+}
+
+impl FileStamp {
     pub fn of(file: &Metadata) -> Self {
         let written = file.modified().unwrap_or(SystemTime::UNIX_EPOCH);
         let age = written.elapsed().unwrap_or_else(|ahead| ahead.duration());
@@ -74,25 +96,25 @@ impl Stamp {
         #[cfg(not(unix))]
         let changed = 0;
         let written = written.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        Self(file.len(), written.as_nanos() as u64, changed, age > TICK)
+        Self { size: file.len(), written: written.as_nanos() as u64, changed, is_settled: age > TICK }
     }
 
     pub fn size(self) -> u64 {
-        self.0
+        self.size
     }
 
     /// Unlike [`looks_like`](Self::looks_like), this overlooks a rename or a removal.
     pub fn same_write(self, other: Self) -> bool {
-        (self.0, self.1) == (other.0, other.1)
+        (self.size, self.written) == (other.size, other.written)
     }
 
     pub fn looks_like(self, other: Self) -> bool {
-        self.same_write(other) && self.2 == other.2
+        self.same_write(other) && self.changed == other.changed
     }
 
     /// Whether a file that looks like `now` is sure to be unchanged.
-    pub fn vouches_for(self, now: Self) -> bool {
-        self.3 && self.looks_like(now)
+    pub fn proves_unchanged(self, now: Self) -> bool {
+        self.is_settled && self.looks_like(now)
     }
 }
 
@@ -100,7 +122,7 @@ impl Stamp {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Intent {
     /// It happened if the file staged for this version is gone.
-    Place(MemoryPath, Entry),
+    Place(MemoryPath, Tracked),
     /// It happened if the store has this commit.
     Upload(CommitId),
 }
@@ -167,22 +189,22 @@ impl Baseline {
         write().map_err(|e| Error::io(&file, e))
     }
 
-    pub fn files(&self) -> &BTreeMap<MemoryPath, Entry> {
+    pub fn files(&self) -> &BTreeMap<MemoryPath, Tracked> {
         &self.files
     }
 
-    pub fn get(&self, path: &MemoryPath) -> Option<Entry> {
+    pub fn get(&self, path: &MemoryPath) -> Option<Tracked> {
         self.files.get(path).copied()
     }
 
     /// Where the folder has this memory.
-    pub fn find(&self, memory: MemoryId) -> Option<(MemoryPath, Entry)> {
+    pub fn find(&self, memory: MemoryId) -> Option<(MemoryPath, Tracked)> {
         let path = self.paths.get(&memory)?;
         Some((path.clone(), self.get(path)?))
     }
 
     /// Takes the place of any entry for the same memory. Another memory at this path is fetched again.
-    pub fn insert(&mut self, path: MemoryPath, entry: Entry) {
+    pub fn insert(&mut self, path: MemoryPath, entry: Tracked) {
         self.forget(entry.memory);
         self.paths.insert(entry.memory, path.clone());
         if let Some(evicted) = self.files.insert(path, entry) {
@@ -198,9 +220,9 @@ impl Baseline {
     }
 
     /// Takes in a version that was made from this folder.
-    pub fn uploaded(&mut self, record: &Record, stamp: Option<Stamp>) {
+    pub fn uploaded(&mut self, record: &Record, stamp: Option<FileStamp>) {
         match record.live_path() {
-            Some(path) => self.insert(path.clone(), Entry::of(record, stamp)),
+            Some(path) => self.insert(path.clone(), Tracked::of(record, stamp)),
             None => self.forget(record.memory_id),
         }
     }

@@ -13,8 +13,8 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::{
     Conflict, Folder, Synced,
-    baseline::{Baseline, Intent, Stamp},
-    overwrite::Retired,
+    baseline::{Baseline, FileStamp, Intent},
+    overwrite::Unlinked,
 };
 use crate::{
     Error, MemoryId, MemoryPath, Prefix, Query, Record, Result, Store, StoreExt, VersionId,
@@ -27,10 +27,10 @@ const STAGING: &str = "incoming";
 
 /// A file as the survey found it.
 #[derive(Clone)]
-pub(super) struct Found {
+pub(super) struct FoundFile {
     /// Its name may be in another Unicode form than its note's.
     pub location: PathBuf,
-    pub stamp: Stamp,
+    pub stamp: FileStamp,
 }
 
 pub(super) struct Checkout {
@@ -41,7 +41,7 @@ pub(super) struct Checkout {
     saved: Option<Baseline>,
     /// The size limit of a note.
     pub limit: u32,
-    pub found: BTreeMap<MemoryPath, Found>,
+    pub found: BTreeMap<MemoryPath, FoundFile>,
     /// The files that are new, edited or renamed.
     pub dirty: BTreeSet<MemoryPath>,
     /// The baseline's paths that no longer have a file.
@@ -51,20 +51,20 @@ pub(super) struct Checkout {
     /// Edited files whose notes were deleted.
     pub revivals: HashMap<MemoryPath, MemoryId>,
     /// Files that were replaced or removed, with where they were.
-    retired: Vec<(PathBuf, Retired)>,
+    unlinked: Vec<(PathBuf, Unlinked)>,
     /// Directories whose entries changed and are not yet durable.
     touched: BTreeSet<PathBuf>,
-    /// Whether a file or a note changed under this pass, so that another would get further.
+    /// Whether a file or a note changed under this pass, so that another pass is needed.
     pub raced: bool,
     pub done: Synced,
-    _turn: File,
+    _lock: File,
 }
 
 /// Disk work runs on blocking threads, which keep the folder locked even if the sync is dropped.
-pub(super) struct Shared(Arc<Mutex<Checkout>>);
+pub(super) struct SharedCheckout(Arc<Mutex<Checkout>>);
 
-impl Shared {
-    /// Waits for the folder's turn, and finishes the bookkeeping of an interrupted sync.
+impl SharedCheckout {
+    /// Waits for the folder's lock, and finishes the bookkeeping of an interrupted sync.
     pub async fn open(store: &dyn Store, folder: &Folder) -> Result<Self> {
         let (dir, fresh) = (folder.dir.clone(), Baseline::new(&folder.prefix, folder.author.is_none()));
         let (checkout, intents) = waiting(move || Checkout::open(&dir, Some(fresh))).await?;
@@ -110,7 +110,7 @@ impl Shared {
         blocking(move || work(&mut checkout.lock())).await
     }
 
-    /// For a look that does not touch the disk.
+    /// Only for quick work that does not touch the disk.
     pub fn lock(&self) -> MutexGuard<'_, Checkout> {
         self.0.lock()
     }
@@ -128,19 +128,19 @@ impl Checkout {
         }
         let disk = Disk::create(dir)?;
         private::create_dir(&state)?;
-        let turn = private::open_file(&state.join("lock"))?;
-        turn.lock().map_err(|e| Error::io(&state, e))?;
+        let lock = private::open_file(&state.join("lock"))?;
+        lock.lock().map_err(|e| Error::io(&state, e))?;
         let (saved, intents) = Baseline::load(&state)?.unzip();
         if saved.is_none() {
             fs::write(state.join(".gitignore"), "*\n").map_err(|e| Error::io(&state, e))?;
         }
         let (baseline, intents) = (saved.clone().or(fresh).ok_or_else(unsynced)?, intents.unwrap_or_default());
-        let (found, dirty, missing, bases, revivals, retired, touched, done) = Default::default();
+        let (found, dirty, missing, bases, revivals, unlinked, touched, done) = Default::default();
         let (prefix, saved) = (baseline.prefix.parse()?, saved.filter(|_| intents.is_empty()));
         #[rustfmt::skip]
         let checkout = Self {
-            disk, prefix, baseline, saved, found, dirty, missing, bases, revivals, retired, touched, done,
-            limit: 0, raced: false, _turn: turn,
+            disk, prefix, baseline, saved, found, dirty, missing, bases, revivals, unlinked, touched, done,
+            limit: 0, raced: false, _lock: lock,
         };
         Ok((checkout, intents))
     }
@@ -173,7 +173,7 @@ impl Checkout {
         private::remove_dir(&self.staging())
     }
 
-    /// Records that the survey has allowed for `missed` erasures, and gives the folder's location.
+    /// Records that edits have been set aside for `missed` erasures, and gives the folder's location.
     pub fn acknowledge(&mut self, missed: u64) -> Result<PathBuf> {
         self.baseline.missed_erasures = missed;
         if !self.done.conflicts.is_empty() || !self.baseline.waiting.is_empty() {
@@ -211,44 +211,44 @@ impl Checkout {
 
     /// Runs `change`, which removes or replaces the file at `path`, unless that has changed since
     /// the survey. It gives the file that is left without a name.
-    pub fn retire(
+    pub fn unlink(
         &mut self,
         path: &MemoryPath,
-        change: impl FnOnce(&Path, Retired) -> io::Result<Retired>,
+        change: impl FnOnce(&Path, Unlinked) -> io::Result<Unlinked>,
     ) -> Result<(), Reason> {
-        self.retire_file(self.found.get(path).ok_or(Reason::Busy)?.clone(), change)?;
+        self.unlink_file(self.found.get(path).ok_or(Reason::Busy)?.clone(), change)?;
         self.found.remove(path);
         Ok(())
     }
 
-    /// Like [`retire`](Self::retire), for any file.
-    pub fn retire_file(
+    /// Like [`unlink`](Self::unlink), for any file.
+    pub fn unlink_file(
         &mut self,
-        Found { location, stamp }: Found,
-        change: impl FnOnce(&Path, Retired) -> io::Result<Retired>,
+        FoundFile { location, stamp }: FoundFile,
+        change: impl FnOnce(&Path, Unlinked) -> io::Result<Unlinked>,
     ) -> Result<(), Reason> {
         let failed = |error: io::Error| match error.kind() {
             io::ErrorKind::NotFound => Reason::Busy,
             _ => Reason::io(&location, error),
         };
         let file = File::open(&location).map_err(failed)?;
-        if !Stamp::of(&location.symlink_metadata().map_err(failed)?).looks_like(stamp) {
+        if !FileStamp::of(&location.symlink_metadata().map_err(failed)?).looks_like(stamp) {
             return Err(Reason::Busy);
         }
-        let retired = change(&location, Retired { file, stamp }).map_err(failed)?;
+        let unlinked = change(&location, Unlinked { file, stamp }).map_err(failed)?;
         self.touch(&location);
-        self.retired.push((location, retired));
+        self.unlinked.push((location, unlinked));
         Ok(())
     }
 
     /// Makes changes to directories durable, and rescues whatever was written to a file just as it
-    /// was being retired.
+    /// was being replaced or removed.
     pub fn flush(&mut self) -> Result<()> {
         for dir in std::mem::take(&mut self.touched) {
             private::sync_dir(&dir).or_else(|error| if dir.is_dir() { Err(error) } else { Ok(()) })?;
         }
-        for (location, Retired { mut file, stamp }) in std::mem::take(&mut self.retired) {
-            if file.metadata().is_ok_and(|now| Stamp::of(&now).same_write(stamp)) {
+        for (location, Unlinked { mut file, stamp }) in std::mem::take(&mut self.unlinked) {
+            if file.metadata().is_ok_and(|now| FileStamp::of(&now).same_write(stamp)) {
                 continue;
             }
             let copy = names::copy_of(&location, names::UNSYNCED);
@@ -282,10 +282,10 @@ impl Checkout {
     }
 
     /// Takes in a file that this sync has just put at `location`.
-    pub fn track(&mut self, path: &MemoryPath, location: PathBuf) -> Result<Stamp, Reason> {
-        let stamp = Stamp::of(&location.symlink_metadata().map_err(|e| Reason::io(&location, e))?);
+    pub fn track(&mut self, path: &MemoryPath, location: PathBuf) -> Result<FileStamp, Reason> {
+        let stamp = FileStamp::of(&location.symlink_metadata().map_err(|e| Reason::io(&location, e))?);
         self.touch(&location);
-        self.found.insert(path.clone(), Found { location, stamp });
+        self.found.insert(path.clone(), FoundFile { location, stamp });
         Ok(stamp)
     }
 

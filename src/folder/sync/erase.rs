@@ -9,11 +9,11 @@ use std::{
 use unicode_normalization::UnicodeNormalization;
 
 use super::{
-    baseline::{Entry, Stamp},
-    checkout::{Checkout, Found},
+    all_folders::{FolderErasure, Rewrite},
+    baseline::{FileStamp, Tracked},
+    checkout::{Checkout, FoundFile},
     overwrite::overwrite,
     pull::move_to_free,
-    reach::{FolderErasure, Rewrite},
 };
 use crate::{
     Error, Result,
@@ -78,7 +78,8 @@ impl Checkout {
     /// Whether the file held the text.
     fn erase_in_file(&mut self, relative: &Path, rewrite: Rewrite, dry_run: bool) -> Result<bool, Reason> {
         let mut location = self.disk.root.join(relative);
-        let stamp = |file: &Path| file.symlink_metadata().map(|file| Stamp::of(&file)).map_err(|e| Reason::io(file, e));
+        let stamp =
+            |file: &Path| file.symlink_metadata().map(|file| FileStamp::of(&file)).map_err(|e| Reason::io(file, e));
         let (before, name) = (stamp(&location)?, self.new_name(relative, rewrite));
         let text = new_text(&location, rewrite)?;
         if dry_run || text.is_none() && name.is_none() {
@@ -88,8 +89,8 @@ impl Checkout {
             private::create_dir(&self.staging())?;
             let staged = self.staging().join(crate::store::unique_id("erased"));
             write_like(&location, &staged, &text).map_err(|e| Reason::io(&staged, e))?;
-            let file = Found { location: location.clone(), stamp: before };
-            self.retire_file(file, |location, old| overwrite(location, old, &staged))?;
+            let file = FoundFile { location: location.clone(), stamp: before };
+            self.unlink_file(file, |location, old| overwrite(location, old, &staged))?;
             self.flush()?;
         }
         self.touch(&location);
@@ -109,12 +110,12 @@ impl Checkout {
         if let Some((path, entry)) = now.zip(entry) {
             let was_clean = entry.stamp.is_some_and(|clean| clean.looks_like(before));
             let stamp = was_clean.then_some(stamp(&location)?);
-            self.baseline.insert(path, Entry { stamp, scrubbed: true, ..entry });
+            self.baseline.insert(path, Tracked { stamp, scrubbed: true, ..entry });
         }
         Ok(true)
     }
 
-    /// The names left are those of files that were deleted here, which are fetched again.
+    /// Any path that still holds the text is that of a file that was deleted here. Its note is fetched again.
     fn erase_in_baseline(&mut self, rewrite: Rewrite) {
         let root = self.disk.root.clone();
         let named = self.baseline.files().keys().filter(|path| rewrite(&root, path.as_str()).is_some());

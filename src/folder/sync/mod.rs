@@ -3,18 +3,18 @@
 //! A pass [surveys](survey) the files against the [`baseline`], [pulls](pull) what changed in the
 //! store, merging on disk, and then [pushes](push) files exactly as they are on disk.
 
+mod all_folders;
 mod baseline;
 mod checkout;
-mod doubts;
 mod erase;
-mod news;
 mod overwrite;
 mod pull;
 mod push;
-mod reach;
 mod registry;
 mod related;
+mod store_changes;
 mod survey;
+mod suspects;
 
 use std::{path::PathBuf, time::Duration};
 
@@ -24,12 +24,12 @@ use futures_util::{
 };
 use serde::Serialize;
 
-pub use self::reach::{FolderErasure, erase_in_folders};
-use self::{checkout::Shared, doubts::Doubts, news::News, registry::Registration};
+pub use self::all_folders::{FolderErasure, erase_in_folders};
 pub(crate) use self::{
-    reach::{forget_in_folders, search_folders},
+    all_folders::{forget_in_folders, search_folders},
     registry::REGISTRY,
 };
+use self::{checkout::SharedCheckout, registry::Registration, store_changes::StoreChanges, suspects::Suspects};
 use super::Skipped;
 use crate::{Actor, Commit, CommitId, MemoryPath, Position, Prefix, Result, Store, secrets::Secrets};
 
@@ -141,7 +141,7 @@ impl Folder {
         if !self.merging {
             related::check(store, self).await?;
         }
-        let checkout = Shared::open(store, self).await?;
+        let checkout = SharedCheckout::open(store, self).await?;
         for _ in 0..MOST_PASSES {
             if self.pass(store, &checkout).await? {
                 break;
@@ -165,22 +165,24 @@ impl Folder {
         registry::detach(store, self.dir.clone(), self.actor()).await
     }
 
-    /// Whether it got through without losing a race.
-    async fn pass(&self, store: &dyn Store, checkout: &Shared) -> Result<bool> {
+    /// Gives `false` if a file or a note changed meanwhile, so that another pass is needed.
+    async fn pass(&self, store: &dyn Store, checkout: &SharedCheckout) -> Result<bool> {
         let id = checkout.lock().baseline.id.clone();
         let registration = Registration::read(store, &id).await?;
-        let news = News::read(store, checkout, &self.prefix, registration.is_some() || self.author.is_none()).await?;
+        let changes =
+            StoreChanges::read(store, checkout, &self.prefix, registration.is_some() || self.author.is_none()).await?;
         let missed = registration.as_ref().map_or(0, |registration| registration.missed_erasures);
-        let unaware = checkout.lock().baseline.missed_erasures != missed || registration.is_none() && news.redactions;
-        survey::survey(store, checkout, news.paths(), unaware).await?;
+        let missed_erasure =
+            checkout.lock().baseline.missed_erasures != missed || registration.is_none() && changes.redactions;
+        survey::survey(store, checkout, changes.paths(), missed_erasure).await?;
         let root = checkout.with(move |checkout| checkout.acknowledge(missed)).await?;
         let guard = Registration::keep(store, registration, &id, root, self).await?;
         let is_first = checkout.lock().baseline.cursor.position == 0;
-        // Not before the folder is registered, or an erasure in between would be missed.
-        let doubts = Doubts::find(store, checkout, is_first).await?;
-        pull::pull(store, checkout, news, &doubts).await?;
+        // This has to follow the registration, or an erasure between the two would be missed.
+        let suspects = Suspects::find(store, checkout, is_first).await?;
+        pull::pull(store, checkout, changes, &suspects).await?;
         if let (Some(author), Some(guard)) = (&self.author, guard) {
-            doubts.set_aside(checkout).await?;
+            suspects.set_aside(checkout).await?;
             // What a folder held before its first sync is older than the commit that brings it in.
             let new_id = if is_first { CommitId::for_import } else { CommitId::unique };
             push::push(store, checkout, author.clone().with(guard), new_id, &self.secrets).await?;

@@ -1,4 +1,4 @@
-//! Giving a file new content at one stroke, without cutting off those who have it open.
+//! Replacing a file's content atomically, while programs that have it open keep writing to it.
 //!
 //! A rename is atomic, but leaves an open handle, as of `command >> note.md`, writing to a file that no
 //! longer has a name. So the new file stands in only while the old one is rewritten out of sight, and
@@ -10,25 +10,25 @@ use std::{
     path::Path,
 };
 
-use super::baseline::Stamp;
+use super::baseline::FileStamp;
 
 /// A file that has lost its name, kept open in case a writer still has it open too.
-pub(super) struct Retired {
+pub(super) struct Unlinked {
     pub file: File,
     /// How it looks unless someone writes to it.
-    pub stamp: Stamp,
+    pub stamp: FileStamp,
 }
 
 /// Puts the content of `staged`, which is durable, in place of that of `old`, which is at `location`.
 /// It uses up `staged`, and a kill can leave a file beside that.
-pub(super) fn overwrite(location: &Path, mut old: Retired, staged: &Path) -> io::Result<Retired> {
+pub(super) fn overwrite(location: &Path, mut old: Unlinked, staged: &Path) -> io::Result<Unlinked> {
     let (aside, new) = (staged.with_extension("old"), File::open(staged)?);
-    let new = Retired { stamp: Stamp::of(&new.metadata()?), file: new };
+    let new = Unlinked { stamp: FileStamp::of(&new.metadata()?), file: new };
     let can_return = has_one_name(&old.file)? && fs::hard_link(location, &aside).is_ok();
     fs::rename(staged, location)?;
     // From here on the content is in place, whatever becomes of the old file.
     if can_return && rewrite(&mut old, &aside, &new).unwrap_or(false) {
-        let untouched = location.symlink_metadata().is_ok_and(|now| Stamp::of(&now).same_write(new.stamp));
+        let untouched = location.symlink_metadata().is_ok_and(|now| FileStamp::of(&now).same_write(new.stamp));
         if untouched && fs::rename(&aside, location).is_ok() {
             return Ok(new);
         }
@@ -46,11 +46,11 @@ fn has_one_name(file: &File) -> io::Result<bool> {
 
 /// Makes `old`, which is at `aside`, a durable copy of `new`. It gives up, with `false`, rather than
 /// write over what somebody is adding.
-fn rewrite(old: &mut Retired, aside: &Path, new: &Retired) -> io::Result<bool> {
+fn rewrite(old: &mut Unlinked, aside: &Path, new: &Unlinked) -> io::Result<bool> {
     let mut bytes = Vec::new();
     (&new.file).take(new.stamp.size()).read_to_end(&mut bytes)?;
     let (mut start, mut end) = (File::options().write(true).open(aside)?, File::options().append(true).open(aside)?);
-    if !Stamp::of(&start.metadata()?).same_write(old.stamp) {
+    if !FileStamp::of(&start.metadata()?).same_write(old.stamp) {
         return Ok(false);
     }
     let (head, tail) = bytes.split_at(bytes.len().min(old.stamp.size() as usize));

@@ -12,11 +12,11 @@ use futures_util::TryStreamExt;
 use tempfile::TempPath;
 
 use super::{
-    baseline::{Entry, Intent, Stamp, TICK},
-    checkout::{Checkout, Found, Shared, set_read_only},
-    doubts::Doubts,
-    news::News,
+    baseline::{FileStamp, Intent, TICK, Tracked},
+    checkout::{Checkout, FoundFile, SharedCheckout, set_read_only},
     overwrite::overwrite,
+    store_changes::StoreChanges,
+    suspects::Suspects,
 };
 use crate::{
     Error, Loaded, Memory, MemoryId, MemoryPath, Query, Record, Result, Sha256, Store, StoreExt,
@@ -33,34 +33,39 @@ struct Arrival {
     /// The note's path, unless the folder has renamed it.
     path: MemoryPath,
     memory: Memory,
-    past: Past,
+    origin: FileOrigin,
 }
 
 /// What the store knows of the dirty file that is in an arrival's place.
 #[derive(Default)]
-struct Past {
+struct FileOrigin {
     /// The text that it started from.
     base: Option<String>,
     /// The hashes that the note has had, if the file has no baseline.
     hashes: Vec<Sha256>,
     /// Whether it may hold redacted text.
-    tainted: bool,
+    may_hold_erased: bool,
 }
 
-pub(super) async fn pull(store: &dyn Store, checkout: &Shared, mut news: News, doubts: &Doubts) -> Result<()> {
-    news.add_waiting(store, checkout).await?;
+pub(super) async fn pull(
+    store: &dyn Store,
+    checkout: &SharedCheckout,
+    mut changes: StoreChanges,
+    suspects: &Suspects,
+) -> Result<()> {
+    changes.add_waiting(store, checkout).await?;
     checkout.lock().baseline.waiting.clear();
-    let mut wanted = checkout.with(move |checkout| checkout.make_way(news.notes)).await?;
+    let mut wanted = checkout.with(move |checkout| checkout.make_way(changes.notes)).await?;
     wanted.sort_unstable_by(|a, b| a.1.cmp(&b.1));
     for some in wanted.chunks(BATCH_FILES) {
         let paths: BTreeMap<_, _> = some.iter().map(|(record, path)| (record.memory_id, path)).collect();
         for batch in batches(some.iter().map(|(record, _)| Record::clone(record)).collect()) {
-            // One that is redacted before it loads has a newer version, which the next sync finds.
+            // A version that is redacted before it loads has a newer version, which the next sync finds.
             let (Loaded { memories, damaged }, mut arrivals) = (store.load_sound(batch).await?, Vec::new());
             for memory in memories {
                 let path = paths[&memory.record.memory_id].clone();
-                let past = past(store, checkout, &path, &memory.record, doubts).await?;
-                arrivals.push(Arrival { past, path, memory });
+                let origin = origin(store, checkout, &path, &memory.record, suspects).await?;
+                arrivals.push(Arrival { origin, path, memory });
             }
             for damage in damaged {
                 if let Some((record, path)) = some.iter().find(|(record, _)| record.id == damage.version) {
@@ -71,33 +76,36 @@ pub(super) async fn pull(store: &dyn Store, checkout: &Shared, mut news: News, d
         }
     }
     let mut checkout = checkout.lock();
-    (checkout.baseline.cursor, checkout.done.position) = (news.cursor, news.cursor.position);
+    (checkout.baseline.cursor, checkout.done.position) = (changes.cursor, changes.cursor.position);
     Ok(())
 }
 
-async fn past(
+async fn origin(
     store: &dyn Store,
-    checkout: &Shared,
+    checkout: &SharedCheckout,
     path: &MemoryPath,
     arriving: &Record,
-    doubts: &Doubts,
-) -> Result<Past> {
+    suspects: &Suspects,
+) -> Result<FileOrigin> {
     let (entry, base) = {
         let checkout = checkout.lock();
         if !checkout.dirty.contains(path) {
-            return Ok(Past::default());
+            return Ok(FileOrigin::default());
         }
         (checkout.baseline.get(path), checkout.bases.get(&arriving.memory_id).cloned())
     };
     let own = entry.filter(|entry| entry.memory == arriving.memory_id);
     if let Some(base) = store.load_sound(own.and(base.clone()).into_iter().collect()).await?.memories.pop() {
-        return Ok(Past { base: Some(base.text), ..Past::default() });
+        return Ok(FileOrigin { base: Some(base.text), ..FileOrigin::default() });
     }
     let versions = store.pages(Query::of(arriving.memory_id)).try_concat().await?;
-    let tainted = doubts.cover(path, arriving.memory_id) || versions.iter().any(|it| it.redacted_at.is_some());
-    let mut past = Past { tainted, ..Past::default() };
+    let may_hold_erased =
+        suspects.cover(path, arriving.memory_id) || versions.iter().any(|it| it.redacted_at.is_some());
+    let mut origin = FileOrigin { may_hold_erased, ..FileOrigin::default() };
     match own {
-        None if entry.is_none() => past.hashes = versions.iter().filter_map(|version| version.content_sha256).collect(),
+        None if entry.is_none() => {
+            origin.hashes = versions.iter().filter_map(|version| version.content_sha256).collect()
+        }
         Some(entry) if entry.scrubbed => {
             // The commit that redacted the base also saved it, cleaned as the file was.
             let erased_at = base.and_then(|base| base.redacted_at);
@@ -105,19 +113,19 @@ async fn past(
                 .into_iter()
                 .filter(|it| it.previous == Some(entry.version) && Some(it.created_at) == erased_at);
             let cleaned = store.load_sound(cleaned.collect()).await?.memories.pop();
-            (past.base, past.tainted) = (cleaned.map(|base| base.text), false);
+            (origin.base, origin.may_hold_erased) = (cleaned.map(|base| base.text), false);
         }
         _ => {}
     }
-    Ok(past)
+    Ok(origin)
 }
 
 /// A file written to the staging directory, and the note that it comes from.
-struct Staged {
+struct StagedFile {
     path: MemoryPath,
     record: Record,
     merged: bool,
-    stamp: Stamp,
+    stamp: FileStamp,
 }
 
 impl Checkout {
@@ -158,7 +166,7 @@ impl Checkout {
     fn vacate(
         &mut self,
         path: &MemoryPath,
-        entry: Entry,
+        entry: Tracked,
         latest: Option<&Record>,
         to: Option<MemoryPath>,
     ) -> Result<Option<MemoryPath>, Reason> {
@@ -174,9 +182,9 @@ impl Checkout {
             return Ok(Some(path.clone()));
         }
         // A file that an erasure has cleaned is safe, unless its note was forgotten since.
-        let tainted = base.is_none_or(|base| base.redacted_at.is_some()) && (!entry.scrubbed || to.is_none());
+        let may_hold_erased = base.is_none_or(|base| base.redacted_at.is_some()) && (!entry.scrubbed || to.is_none());
         // A file that moves, and is not made anew, keeps what is written through an open handle.
-        if let Some(to) = to.as_ref().filter(|_| !(dirty && tainted))
+        if let Some(to) = to.as_ref().filter(|_| !(dirty && may_hold_erased))
             && self.baseline.get(to).is_none()
             && let Ok((free, false)) = self.disk.prepare(self.relative(to))
         {
@@ -184,10 +192,10 @@ impl Checkout {
         }
         match &to {
             _ if !dirty => {
-                self.retire(path, |location, old| fs::remove_file(location).map(|()| old))?;
+                self.unlink(path, |location, old| fs::remove_file(location).map(|()| old))?;
                 self.done.removed.push(path.clone());
             }
-            _ if tainted => drop(self.set_aside(path, names::UNSYNCED)?),
+            _ if may_hold_erased => drop(self.set_aside(path, names::UNSYNCED)?),
             None => {
                 let deleted = latest.filter(|latest| !latest.is_live());
                 self.revivals.extend(deleted.map(|_| (path.clone(), entry.memory)));
@@ -200,8 +208,8 @@ impl Checkout {
     }
 
     /// Moves the file at `path` to `free`, which is the location of `to`.
-    fn relocate(&mut self, path: &MemoryPath, entry: Entry, to: &MemoryPath, free: PathBuf) -> Result<(), Reason> {
-        let Found { location, stamp } = self.found.get(path).ok_or(Reason::Busy)?.clone();
+    fn relocate(&mut self, path: &MemoryPath, entry: Tracked, to: &MemoryPath, free: PathBuf) -> Result<(), Reason> {
+        let FoundFile { location, stamp } = self.found.get(path).ok_or(Reason::Busy)?.clone();
         move_to_free(&location, &free).map_err(|e| Reason::io(&free, e))?;
         self.found.remove(path);
         self.baseline.insert(to.clone(), entry);
@@ -220,22 +228,22 @@ impl Checkout {
     fn receive(&mut self, arrivals: Vec<Arrival>) -> Result<()> {
         private::create_dir(&self.staging())?;
         let (mut staged, mut files) = (Vec::new(), Vec::new());
-        for Arrival { path, memory, past } in arrivals {
-            match self.reconcile(&path, &memory, past) {
+        for Arrival { path, memory, origin } in arrivals {
+            match self.reconcile(&path, &memory, origin) {
                 Err(reason) => self.postpone(&path, memory.record.memory_id, reason)?,
                 Ok(None) => {}
                 Ok(Some(text)) => {
                     let written = self.stage(&path, &memory.record, &text);
                     let (file, stamp) = written.map_err(|e| Error::io(self.staging(), e))?;
                     let merged = text != memory.text || path != memory.path;
-                    staged.push(Staged { path, record: memory.record, merged, stamp });
+                    staged.push(StagedFile { path, record: memory.record, merged, stamp });
                     files.push(file);
                 }
             }
         }
         flush_together(&files).map_err(|e| Error::io(self.staging(), e))?;
         private::sync_dir(&self.staging())?;
-        self.announce(staged.iter().map(|file| Intent::Place(file.path.clone(), Entry::of(&file.record, None))))?;
+        self.announce(staged.iter().map(|file| Intent::Place(file.path.clone(), Tracked::of(&file.record, None))))?;
         for file in staged {
             if let Err(reason) = self.place(&file) {
                 self.postpone(&file.path, file.record.memory_id, reason)?;
@@ -245,14 +253,15 @@ impl Checkout {
     }
 
     /// The text to write at `path`, if any, once an edited file there has been merged or set aside.
-    fn reconcile(&mut self, path: &MemoryPath, memory: &Memory, past: Past) -> Result<Option<String>, Reason> {
+    fn reconcile(&mut self, path: &MemoryPath, memory: &Memory, origin: FileOrigin) -> Result<Option<String>, Reason> {
         if self.missing.remove(path) {
             self.fetch_again(path);
             self.raced = true;
         }
         let other = self.baseline.get(path).filter(|entry| entry.memory != memory.record.memory_id);
         if other.is_some() && !self.dirty.contains(path) {
-            // Either that note could not leave, which is reported, or it left after the feed was read.
+            // Another note's file is here. Either it could not be moved, which is reported, or that
+            // note moved after the feed was read.
             let stuck = other.is_some_and(|other| self.baseline.waiting.contains(&other.memory));
             return Err(if stuck { Reason::InTheWay } else { Reason::Busy });
         }
@@ -262,13 +271,14 @@ impl Checkout {
         let ours = scan::read(&file.location, MOST_CONTENT_BYTES)?;
         if other.is_none() && ours == memory.text.as_bytes() && *path == memory.path && !self.baseline.read_only {
             self.dirty.remove(path);
-            self.baseline.insert(path.clone(), Entry::of(&memory.record, Some(file.stamp)));
+            self.baseline.insert(path.clone(), Tracked::of(&memory.record, Some(file.stamp)));
             return Ok(None);
         }
         let merged =
-            past.base.zip(str::from_utf8(&ours).ok()).and_then(|(base, ours)| merge::text(&base, ours, &memory.text));
-        if merged.is_none() && !past.hashes.contains(&Sha256::of(&ours)) {
-            let label = if past.tainted || self.baseline.read_only { names::UNSYNCED } else { names::CONFLICT };
+            origin.base.zip(str::from_utf8(&ours).ok()).and_then(|(base, ours)| merge::text(&base, ours, &memory.text));
+        if merged.is_none() && !origin.hashes.contains(&Sha256::of(&ours)) {
+            let label =
+                if origin.may_hold_erased || self.baseline.read_only { names::UNSYNCED } else { names::CONFLICT };
             match (self.set_aside(path, label)?, other) {
                 (Some(copy), Some(other)) => self.baseline.insert(copy, other),
                 (None, Some(_)) => self.fetch_again(path),
@@ -278,7 +288,7 @@ impl Checkout {
         Ok(Some(merged.unwrap_or_else(|| memory.text.clone())))
     }
 
-    fn stage(&self, path: &MemoryPath, record: &Record, text: &str) -> io::Result<(File, Stamp)> {
+    fn stage(&self, path: &MemoryPath, record: &Record, text: &str) -> io::Result<(File, FileStamp)> {
         let location = self.staged(record.id);
         let mut file = File::create(&location)?;
         file.write_all(text.as_bytes())?;
@@ -291,24 +301,24 @@ impl Checkout {
         if self.baseline.read_only {
             set_read_only(&location, true)?;
         }
-        file.metadata().map(|written| (file, Stamp::of(&written)))
+        file.metadata().map(|written| (file, FileStamp::of(&written)))
     }
 
-    fn place(&mut self, Staged { path, record, merged, stamp }: &Staged) -> Result<(), Reason> {
+    fn place(&mut self, StagedFile { path, record, merged, stamp }: &StagedFile) -> Result<(), Reason> {
         let staged = self.staged(record.id);
         let location = match self.found.get(path).map(|old| old.location.clone()) {
             Some(location) => {
-                self.retire(path, |location, old| overwrite(location, old, &staged)).map(|()| location)?
+                self.unlink(path, |location, old| overwrite(location, old, &staged)).map(|()| location)?
             }
             None => self.claim(path, &staged)?,
         };
-        self.baseline.insert(path.clone(), Entry::of(record, None));
+        self.baseline.insert(path.clone(), Tracked::of(record, None));
         let placed = self.track(path, location)?;
         if *merged {
             self.dirty.insert(path.clone());
             self.done.merged.push(path.clone());
         } else {
-            self.baseline.insert(path.clone(), Entry::of(record, placed.same_write(*stamp).then_some(placed)));
+            self.baseline.insert(path.clone(), Tracked::of(record, placed.same_write(*stamp).then_some(placed)));
             self.dirty.remove(path);
             self.done.downloaded.push(path.clone());
         }

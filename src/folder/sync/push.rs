@@ -2,7 +2,7 @@
 
 use super::{
     baseline::Intent,
-    checkout::{Checkout, Shared},
+    checkout::{Checkout, SharedCheckout},
 };
 use crate::{
     Change, Commit, CommitId, Content, Error, MemoryId, MemoryPath, Receipt, Result, Space, Store, StoreExt, VersionId,
@@ -18,14 +18,14 @@ struct Upload {
     path: MemoryPath,
     change: Change,
     /// Text that looks as if it holds a secret, and the version that may have held it already.
-    doubt: Option<(String, Option<VersionId>)>,
+    possible_secret: Option<(String, Option<VersionId>)>,
 }
 
 /// `commit` has the author, and a guard that fails once an erasure has missed this folder.
 /// `new_id` makes the id of each commit.
 pub(super) async fn push(
     store: &dyn Store,
-    checkout: &Shared,
+    checkout: &SharedCheckout,
     commit: Commit,
     new_id: fn() -> CommitId,
     secrets: &Secrets,
@@ -51,7 +51,7 @@ pub(super) async fn push(
 }
 
 async fn screen(store: &dyn Store, upload: &Upload, secrets: &Secrets) -> Result<()> {
-    let Some((text, base)) = &upload.doubt else { return Ok(()) };
+    let Some((text, base)) = &upload.possible_secret else { return Ok(()) };
     let (old_path, old_text) = match base {
         Some(version) => store.read_version(*version).await.map(|base| (base.path.to_string(), base.text))?,
         None => Default::default(),
@@ -64,7 +64,7 @@ async fn screen(store: &dyn Store, upload: &Upload, secrets: &Secrets) -> Result
 /// alone, so that one contested file holds up no other. Gives `false` if the pass must start over.
 async fn send(
     store: &dyn Store,
-    checkout: &Shared,
+    checkout: &SharedCheckout,
     commit: &Commit,
     new_id: fn() -> CommitId,
     uploads: &[Upload],
@@ -152,18 +152,18 @@ impl Checkout {
                 return Err(Reason::Busy);
             }
             let change = entry.map(|entry| Change::delete(entry.memory).when(entry.version));
-            return Ok(change.map(|change| Upload { path: path.clone(), change, doubt: None }));
+            return Ok(change.map(|change| Upload { path: path.clone(), change, possible_secret: None }));
         };
         let content: Content = scan::read_text(&file.location, self.limit)?;
         let text = String::from_utf8_lossy(&content.bytes);
-        let doubtful = [&text, path.as_str()].iter().any(|text| !secrets.find(text).is_empty());
-        let doubt = doubtful.then(|| (text.into_owned(), entry.map(|entry| entry.version)));
+        let uncertain = [&text, path.as_str()].iter().any(|text| !secrets.find(text).is_empty());
+        let possible_secret = uncertain.then(|| (text.into_owned(), entry.map(|entry| entry.version)));
         let change = match (entry, self.revivals.get(path)) {
             (Some(entry), _) => Change::update(entry.memory, Some(path.clone()), Some(content)).when(entry.version),
             (None, Some(memory)) => Change::revive(*memory, path.clone(), content),
             (None, None) => Change::create(path.clone(), content),
         };
-        Ok(Some(Upload { path: path.clone(), change, doubt }))
+        Ok(Some(Upload { path: path.clone(), change, possible_secret }))
     }
 
     /// Renames left over from earlier syncs can wait for each other in a circle. If the note at

@@ -17,7 +17,7 @@ use crate::{
     task::{blocking, retry_stale},
 };
 
-/// A folder could no longer be reached if its location were changed.
+/// Erasure must not rewrite these records, or it could no longer find their folders.
 pub(crate) const REGISTRY: RecordKind = RecordKind {
     folder: "system:/folders/",
     fixed: Some(Fixed {
@@ -55,8 +55,8 @@ impl Registration {
         Ok(Self { id, version: Some(memory.record.id), ..memory.json()? })
     }
 
-    /// Sees that the store knows where the folder is, unless the store is read-only too. Gives a
-    /// change that fails once that knowledge is out of date.
+    /// Records in the store where the folder is, unless the store is read-only too. Gives a
+    /// change that fails once that record has changed.
     pub async fn keep(
         store: &dyn Store,
         known: Option<Self>,
@@ -74,7 +74,7 @@ impl Registration {
             .await?;
             match known.save(store, folder.actor()).await {
                 Err(Error::ReadOnly(_) | Error::Denied { .. }) if folder.author.is_none() => return Ok(None),
-                // The guard fails in turn, and the next pass tries again.
+                // The guard that is returned will then fail too, and the next pass tries again.
                 Err(Error::PreconditionFailed { .. }) => {}
                 saved => saved?,
             }

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// A file that would become a note.
-struct File {
+struct LocalFile {
     location: PathBuf,
     sha256: Sha256,
 }
@@ -35,7 +35,7 @@ pub(super) async fn check(store: &dyn Store, folder: &Folder) -> Result<()> {
     let hashes: HashSet<_> = notes.iter().filter_map(|note| note.content_sha256).collect();
     let notes: BTreeMap<_, _> = notes.iter().filter_map(|note| Some((note.path.as_ref()?, note))).collect();
     let (index, tombstones) = (folder.prefix.join(INDEX)?, Tombstones::read(store).await?);
-    let is_known = async |path: &MemoryPath, file: &File| {
+    let is_known = async |path: &MemoryPath, file: &LocalFile| {
         Ok::<_, Error>(
             hashes.contains(&file.sha256) || is_other_version(store, path, file, notes.get(path), &tombstones).await?,
         )
@@ -48,7 +48,7 @@ pub(super) async fn check(store: &dyn Store, folder: &Folder) -> Result<()> {
     if notes.is_empty() || !(replaces_index || has_folder) {
         return Ok(());
     }
-    // Half of the smaller side is enough. Unlike indexes speak against, so then it takes more.
+    // Half of the smaller side has to match, or more than half if the two have different indexes.
     let mut wanted = (files.len().min(notes.len()) + usize::from(replaces_index)).div_ceil(2);
     for (path, file) in &files {
         wanted -= usize::from(is_known(path, file).await?);
@@ -63,8 +63,8 @@ pub(super) async fn check(store: &dyn Store, folder: &Folder) -> Result<()> {
     )))
 }
 
-/// Nothing, once the folder has been synced.
-fn files_before_first_sync(dir: &Path, prefix: &Prefix) -> Result<BTreeMap<MemoryPath, File>> {
+/// The files that would become notes. It gives none for a folder that has been synced before.
+fn files_before_first_sync(dir: &Path, prefix: &Prefix) -> Result<BTreeMap<MemoryPath, LocalFile>> {
     if !dir.exists() || Baseline::exists(&dir.join(names::STATE)) {
         return Ok(BTreeMap::new());
     }
@@ -72,7 +72,7 @@ fn files_before_first_sync(dir: &Path, prefix: &Prefix) -> Result<BTreeMap<Memor
     let files = scan::notes(&root, |_| false).filter_map(|(relative, entry)| {
         let (path, location) = (names::note_path(prefix, &relative).ok()?, entry.ok()?.into_path());
         let content = scan::read_text(&location, MOST_CONTENT_BYTES).ok()?;
-        (!content.bytes.trim_ascii().is_empty()).then_some((path, File { location, sha256: content.sha256 }))
+        (!content.bytes.trim_ascii().is_empty()).then_some((path, LocalFile { location, sha256: content.sha256 }))
     });
     Ok(files.collect())
 }
@@ -81,7 +81,7 @@ fn files_before_first_sync(dir: &Path, prefix: &Prefix) -> Result<BTreeMap<Memor
 async fn is_other_version(
     store: &dyn Store,
     path: &MemoryPath,
-    file: &File,
+    file: &LocalFile,
     note: Option<&&Record>,
     tombstones: &Tombstones,
 ) -> Result<bool> {

@@ -7,8 +7,8 @@ use std::{
 };
 
 use super::{
-    baseline::{Entry, Stamp},
-    checkout::{Checkout, Found, Shared},
+    baseline::{FileStamp, Tracked},
+    checkout::{Checkout, FoundFile, SharedCheckout},
 };
 use crate::{
     Error, Memory, MemoryPath, Prefix, Result, Sha256, Store, StoreExt,
@@ -19,28 +19,28 @@ use crate::{
 /// Bounds the search for files that were both renamed and edited, on each side.
 const MOST_COMPARED: usize = 100;
 
-/// Sorts the files into clean, dirty and missing. If the folder is `unaware` of an erasure, any
-/// edit could hold the erased text, so all are set aside. Notes are `arriving` at these paths.
+/// Sorts the files into clean, dirty and missing. After a `missed_erasure` any edit could hold the erased
+/// text, so all are set aside. `arriving` has the paths of the notes that are about to be downloaded.
 pub(super) async fn survey(
     store: &dyn Store,
-    checkout: &Shared,
+    checkout: &SharedCheckout,
     arriving: BTreeSet<MemoryPath>,
-    unaware: bool,
+    missed_erasure: bool,
 ) -> Result<()> {
-    let doubtful = checkout.with(move |checkout| checkout.scan(&arriving)).await?;
+    let uncertain = checkout.with(move |checkout| checkout.scan(&arriving)).await?;
     let mut bases = HashMap::new();
-    for (_, entry) in &doubtful {
+    for (_, entry) in &uncertain {
         bases.extend(if_found(store.version(entry.version).await)?.map(|base| (entry.memory, base)));
     }
     let lost = checkout.with(move |checkout| {
         checkout.bases = bases;
-        doubtful.into_iter().for_each(|(path, entry)| checkout.compare(path, entry));
-        if unaware || checkout.baseline.read_only {
-            checkout.undo_edits(unaware)?;
+        uncertain.into_iter().for_each(|(path, entry)| checkout.compare(path, entry));
+        if missed_erasure || checkout.baseline.read_only {
+            checkout.undo_edits(missed_erasure)?;
         }
         checkout.match_renames();
         let lost = checkout.missing.iter().filter_map(|path| checkout.bases.get(&checkout.baseline.get(path)?.memory));
-        let wanted = if checkout.newcomers().is_empty() { 0 } else { MOST_COMPARED };
+        let wanted = if checkout.rename_targets().is_empty() { 0 } else { MOST_COMPARED };
         Ok(lost.take(wanted).cloned().collect())
     });
     let lost = store.load_sound(lost.await?).await?.memories;
@@ -53,17 +53,17 @@ pub(super) async fn survey(
         .await
 }
 
-impl Found {
+impl FoundFile {
     fn of(prefix: &Prefix, relative: &Path, entry: walkdir::DirEntry) -> Result<(MemoryPath, Self), Reason> {
         let path = names::note_path(prefix, relative)?;
-        let stamp = Stamp::of(&entry.metadata().map_err(|e| Reason::io(entry.path(), e.into()))?);
+        let stamp = FileStamp::of(&entry.metadata().map_err(|e| Reason::io(entry.path(), e.into()))?);
         Ok((path, Self { location: entry.into_path(), stamp }))
     }
 }
 
 impl Checkout {
-    /// Lists the files, and gives the baseline's entries that their stamps do not vouch for.
-    pub fn scan(&mut self, arriving: &BTreeSet<MemoryPath>) -> Result<Vec<(MemoryPath, Entry)>> {
+    /// Lists the files, and gives the baseline's entries whose files may have changed.
+    pub fn scan(&mut self, arriving: &BTreeSet<MemoryPath>) -> Result<Vec<(MemoryPath, Tracked)>> {
         (self.found, self.dirty, self.missing, self.revivals, self.done.skipped, self.raced) = Default::default();
         let (mut unseen, files) = (HashSet::new(), self.baseline.files());
         let has_note = |relative: &Path| {
@@ -78,7 +78,7 @@ impl Checkout {
             })
         };
         for (relative, entry) in scan::notes(&self.disk.root, has_note) {
-            let reason = match entry.and_then(|entry| Found::of(&self.prefix, &relative, entry)) {
+            let reason = match entry.and_then(|entry| FoundFile::of(&self.prefix, &relative, entry)) {
                 Ok((path, _)) if self.found.contains_key(&path) => Reason::SameName,
                 Ok((path, file)) => {
                     self.dirty.extend((!files.contains_key(&path)).then(|| path.clone()));
@@ -93,28 +93,28 @@ impl Checkout {
             }
             unseen.extend(names::note_path(&self.prefix, &relative));
         }
-        let mut doubtful = Vec::new();
+        let mut uncertain = Vec::new();
         for (path, entry) in self.baseline.files() {
             match self.found.get(path) {
-                Some(file) if entry.stamp.is_some_and(|stamp| stamp.vouches_for(file.stamp)) => continue,
+                Some(file) if entry.stamp.is_some_and(|stamp| stamp.proves_unchanged(file.stamp)) => continue,
                 Some(_) => {}
                 // What lies behind a link or in an unreadable directory has not been deleted.
                 None if path.ancestors().chain([path.clone()]).any(|above| unseen.contains(&above)) => continue,
                 None => drop(self.missing.insert(path.clone())),
             }
-            doubtful.push((path.clone(), *entry));
+            uncertain.push((path.clone(), *entry));
         }
-        Ok(doubtful)
+        Ok(uncertain)
     }
 
     /// Decides by its content whether a file still is the version that it started from.
-    fn compare(&mut self, path: MemoryPath, entry: Entry) {
+    fn compare(&mut self, path: MemoryPath, entry: Tracked) {
         let Some(file) = self.found.get(&path) else { return };
         let clean = match self.bases.get(&entry.memory).and_then(|base| base.path.as_ref().zip(base.content_sha256)) {
             Some((was_at, sha256)) => *was_at == path && self.hash(&path) == Some(sha256),
             None => entry.stamp.is_some_and(|stamp| stamp.looks_like(file.stamp)),
         };
-        self.baseline.insert(path.clone(), Entry { stamp: clean.then_some(file.stamp), ..entry });
+        self.baseline.insert(path.clone(), Tracked { stamp: clean.then_some(file.stamp), ..entry });
         self.dirty.extend((!clean).then_some(path));
     }
 
@@ -138,7 +138,7 @@ impl Checkout {
                 self.dirty.insert(path.clone());
                 self.skip(&path, Reason::ReadOnly)?;
             } else if self.baseline.get(&path).is_none() && self.is_binary(&path) {
-                // It is never uploaded, and notes may link to it by name.
+                // A binary file can stay, since it is never uploaded, and notes may link to it by name.
                 self.dirty.insert(path);
             } else if self.keep_off_store(&path)? {
                 self.fetch_again(&path);
@@ -167,7 +167,7 @@ impl Checkout {
     }
 
     /// The new files that a missing one could have become.
-    fn newcomers(&self) -> Vec<MemoryPath> {
+    fn rename_targets(&self) -> Vec<MemoryPath> {
         let is_new = |path: &&MemoryPath| self.baseline.get(path).is_none();
         let new = self.dirty.iter().filter(is_new).filter(|path| !names::is_copy(path.file_name(), names::CONFLICT));
         if self.missing.is_empty() { Vec::new() } else { new.cloned().collect() }
@@ -182,7 +182,7 @@ impl Checkout {
                 lost.entry(sha256).or_default().push(path.clone());
             }
         }
-        for new in self.newcomers() {
+        for new in self.rename_targets() {
             let Some(twins) = self.hash(&new).and_then(|sha256| lost.get_mut(&sha256)) else { continue };
             let namesake = twins.iter().take(MOST_COMPARED).position(|old| old.file_name() == new.file_name());
             if !twins.is_empty() {
@@ -193,7 +193,7 @@ impl Checkout {
 
     /// Pairs each missing file with the new one that has most of its lines, if one has over half.
     fn match_edited_renames(&mut self, lost: &[Memory]) {
-        let texts = self.newcomers().into_iter().take(if lost.is_empty() { 0 } else { MOST_COMPARED });
+        let texts = self.rename_targets().into_iter().take(if lost.is_empty() { 0 } else { MOST_COMPARED });
         let texts: Vec<_> =
             texts.filter_map(|path| Some((String::from_utf8(self.bytes(&path)?).ok()?, path))).collect();
         let mut new: Vec<(HashSet<_>, _)> = texts.iter().map(|(text, path)| (text.lines().collect(), path)).collect();
@@ -211,7 +211,7 @@ impl Checkout {
     fn renamed(&mut self, from: &MemoryPath, to: MemoryPath) {
         self.missing.remove(from);
         if let Some(entry) = self.baseline.get(from) {
-            self.baseline.insert(to, Entry { stamp: None, ..entry });
+            self.baseline.insert(to, Tracked { stamp: None, ..entry });
         }
     }
 

@@ -26,14 +26,14 @@ const CHECKED_BYTES: u64 = 4096;
 #[derive(Serialize, Deserialize)]
 pub(super) struct Bookmark {
     pub log: Log,
-    /// Too short to confirm a guess at erased text.
+    /// This hash is kept too short to confirm a guess at erased text.
     check: u32,
-    pub places: BTreeMap<String, Place>,
+    pub places: BTreeMap<String, TranscriptEnd>,
 }
 
 /// How far a log's events reach in one transcript.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Place {
+pub(super) struct TranscriptEnd {
     /// The number after the last of them.
     pub reached: u64,
     pub roots: Vec<Root>,

@@ -12,14 +12,14 @@ use serde_json::{Map, Value};
 
 use super::{
     formats::{Format, Managed},
-    meter::{Meter, Metered},
+    meter::{Metered, SizeMeter},
 };
 
 const HEAD: [&str; 6] = ["session", "sessionId", "session_id", "projectHash", "kind", "summary"];
 
 /// What a file is, read as one document.
 pub(super) enum Shape {
-    Document(Outline),
+    Document(DocumentHead),
     /// It starts as one, and then is not JSON. It may still be lines of JSON.
     Broken(serde_json::Error),
     Other,
@@ -27,21 +27,21 @@ pub(super) enum Shape {
 
 /// A document, without its rows.
 #[derive(Default)]
-pub(super) struct Outline {
+pub(super) struct DocumentHead {
     /// Its own fields, of those in [`HEAD`].
     head: Map<String, Value>,
-    threads: Vec<Thread>,
+    threads: Vec<ThreadHead>,
     /// Whether it has a list of rows or of threads.
     has_list: bool,
 }
 
 #[derive(Default)]
-struct Thread {
+struct ThreadHead {
     id: String,
     parent_thread_id: Option<String>,
 }
 
-impl Outline {
+impl DocumentHead {
     /// Fails if `input` is such a document but is past a limit.
     pub fn read(input: impl Read) -> io::Result<Shape> {
         let mut outline = Self::default();
@@ -80,27 +80,27 @@ impl Outline {
 type Each<'e> = dyn FnMut(Option<usize>, Value) -> io::Result<()> + 'e;
 
 pub(super) fn rows(input: impl Read, each: &mut Each) -> io::Result<()> {
-    walk(input, &mut Outline::default(), Some(each))
+    walk(input, &mut DocumentHead::default(), Some(each))
 }
 
-fn walk(input: impl Read, outline: &mut Outline, each: Option<&mut Each>) -> io::Result<()> {
-    let meter = &Meter::default();
+fn walk(input: impl Read, outline: &mut DocumentHead, each: Option<&mut Each>) -> io::Result<()> {
+    let meter = &SizeMeter::default();
     let mut json = serde_json::Deserializer::from_reader(Metered(input, meter));
-    Walk { outline, each, meter, at: At::Top, thread: None }.deserialize(&mut json)?;
+    Walk { outline, each, meter, at: Depth::Top, thread: None }.deserialize(&mut json)?;
     Ok(json.end()?)
 }
 
 struct Walk<'w, 'e> {
-    outline: &'w mut Outline,
-    /// With none, rows are passed over.
+    outline: &'w mut DocumentHead,
+    /// With `None`, rows are skipped.
     each: Option<&'w mut Each<'e>>,
-    meter: &'w Meter,
-    at: At,
+    meter: &'w SizeMeter,
+    at: Depth,
     thread: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum At {
+enum Depth {
     Top,
     Threads,
     Thread,
@@ -108,7 +108,7 @@ enum At {
 }
 
 impl<'e> Walk<'_, 'e> {
-    fn enter(&mut self, at: At, thread: Option<usize>) -> Walk<'_, 'e> {
+    fn enter(&mut self, at: Depth, thread: Option<usize>) -> Walk<'_, 'e> {
         Walk { outline: self.outline, each: self.each.as_deref_mut(), meter: self.meter, at, thread }
     }
 }
@@ -135,12 +135,14 @@ impl<'de> Visitor<'de> for Walk<'_, '_> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<(), A::Error> {
         while let Some(key) = self.meter.apart(|| fields.next_key::<String>())? {
             match (self.at, key.as_str(), self.outline.threads.last_mut()) {
-                (At::Top, field, _) if HEAD.contains(&field) => _ = self.outline.head.insert(key, fields.next_value()?),
-                (At::Top, "threads", _) => fields.next_value_seed(self.enter(At::Threads, None))?,
-                (At::Thread, "id", Some(thread)) => thread.id = fields.next_value()?,
-                (At::Thread, "parent_thread_id", Some(thread)) => thread.parent_thread_id = fields.next_value()?,
-                (_, "events" | "data", _) | (At::Top, "messages", _) => {
-                    fields.next_value_seed(self.enter(At::Rows, self.thread))?
+                (Depth::Top, field, _) if HEAD.contains(&field) => {
+                    _ = self.outline.head.insert(key, fields.next_value()?)
+                }
+                (Depth::Top, "threads", _) => fields.next_value_seed(self.enter(Depth::Threads, None))?,
+                (Depth::Thread, "id", Some(thread)) => thread.id = fields.next_value()?,
+                (Depth::Thread, "parent_thread_id", Some(thread)) => thread.parent_thread_id = fields.next_value()?,
+                (_, "events" | "data", _) | (Depth::Top, "messages", _) => {
+                    fields.next_value_seed(self.enter(Depth::Rows, self.thread))?
                 }
                 _ => _ = self.meter.apart(|| fields.next_value::<IgnoredAny>())?,
             }
@@ -150,11 +152,11 @@ impl<'de> Visitor<'de> for Walk<'_, '_> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
         self.outline.has_list = true;
-        if self.at == At::Threads {
+        if self.at == Depth::Threads {
             loop {
                 let place = self.outline.threads.len();
-                self.outline.threads.push(Thread::default());
-                if items.next_element_seed(self.enter(At::Thread, Some(place)))?.is_none() {
+                self.outline.threads.push(ThreadHead::default());
+                if items.next_element_seed(self.enter(Depth::Thread, Some(place)))?.is_none() {
                     self.outline.threads.pop();
                     return Ok(());
                 }

@@ -8,9 +8,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    document::{self, Outline, Shape},
+    document::{self, DocumentHead, Shape},
     formats::{Fault, Findings, Format, Found},
-    source::{self, MOST_LINE_BYTES, Row},
+    source::{self, MOST_LINE_BYTES, ParsedLine},
 };
 use crate::json::{Line, Lines};
 
@@ -95,7 +95,7 @@ impl Log {
     fn read_rows(&mut self, sink: &mut impl Sink) -> io::Result<()> {
         // A pipe cannot be read twice, so it has to hold lines.
         if self.bytes == 0 && self.path.is_file() {
-            match Outline::read(source::open_document(&self.path)?)? {
+            match DocumentHead::read(source::open_document(&self.path)?)? {
                 Shape::Document(outline) => return self.read_document(&outline, sink),
                 Shape::Broken(cause) => self.broken = Some(cause),
                 Shape::Other => {}
@@ -104,13 +104,13 @@ impl Log {
         let start = self.bytes;
         let mut lines = Lines::new(source::open(&self.path, start)?.take(MOST_IDLE_BYTES), MOST_LINE_BYTES);
         loop {
-            let row = lines.read()?.map(|line| (Row::from(line), matches!(line, Line::Unfinished(_))));
+            let row = lines.read()?.map(|line| (ParsedLine::from(line), matches!(line, Line::Unfinished(_))));
             if lines.input().limit() == 0 {
                 return Err(io::Error::other("256 MiB went by with no event; check that it is a log"));
             }
             match row {
                 None => return Ok(()),
-                Some((Row::Torn, true)) if self.is_growing => return Ok(()),
+                Some((ParsedLine::Torn, true)) if self.is_growing => return Ok(()),
                 Some((row, _)) => self.take(row, sink)?,
             }
             self.bytes = start + lines.position();
@@ -120,28 +120,28 @@ impl Log {
         }
     }
 
-    fn read_document(&mut self, outline: &Outline, sink: &mut impl Sink) -> io::Result<()> {
+    fn read_document(&mut self, outline: &DocumentHead, sink: &mut impl Sink) -> io::Result<()> {
         self.session = outline.session().map_or(self.session.clone(), Into::into);
         if let Some(first) = outline.first_row() {
-            self.take(Row::Json(first), sink)?;
+            self.take(ParsedLine::Json(first), sink)?;
         }
         let (mut thread, path) = (None, self.path.clone());
         document::rows(source::open_document(&path)?, &mut |place, row| {
             if std::mem::replace(&mut thread, place) != place {
                 self.format = place.and_then(|place| outline.format(place, &self.session));
             }
-            self.take(Row::Json(row), sink)
+            self.take(ParsedLine::Json(row), sink)
         })
     }
 
     /// Fails if the rest of the file is not to be read.
-    fn take(&mut self, row: Row, sink: &mut impl Sink) -> io::Result<()> {
+    fn take(&mut self, row: ParsedLine, sink: &mut impl Sink) -> io::Result<()> {
         self.line += 1;
         let outcome = match row {
-            Row::Blank => Ok(()),
-            Row::Torn => Err(Fault::malformed("it is not whole JSON in UTF-8")),
-            Row::Huge => Err(Fault::Huge),
-            Row::Json(row) => {
+            ParsedLine::Blank => Ok(()),
+            ParsedLine::Torn => Err(Fault::malformed("it is not whole JSON in UTF-8")),
+            ParsedLine::Huge => Err(Fault::Huge),
+            ParsedLine::Json(row) => {
                 if self.format.is_none() {
                     self.format = Format::recognise(&row, &self.path, &self.session);
                 }
@@ -189,7 +189,8 @@ impl Log {
 
 /// The directory in which the session of the log at `path` started, if the log says. It reads no
 /// further than the first event, and blocks while it does.
-pub fn log_directory(path: impl AsRef<Path>) -> crate::Result<Option<PathBuf>> {
+#[cfg(feature = "agents")]
+pub(crate) fn log_directory(path: impl AsRef<Path>) -> crate::Result<Option<PathBuf>> {
     struct First(Option<PathBuf>);
 
     impl Sink for First {

@@ -1,4 +1,5 @@
-//! Holds a streamed document to the limits of a line: each part that is let go alone, and the rest together.
+//! Applies the size limits of a line to a streamed document. Each row counts by itself, since it is
+//! dropped once it has been read. All the other fields count together.
 
 use std::{
     cell::Cell,
@@ -9,12 +10,12 @@ use super::source::MOST_LINE_BYTES;
 use crate::json::Tally;
 
 #[derive(Default)]
-pub(super) struct Meter {
+pub(super) struct SizeMeter {
     bytes: Cell<u64>,
     values: Cell<Tally>,
 }
 
-impl Meter {
+impl SizeMeter {
     /// Counts what `read` takes by itself, and then forgets it.
     pub fn apart<T>(&self, read: impl FnOnce() -> T) -> T {
         let (bytes, values) = (self.bytes.take(), self.values.take());
@@ -26,12 +27,12 @@ impl Meter {
 }
 
 /// Input that fails once its meter is past a limit. A buffer goes inside it, so that the count is exact.
-pub(super) struct Metered<'m, R>(pub R, pub &'m Meter);
+pub(super) struct Metered<'m, R>(pub R, pub &'m SizeMeter);
 
 impl<R: Read> Read for Metered<'_, R> {
     #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Self(input, Meter { bytes, values }) = self;
+        let Self(input, SizeMeter { bytes, values }) = self;
         let (length, mut tally) = (input.read(buffer)?, values.get());
         tally.add(&buffer[..length]);
         values.set(tally);

@@ -1,15 +1,15 @@
 //! Importing agents' logs: one thread reads and encodes them while the caller's task commits.
 //!
-//! `walk` finds files, `log` reads one in one of the `formats`, `reader` batches its events, and
+//! `walk` finds files, `log` reads one in one of the `formats`, `batcher` batches its events, and
 //! `writer` stores the new ones.
 
+mod batcher;
 mod bookmark;
 mod document;
 mod formats;
 mod log;
 mod meter;
 mod options;
-mod reader;
 mod report;
 mod source;
 mod walk;
@@ -22,14 +22,15 @@ use std::{
 
 use tokio::sync::mpsc;
 
+#[cfg(feature = "agents")]
+pub(crate) use self::log::log_directory;
 use self::{
-    bookmark::{Bookmark, Place},
+    batcher::{Batcher, Selection},
+    bookmark::{Bookmark, TranscriptEnd},
     log::Log,
-    reader::{Reader, Selection},
-    writer::Progress,
+    writer::TranscriptProgress,
 };
 pub use self::{
-    log::log_directory,
     options::ImportOptions,
     report::{Imported, Problem},
 };
@@ -54,9 +55,9 @@ impl Transcripts {
         options: &ImportOptions,
     ) -> Result<Imported> {
         let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
-        let read = move |reader: &mut Reader| {
+        let read = move |batcher: &mut Batcher| {
             paths.iter().try_for_each(|path| path.metadata().map(drop).map_err(|e| Error::io(path, e)))?;
-            reader.read_all(&paths);
+            batcher.read_all(&paths);
             Ok(None)
         };
         Ok(self.run_import(options, BTreeMap::new(), read).await?.0)
@@ -81,13 +82,13 @@ impl Transcripts {
             Ok(fitting.map_or_else(|| (Log::new(&file), BTreeMap::new()), |fitting| (fitting.log, fitting.places)))
         })
         .await?;
-        let read = move |reader: &mut Reader| {
+        let read = move |batcher: &mut Batcher| {
             let start = log.bytes;
             log.is_growing = true;
-            Ok((reader.read(&mut log) && log.bytes > start).then(|| Bookmark::at(log)).flatten())
+            Ok((batcher.read(&mut log) && log.bytes > start).then(|| Bookmark::at(log)).flatten())
         };
         let (report, bookmark) = self.run_import(options, places, read).await?;
-        // Last, so that it never passes an event that is not stored.
+        // The bookmark is saved last, so that it is never ahead of the events that are stored.
         if let Some(bookmark) = bookmark.filter(|bookmark| !bookmark.places.is_empty()) {
             bookmark.save(&*self.store, path).await?;
         }
@@ -98,16 +99,16 @@ impl Transcripts {
     async fn run_import(
         &self,
         options: &ImportOptions,
-        places: BTreeMap<String, Place>,
-        read: impl FnOnce(&mut Reader) -> Result<Option<Bookmark>> + Send + 'static,
+        places: BTreeMap<String, TranscriptEnd>,
+        read: impl FnOnce(&mut Batcher) -> Result<Option<Bookmark>> + Send + 'static,
     ) -> Result<(Imported, Option<Bookmark>)> {
         let (sender, batches) = mpsc::channel(2);
-        let mut reader = Reader::new(self.secrets.clone(), options.clone(), sender);
+        let mut batcher = Batcher::new(self.secrets.clone(), options.clone(), sender);
         for id in places.keys() {
-            reader.sessions.entry(id.clone()).or_default().selection = Selection::Selected;
+            batcher.sessions.entry(id.clone()).or_default().selection = Selection::Selected;
         }
-        let reading = blocking(move || Ok((read(&mut reader)?, reader.finish())));
-        let resumed = places.into_iter().map(|(id, place)| (id, Progress::resume(place))).collect();
+        let reading = blocking(move || Ok((read(&mut batcher)?, batcher.finish())));
+        let resumed = places.into_iter().map(|(id, place)| (id, TranscriptProgress::resume(place))).collect();
         let ((mut bookmark, (mut report, sessions)), written) =
             tokio::try_join!(reading, self.write_batches(batches, resumed))?;
         report.unselected = sessions.values().filter(|session| session.selection == Selection::LeftOut).count() as u64;

@@ -7,13 +7,13 @@ use std::{
 
 use jiff::tz::TimeZone;
 
-type Selection = dyn Fn(&Path) -> bool + Send + Sync;
+type DirectoryFilter = dyn Fn(&Path) -> bool + Send + Sync;
 
 /// Options for [`Transcripts::import_with`](crate::transcript::Transcripts::import_with). The
 /// default takes every session.
 #[derive(Clone, Default)]
 pub struct ImportOptions {
-    only: Option<Arc<Selection>>,
+    only: Option<Arc<DirectoryFilter>>,
     pub(super) speaker: Option<String>,
     pub(super) time_zone: Option<TimeZone>,
 }

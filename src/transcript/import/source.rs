@@ -65,14 +65,14 @@ impl<R: BufRead> Read for Frames<R> {
     }
 }
 
-pub(super) enum Row {
+pub(super) enum ParsedLine {
     Blank,
     Json(Value),
     Torn,
     Huge,
 }
 
-impl From<Line<'_>> for Row {
+impl From<Line<'_>> for ParsedLine {
     fn from(line: Line<'_>) -> Self {
         let (Line::Whole(json) | Line::Unfinished(json)) = line else { return Self::Huge };
         match json {

@@ -1,4 +1,4 @@
-//! Commits the reader's batches, leaving out what is there already.
+//! Commits the batcher's batches, leaving out what is there already.
 
 use std::collections::HashMap;
 
@@ -7,8 +7,8 @@ use tokio::sync::mpsc::Receiver;
 
 use super::{
     Imported,
-    bookmark::Place,
-    reader::{Batch, Part, Session},
+    batcher::{EventBatch, SessionSoFar, TranscriptPart},
+    bookmark::TranscriptEnd,
 };
 use crate::{
     Result,
@@ -27,8 +27,8 @@ const MOST_KNOWN_EVENTS: u64 = 1_000_000;
 
 /// How far an import has come with one transcript.
 #[derive(Default)]
-pub(super) struct Progress {
-    pub place: Place,
+pub(super) struct TranscriptProgress {
+    pub place: TranscriptEnd,
     /// Whether `place` is from a bookmark, and nothing has been written since.
     is_resuming: bool,
     tail: Tail,
@@ -40,8 +40,8 @@ pub(super) struct Progress {
     forgotten: u64,
 }
 
-impl Progress {
-    pub fn resume(place: Place) -> Self {
+impl TranscriptProgress {
+    pub fn resume(place: TranscriptEnd) -> Self {
         Self { place, is_resuming: true, ..Self::default() }
     }
 
@@ -73,9 +73,9 @@ impl Progress {
 impl Transcripts {
     pub(super) async fn write_batches(
         &self,
-        mut batches: Receiver<Batch>,
-        mut all: HashMap<String, Progress>,
-    ) -> Result<HashMap<String, Progress>> {
+        mut batches: Receiver<EventBatch>,
+        mut all: HashMap<String, TranscriptProgress>,
+    ) -> Result<HashMap<String, TranscriptProgress>> {
         while let Some(batch) = batches.recv().await {
             let mut writes = Vec::with_capacity(batch.len());
             for (id, part) in batch {
@@ -90,7 +90,12 @@ impl Transcripts {
         Ok(all)
     }
 
-    async fn write_part(&self, id: String, part: Part, mut progress: Progress) -> Result<(String, Progress)> {
+    async fn write_part(
+        &self,
+        id: String,
+        part: TranscriptPart,
+        mut progress: TranscriptProgress,
+    ) -> Result<(String, TranscriptProgress)> {
         if std::mem::take(&mut progress.is_resuming) {
             // A row that is logged again keeps its time, which says how far back its first copy can be.
             let earliest = part.runs.iter().flat_map(|(_, run)| run).filter_map(|each| each.event.time).min();
@@ -126,11 +131,11 @@ impl Transcripts {
     /// Stores the details of the sessions that have events here.
     pub(super) async fn write_details(
         &self,
-        sessions: HashMap<String, Session>,
-        written: &HashMap<String, Progress>,
+        sessions: HashMap<String, SessionSoFar>,
+        written: &HashMap<String, TranscriptProgress>,
     ) -> Result<()> {
         let mut writes = Vec::new();
-        for (id, Session { details, .. }) in sessions {
+        for (id, SessionSoFar { details, .. }) in sessions {
             if details != Details::default() && written.get(&id).is_some_and(|progress| progress.place.reached > 0) {
                 writes.push(async move { self.describe(&id, |stored| stored.follow(details.clone())).await });
             }

@@ -9,8 +9,8 @@ use std::{fmt, str::FromStr};
 
 pub(super) use self::{
     manifest::{Manifest, StoredManifest, Ticket},
-    pack::{Header, MOST_PACK_BYTES, PACKS, Pack, PackRef},
-    row::{Removal, Row},
+    pack::{MOST_PACK_BYTES, PACKS, Pack, PackHeader, PackRef},
+    row::{PackRow, Removal},
 };
 use crate::{Error, Result, Sha256, store::text_form};
 

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Decoded, Id, Row,
+    Decoded, Id, PackRow,
     encoding::{Decoder, Encoder},
     seal, unseal,
 };
@@ -42,28 +42,28 @@ pub struct Pack {
     pub as_of: Position,
     /// Commits with pruned versions, which must still not be applied again.
     pub pruned: Vec<(CommitId, Position)>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<PackRow>,
     pub contents: Vec<Bytes>,
 }
 
 /// All of a stored pack but its contents.
-pub struct Header {
+pub struct PackHeader {
     pub pack: PackRef,
     pub as_of: Position,
     pub pruned: Vec<(CommitId, Position)>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<PackRow>,
     /// The header's own length.
     length: u64,
 }
 
 impl Pack {
-    pub fn push(&mut self, row: Row, content: Option<Bytes>) {
+    pub fn push(&mut self, row: PackRow, content: Option<Bytes>) {
         self.rows.push(row);
         self.contents.extend(content.filter(|bytes| !bytes.is_empty()));
     }
 
     /// Gives the pack a fresh name.
-    pub fn encode(self) -> Result<(Header, Bytes)> {
+    pub fn encode(self) -> Result<(PackHeader, Bytes)> {
         let Self { as_of, pruned, rows, contents } = self;
         let (id, mut out) = (Id::random(), Encoder::default());
         out.raw(id.0);
@@ -83,11 +83,11 @@ impl Pack {
         // One buffer, because a client writes each piece of a payload by itself.
         let pieces: Vec<&[u8]> = std::iter::once(&front[..]).chain(contents.iter().map(|bytes| &bytes[..])).collect();
         let pack = PackRef(id, length.div_ceil(BLOCK_BYTES) as u32);
-        Ok((Header { pack, as_of, pruned, rows, length }, pieces.concat().into()))
+        Ok((PackHeader { pack, as_of, pruned, rows, length }, pieces.concat().into()))
     }
 }
 
-impl Header {
+impl PackHeader {
     /// Decodes the `front` of a pack of `size` bytes.
     pub fn decode(pack: PackRef, front: &[u8], size: u64) -> Decoded<Self> {
         let mut front = Decoder(front);
@@ -98,16 +98,16 @@ impl Header {
         }
         let as_of = from.number()?;
         let pruned = from.list(|from| Ok((CommitId(from.raw()?), from.number()?)))?;
-        let mut rows = Vec::<Row>::new();
+        let mut rows = Vec::<PackRow>::new();
         while !from.0.is_empty() {
-            rows.push(Row::decode(rows.last().map(|row| &row.record), &mut from)?);
+            rows.push(PackRow::decode(rows.last().map(|row| &row.record), &mut from)?);
         }
         let header = Self { pack, as_of, pruned, rows, length: 8 + sealed };
         if header.size() == size { Ok(header) } else { Err("its length is wrong") }
     }
 
     pub fn size(&self) -> u64 {
-        self.length + self.rows.iter().map(Row::content_bytes).sum::<u64>()
+        self.length + self.rows.iter().map(PackRow::content_bytes).sum::<u64>()
     }
 
     /// Where each row's content starts.

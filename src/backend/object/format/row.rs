@@ -15,7 +15,7 @@ use crate::{
 
 /// A version, with what its commit removed just before appending it.
 #[derive(Clone)]
-pub struct Row {
+pub struct PackRow {
     pub record: Record,
     pub removals: Vec<Removal>,
 }
@@ -51,7 +51,7 @@ const REDACTED: u64 = 1 << 10;
 const SYSTEM: u64 = 1 << 11;
 const REMOVALS: u64 = 1 << 12;
 
-impl Row {
+impl PackRow {
     pub fn content_bytes(&self) -> u64 {
         self.record.content_size_bytes.map_or(0, u64::from)
     }

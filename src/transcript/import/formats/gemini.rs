@@ -122,7 +122,7 @@ impl Rows for Gemini {
 
     fn finish(&mut self, found: &mut Findings) {
         found.add(self.session.clone(), Vec::new()).details = self.details.clone();
-        // One by one, since a message that is stored already may have gained a call or a result.
+        // Events are given one by one, since a message that is stored already may have gained a call or a result.
         for event in self.held.drain(..).flat_map(|(_, events)| events) {
             found.add(self.session.clone(), vec![event]);
         }

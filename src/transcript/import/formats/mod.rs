@@ -97,7 +97,7 @@ pub(super) struct Found {
     pub transcript: String,
     pub events: Vec<Event>,
     pub details: Details,
-    /// If a fork's copy of the session could start here.
+    /// Set if a fork's copy of the session could start at this row.
     pub root: Option<Root>,
 }
 

@@ -50,7 +50,7 @@ fn unwrap(text: &str) -> Option<Vec<Event>> {
         let (replies, rest) = replies.rsplit_once(REPLY.1)?;
         return Some([question_replies(replies), injected::split(rest.trim())].concat());
     }
-    // The last, since a selected file may hold the heading too.
+    // The last heading counts, since a selected file may hold the heading too.
     let headings = HEADINGS.iter().flat_map(|heading| text.match_indices(heading));
     let (start, heading) = headings.filter(|&(start, _)| start == 0 || text[..start].ends_with(['\n', '>'])).max()?;
     let editor = Some(text[..start].trim()).filter(|editor| !editor.is_empty());

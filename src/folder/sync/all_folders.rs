@@ -10,7 +10,7 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    checkout::{Checkout, Shared},
+    checkout::{Checkout, SharedCheckout},
     registry::Registration,
 };
 use crate::{
@@ -25,6 +25,7 @@ pub(super) type Rewrite<'r> = &'r dyn Fn(&Path, &str) -> Option<String>;
 /// What an erasure found in a store's synced folders.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct FolderErasure {
     /// How many folders were searched.
     pub folders: usize,
@@ -64,6 +65,7 @@ impl FolderErasure {
 /// marked in the store by `actor`: its next sync sets its edits aside rather than uploading them.
 ///
 /// An [`Erasure`](crate::erase::Erasure) calls this by itself.
+#[doc(hidden)]
 pub async fn erase_in_folders(
     store: &dyn Store,
     rewrite: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
@@ -137,16 +139,16 @@ async fn visit(
     Ok(())
 }
 
-async fn open(store: &dyn Store, id: &str, dir: PathBuf) -> Result<Shared> {
+async fn open(store: &dyn Store, id: &str, dir: PathBuf) -> Result<SharedCheckout> {
     let (checkout, intents) = waiting(move || Checkout::open(&dir, None)).await?;
     if checkout.baseline.id != id {
         return Err(Error::Invalid("another folder is in its place".into()));
     }
-    Shared::recover(store, checkout, intents).await
+    SharedCheckout::recover(store, checkout, intents).await
 }
 
 impl Checkout {
-    /// The notes are fetched again, and so not deleted, if the forgetting gets no further.
+    /// If the forgetting stops after this, the next sync downloads the notes again and does not delete them.
     fn forget(&mut self, memories: &BTreeSet<MemoryId>, hashes: &HashSet<Sha256>) -> Result<FolderErasure> {
         let (root, mut done) = (self.disk.root.clone(), FolderErasure::default());
         self.scan(&BTreeSet::new())?;
@@ -158,10 +160,10 @@ impl Checkout {
                 self.fetch_again(&path);
                 continue;
             };
-            let is_unedited = entry.stamp.is_some_and(|stamp| stamp.vouches_for(file.stamp))
+            let is_unedited = entry.stamp.is_some_and(|stamp| stamp.proves_unchanged(file.stamp))
                 || self.hash(&path).is_some_and(|hash| hashes.contains(&hash));
             let removed = match is_unedited {
-                true => self.retire(&path, |location, old| fs::remove_file(location).map(|()| old)),
+                true => self.unlink(&path, |location, old| fs::remove_file(location).map(|()| old)),
                 false => Err(Reason::Edited),
             };
             if removed.is_ok() {

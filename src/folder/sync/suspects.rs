@@ -2,23 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use super::checkout::{Checkout, Found, Shared};
+use super::checkout::{Checkout, FoundFile, SharedCheckout};
 use crate::{
     Content, MemoryId, MemoryPath, Result, Store,
     folder::{scan, tombstones::Tombstones},
 };
 
 #[derive(Default)]
-pub(super) struct Doubts {
+pub(super) struct Suspects {
     tombstones: Tombstones,
     /// The new files that look like removed versions.
     files: BTreeSet<MemoryPath>,
 }
 
-impl Doubts {
-    /// Call this after the survey. Until its first sync ends, a folder may have any version of a note
-    /// that lost text, so then the path is enough.
-    pub async fn find(store: &dyn Store, checkout: &Shared, is_first: bool) -> Result<Self> {
+impl Suspects {
+    /// Call this after the survey. In a first sync the folder may have any old version of a note,
+    /// so every file at the path of a note that lost text is suspect.
+    pub async fn find(store: &dyn Store, checkout: &SharedCheckout, is_first: bool) -> Result<Self> {
         if checkout.lock().dirty.is_empty() {
             return Ok(Self::default());
         }
@@ -29,7 +29,7 @@ impl Doubts {
         }
         let find = move |checkout: &mut Checkout| {
             let is_removed = |path: &&MemoryPath| {
-                checkout.found.get(*path).is_some_and(|Found { location, .. }| {
+                checkout.found.get(*path).is_some_and(|FoundFile { location, .. }| {
                     let is_same = |text: Content| tombstones.has_file(path, &text.bytes, || location.metadata().ok());
                     tombstones.has_path(path) && is_first
                         || scan::read_text(location, checkout.limit).is_ok_and(is_same)
@@ -47,7 +47,7 @@ impl Doubts {
     }
 
     /// Sets aside those that the pull has neither replaced nor found to be the same as their notes.
-    pub async fn set_aside(self, checkout: &Shared) -> Result<()> {
+    pub async fn set_aside(self, checkout: &SharedCheckout) -> Result<()> {
         if self.files.is_empty() {
             return Ok(());
         }

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::TryStreamExt;
 
-use super::{MOST_PASSES, checkout::Shared};
+use super::{MOST_PASSES, checkout::SharedCheckout};
 use crate::{
     Cursor, Error, MemoryId, MemoryPath, Operation, Prefix, Record, Result, Space, Store, StoreExt, folder::names,
 };
 
-pub(super) struct News {
+pub(super) struct StoreChanges {
     /// The newest version of each note that changed, where one is left. Boxed, as a first sync
     /// moves them all from one collection to the next.
     pub notes: BTreeMap<MemoryId, Option<Box<Record>>>,
@@ -18,15 +18,15 @@ pub(super) struct News {
     pub redactions: bool,
 }
 
-impl News {
+impl StoreChanges {
     /// Follows the change feed. Only a first sync, or one that pruning left behind, lists the store.
     /// The latter cannot check that this is the same store, so the folder must be `recognised`.
-    pub async fn read(store: &dyn Store, checkout: &Shared, prefix: &Prefix, recognised: bool) -> Result<Self> {
+    pub async fn read(store: &dyn Store, checkout: &SharedCheckout, prefix: &Prefix, recognised: bool) -> Result<Self> {
         let since = checkout.lock().baseline.cursor;
         let must_list = async || {
             Ok::<_, Error>(since.position == 0 || recognised && since.position < store.status().await?.horizon)
         };
-        let mut news = match must_list().await? {
+        let mut found = match must_list().await? {
             true => Self::list(store, checkout, prefix).await?,
             false => match Self::follow(store, since).await {
                 // A prune came in between.
@@ -35,25 +35,25 @@ impl News {
                 followed => followed?,
             },
         };
-        news.add_waiting(store, checkout).await.map(|()| news)
+        found.add_waiting(store, checkout).await.map(|()| found)
     }
 
     async fn follow(store: &dyn Store, since: Cursor) -> Result<Self> {
-        let mut news = Self { notes: BTreeMap::new(), cursor: since, redactions: false };
+        let mut found = Self { notes: BTreeMap::new(), cursor: since, redactions: false };
         loop {
-            let changes = store.changes(news.cursor).await?;
+            let changes = store.changes(found.cursor).await?;
             if changes.records.is_empty() {
-                return Ok(news);
+                return Ok(found);
             }
-            news.cursor = changes.cursor;
-            news.redactions |= changes.records.iter().any(|record| record.operation == Operation::Redacted);
+            found.cursor = changes.cursor;
+            found.redactions |= changes.records.iter().any(|record| record.operation == Operation::Redacted);
             let notes = changes.records.into_iter().filter(|record| record.space == Space::Notes);
-            news.notes.extend(notes.map(|record| (record.memory_id, Some(record.into()))));
+            found.notes.extend(notes.map(|record| (record.memory_id, Some(record.into()))));
         }
     }
 
     /// Starts again whenever a prune overtakes the listing.
-    async fn list(store: &dyn Store, checkout: &Shared, prefix: &Prefix) -> Result<Self> {
+    async fn list(store: &dyn Store, checkout: &SharedCheckout, prefix: &Prefix) -> Result<Self> {
         let mut starts = 0;
         loop {
             starts += 1;
@@ -70,7 +70,7 @@ impl News {
     }
 
     /// Takes in the notes that are to be fetched whether or not they changed.
-    pub async fn add_waiting(&mut self, store: &dyn Store, checkout: &Shared) -> Result<()> {
+    pub async fn add_waiting(&mut self, store: &dyn Store, checkout: &SharedCheckout) -> Result<()> {
         let waiting = checkout.lock().baseline.waiting.clone();
         for memory in waiting {
             self.notes.insert(memory, store.latest(memory).await?.map(Box::new));

@@ -21,14 +21,14 @@ use crate::{
 };
 
 const BATCH_BYTES: usize = 4 << 20;
-/// Of one transcript. The writer keeps a few bytes of each, to tell repeats.
+/// The most events in one transcript. The writer keeps a few bytes of each, to tell repeats.
 const MOST_EVENTS: usize = 4_000_000;
 
-pub(super) type Batch = BTreeMap<String, Part>;
+pub(super) type EventBatch = BTreeMap<String, TranscriptPart>;
 
 /// One transcript's part of a batch.
 #[derive(Default)]
-pub(super) struct Part {
+pub(super) struct TranscriptPart {
     pub roots: Vec<Root>,
     /// Its events in runs, each with the number of the file that it came from.
     pub runs: Vec<(u64, Vec<Prepared>)>,
@@ -36,7 +36,7 @@ pub(super) struct Part {
 
 /// What the logs have said of one session.
 #[derive(Default)]
-pub(super) struct Session {
+pub(super) struct SessionSoFar {
     pub details: Details,
     pub selection: Selection,
     events: usize,
@@ -52,20 +52,20 @@ pub(super) enum Selection {
     LeftOut,
 }
 
-pub(super) struct Reader {
+pub(super) struct Batcher {
     secrets: Secrets,
     options: ImportOptions,
     machine_zone: Option<TimeZone>,
-    batches: Sender<Batch>,
-    batch: Batch,
+    batches: Sender<EventBatch>,
+    batch: EventBatch,
     batch_bytes: usize,
     file: u64,
-    pub sessions: HashMap<String, Session>,
+    pub sessions: HashMap<String, SessionSoFar>,
     pub report: Imported,
 }
 
-impl Reader {
-    pub fn new(secrets: Secrets, options: ImportOptions, batches: Sender<Batch>) -> Self {
+impl Batcher {
+    pub fn new(secrets: Secrets, options: ImportOptions, batches: Sender<EventBatch>) -> Self {
         let (batch, sessions, report) = Default::default();
         Self { secrets, options, machine_zone: None, batches, batch, batch_bytes: 0, file: 0, sessions, report }
     }
@@ -89,7 +89,7 @@ impl Reader {
     }
 
     /// Sends the last batch, which tells the writer that no more will come.
-    pub fn finish(mut self) -> (Imported, HashMap<String, Session>) {
+    pub fn finish(mut self) -> (Imported, HashMap<String, SessionSoFar>) {
         self.send();
         (self.report, self.sessions)
     }
@@ -120,7 +120,7 @@ impl Reader {
     }
 }
 
-impl Sink for Reader {
+impl Sink for Batcher {
     fn keep(&mut self, log: &Log, Found { transcript, events, details, root }: Found) -> io::Result<()> {
         if self.batches.is_closed() {
             return Err(io::Error::other("the import stopped"));
@@ -184,8 +184,8 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, "{\"session\": \"s\", \"role\": \"user\", \"text\": \"hi\"}\n".repeat(3)).unwrap();
         let (sender, _batches) = tokio::sync::mpsc::channel(1);
-        let mut reader = Reader::new(Secrets::none(), ImportOptions::default(), sender);
-        reader.sessions.insert("s".into(), Session { events: MOST_EVENTS - 1, ..Session::default() });
+        let mut reader = Batcher::new(Secrets::none(), ImportOptions::default(), sender);
+        reader.sessions.insert("s".into(), SessionSoFar { events: MOST_EVENTS - 1, ..SessionSoFar::default() });
         reader.read_all(&[file.path().into()]);
         assert!(reader.report.skipped_files[0].reason.contains("line 2: a transcript has over 4,000,000 events"));
     }

@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 
 use super::rule::compile;
 
-/// Each group is a [`Link`], in order.
+/// Each group is a [`Separator`], in order.
 const LINK: &str = r#"(?x)^(?:
     ( ["']? \s+ (?i:value|content) \s* [=:] \ * | ["'], \s* "value": \s* | </(?:key|name)> \s* <(?:string|value)>
         | :\ [|>]-? \r?\n \ + )
@@ -22,7 +22,7 @@ const LINK: &str = r#"(?x)^(?:
 )"#;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Link {
+pub(super) enum Separator {
     /// `name="password" value="VALUE"`, or a YAML block.
     Field,
     /// `<password>VALUE`.
@@ -43,16 +43,16 @@ pub(super) enum Link {
     Space,
 }
 
-impl Link {
-    /// The link that `after` starts with, and its length. `before` and `after` are on each side of a name.
+impl Separator {
+    /// The separator that `after` starts with, and its length. `before` and `after` are on each side of a name.
     pub fn between(before: &str, after: &str) -> Option<(Self, usize)> {
-        use Link::*;
+        use Separator::*;
         static LINKS: LazyLock<Regex> = LazyLock::new(|| compile(LINK));
         let groups = LINKS.captures(after.as_bytes()).filter(|_| !after.starts_with("::"))?;
-        let links = [Field, Element, Operator, Equals, Colon, Comma, Argument, Sentence, Space];
-        let (link, _) = links.into_iter().zip(groups.iter().skip(1)).find(|(_, group)| group.is_some())?;
+        let separators = [Field, Element, Operator, Equals, Colon, Comma, Argument, Sentence, Space];
+        let (separator, _) = separators.into_iter().zip(groups.iter().skip(1)).find(|(_, group)| group.is_some())?;
         let follows = |openings: &[&str]| openings.iter().any(|opening| before.ends_with(opening));
-        let fits = match link {
+        let fits = match separator {
             Element => {
                 let tag = before
                     .strip_suffix(':')
@@ -65,6 +65,6 @@ impl Link {
             Operator if after.starts_with(" =>") => !before.ends_with("::") && !after.starts_with(" => b\""),
             _ => true,
         };
-        fits.then_some((link, groups.get_match().end()))
+        fits.then_some((separator, groups.get_match().end()))
     }
 }
