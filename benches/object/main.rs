@@ -1,10 +1,14 @@
 //! The object backend: requests per operation, and throughput over a slow network.
 //!
-//! `cargo bench --all-features --bench object -- scale` instead builds a store of 350,000 files and a
-//! million versions (5 GB, some minutes) in the MinIO that `.ci/minio` starts.
+//! Two more parts use the MinIO that `.ci/minio` starts. `-- command` measures the command and its cache
+//! over 20,000 notes. `-- scale` builds a store of 350,000 files and a million versions (5 GB, some minutes).
 
+mod command;
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../../tests/common/minio.rs"]
+#[allow(dead_code, reason = "nothing is erased here")]
+mod minio;
 #[path = "../../tests/common/network.rs"]
 #[allow(dead_code, reason = "nothing fails here")]
 mod network;
@@ -31,6 +35,9 @@ const TRIP: Duration = Duration::from_millis(20);
 fn main() -> Result<()> {
     let real_time = || Runtime::new().unwrap();
     let asked = |word| std::env::args().any(|argument| argument == word);
+    if asked("command") {
+        return real_time().block_on(command::run());
+    }
     if asked("scale") {
         return real_time().block_on(scale::run());
     }

@@ -9,15 +9,11 @@ use dreamstore::{
 use futures_util::TryStreamExt;
 use object_store::ObjectStoreExt;
 
-use self::minio::Minio;
 use crate::{
     common::{median, note, peak_megabytes, time},
+    minio::Minio,
     network::Network,
 };
-
-#[path = "../../tests/common/minio.rs"]
-#[allow(dead_code, reason = "only the client is needed")]
-mod minio;
 
 const NOTE_BYTES: usize = 4857;
 
