@@ -27,6 +27,11 @@ pub fn as_one_read<T>(work: impl Future<Output = T>) -> impl Future<Output = T> 
     Moment::of_read().scope(work)
 }
 
+/// Like [`as_one_read`], but it sees every commit so far even when it is called inside one.
+pub(crate) fn as_new_read<T>(work: impl Future<Output = T>) -> impl Future<Output = T> {
+    Moment::now().scope(work)
+}
+
 /// A point in the order of this process's events. Unlike two readings of a clock, no two are equal.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Moment(u64);

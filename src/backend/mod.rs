@@ -28,6 +28,8 @@ use crate::{Result, Store};
 
 /// The name of the store in which a workspace lists its stores.
 pub(crate) const CATALOG: &str = "catalog";
+/// The name of the store in which a workspace marks the stores that have changed.
+pub(crate) const FEED: &str = "feed";
 
 /// Keeps any number of stores under names that a [`Workspace`](crate::Workspace) chooses. The names
 /// hold only ASCII letters, digits, `_` and `.`.

@@ -1,10 +1,10 @@
 //! The cache on disk. Each `Workspace` here stands for a new process, and each folder for a machine.
 
 use std::{
-    fs,
+    fs::{self, File},
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use dreamstore::{
@@ -112,6 +112,42 @@ async fn a_repeated_read_takes_five_requests_and_sees_every_write() -> Result<()
         assert_eq!(here.cost(here.search(&word)).await?, (5, 2));
     }
     Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_takes_five_round_trips_once_the_machine_has_tested_the_server() -> Result<()> {
+    let (server, mut here, _there) = searched().await?;
+    let write = async |machine: &Machine| {
+        as_one_read(async { machine.team(Open::Existing).await?.write("db.md", "New.").await }).await
+    };
+    assert_eq!(here.cost(write(&here)).await?.1, 7);
+    assert_eq!(here.cost(write(&here)).await?.1, 5);
+
+    let two_hours_ago = SystemTime::now() - Duration::from_secs(2 * 3600);
+    files(here.cache.path()).iter().for_each(|file| File::open(file).unwrap().set_modified(two_hours_ago).unwrap());
+    here.network = Network::new(server, |_, _| Fate::of(Fault::IgnoresCondition));
+    assert!(write(&here).await.unwrap_err().to_string().contains("ignores create-if-absent"));
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_writer_whose_reads_may_be_old_still_reaches_the_feed() -> Result<()> {
+    let machine = Machine::on(&Arc::default());
+    let relaxed = machine.network.backend().allow_staleness(Duration::from_secs(3600));
+    let team = Workspace::on(Arc::new(relaxed), Open::Create).await?.create("team").await?;
+    let reader = machine.workspace(Open::Existing).await?;
+    let mut cursor = reader.changes(Default::default()).await?.cursor;
+    as_one_read(async {
+        for text in ["1", "2", "3", "4"] {
+            team.write("a.md", text).await?;
+            let reader = reader.clone();
+            let changes = tokio::spawn(async move { reader.changes(cursor).await }).await.unwrap()?;
+            assert_eq!(changes.stores.len(), 1, "write {text}");
+            cursor = changes.cursor;
+        }
+        Ok(())
+    })
+    .await
 }
 
 #[tokio::test(start_paused = true)]

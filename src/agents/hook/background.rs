@@ -55,7 +55,7 @@ impl BackgroundWork {
         let mut is_complete = true;
         for log in BTreeSet::from_iter(sessions.iter().flat_map(Visits::logs)) {
             if log.metadata().and_then(|file| file.modified()).ok() >= since
-                && let Err(error) = capture(&transcripts, log).await
+                && let Err(error) = capture(&transcripts, log, 0).await
             {
                 // Try again after a failure of the store, but not for a file that is no log.
                 is_complete &= matches!(error, Error::Invalid(_));

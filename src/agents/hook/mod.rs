@@ -22,6 +22,8 @@ use crate::{NamedStore, Result, Workspace, dream::Dreams, model::command::DREAMI
 
 /// The budget of the block that is recalled for one prompt.
 const RECALL_TOKENS: usize = 2000;
+/// Saving a log's bookmark takes a second commit, so a hook mostly leaves that to the background work.
+const BOOKMARK_LAG_BYTES: u64 = 256 << 10;
 
 /// One event, with the project that its session belongs to.
 #[derive(Debug)]
@@ -55,7 +57,7 @@ impl Hook {
         if !event.kind.injects() {
             let transcripts = workspace.project(project).await?.transcripts().await?;
             if let Some(log) = event.log() {
-                capture(&transcripts, &log).await?;
+                capture(&transcripts, &log, BOOKMARK_LAG_BYTES).await?;
             }
             return Ok(None);
         }

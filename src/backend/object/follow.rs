@@ -28,8 +28,8 @@ pub(super) struct NewPack {
 }
 
 impl OpenStore {
-    /// Makes the replica as fresh as reads have to be. A read that `names` a position has seen it
-    /// somewhere, so it is never told that the position does not exist.
+    /// Makes the replica as fresh as reads have to be. If a read `names` a position that the replica
+    /// lacks, the log is checked in any case, since the caller may have it from another process.
     pub async fn freshen(self: &Arc<Self>, names: Option<Position>) -> Result<()> {
         let reached = names.is_none_or(|position| position <= self.replica.read().index.status.position());
         let is_fresh =

@@ -43,14 +43,17 @@ impl Handle {
         &self.shared.store
     }
 
-    /// Gets ready for a read that `names` a position.
+    /// Brings the replica up to date, and at least as far as the position that a read `names`.
     async fn freshen(&self, names: Option<Position>) -> Result<()> {
         self.store().freshen(names).await?;
         self.store().replica.read().index.status.check_exists()
     }
 
     async fn check_writable(&self) -> Result<()> {
-        if self.mode == Open::ReadOnly { Err(Error::ReadOnly("this store".into())) } else { self.probe.check().await }
+        if self.mode == Open::ReadOnly {
+            return Err(Error::ReadOnly("this store".into()));
+        }
+        self.probe.check(&self.store().options).await
     }
 }
 

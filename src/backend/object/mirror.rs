@@ -12,7 +12,11 @@ use super::{
     format::{PackHeader, PackRef},
     open_store::OpenStore,
 };
-use crate::{MemoryPath, Result, backend::CATALOG, task::blocking};
+use crate::{
+    MemoryPath, Result,
+    backend::{CATALOG, FEED},
+    task::blocking,
+};
 
 impl OpenStore {
     /// Makes the disk cache show what the replica does, which removes whatever has been erased.
@@ -57,7 +61,7 @@ impl OpenStore {
         // Deleting a store redacts its entry in the catalog.
         if self.name == CATALOG && before.is_none_or(|before| before.last_removal < last_removal) {
             let mut deleted = disk.names();
-            deleted.retain(|name| name != CATALOG && !self.lists_store(name));
+            deleted.retain(|name| name != CATALOG && name != FEED && !self.lists_store(name));
             disk.remove_all(&deleted);
         }
         disk.count(fronts.values().map(Bytes::len).sum());

@@ -173,7 +173,7 @@ impl Backend for ObjectBackend {
     async fn open(&self, name: &str, mode: Open) -> Result<Arc<dyn Store>> {
         let shared = match self.reopen(name).await? {
             Some(shared) if mode == Open::ReadOnly => shared,
-            Some(shared) => self.probe.check().await.map(|()| shared)?,
+            Some(shared) => self.probe.check(&self.options).await.map(|()| shared)?,
             None => {
                 let folder = self.bucket.inside(name);
                 let opening = Opening { name, mode, folder, options: &self.options, probe: &self.probe };
@@ -208,8 +208,8 @@ impl Backend for ObjectBackend {
     }
 
     fn copies_elsewhere(&self) -> Vec<String> {
-        let caches = "the caches of other machines and users that have read this bucket; each is cleared when it \
-                      next uses the store, or by deleting its folder (~/.cache/dreamstore/buckets by default)";
+        let caches = "other caches of this bucket, such as those of other machines and users; each is cleared when \
+                      it next uses the store, or by deleting its folder (~/.cache/dreamstore/buckets by default)";
         vec![caches.into()]
     }
 }

@@ -1,6 +1,6 @@
 //! Finding a store, and the end of its log, in as few round trips as the cache allows.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    backend::{CATALOG, Open},
+    backend::{CATALOG, FEED, Open},
     freshness::Moment,
     task::blocking,
 };
@@ -45,21 +45,29 @@ impl Opening<'_> {
             FoundStore::Cached(log) => *log,
             FoundStore::Uncached(marker) => {
                 if self.mode != Open::ReadOnly {
-                    self.probe.check().await?;
+                    self.probe.check(self.options).await?;
                 }
                 Log::open(marker).await?
             }
             FoundStore::Nothing if self.mode == Open::Create => {
-                self.probe.check().await?;
+                self.probe.check(self.options).await?;
                 Log::open(Marker::create(&self.folder).await?).await?
             }
             FoundStore::Nothing => {
                 // Reading an object cannot tell a missing bucket from a missing key.
-                self.folder.list("").await?;
+                // Writers ask for the feed often, and only once they have found the catalog.
+                if self.name != FEED {
+                    self.folder.list("").await?;
+                }
                 return Err(Error::NotFound(format!("store {}", self.name)));
             }
         };
-        let store = OpenStore::new(self.name, self.options.clone(), log, began);
+        let mut options = self.options.clone();
+        if self.name == FEED {
+            // A writer that took a cleared mark for a set one would leave its commit out of the feed.
+            options.staleness = Duration::ZERO;
+        }
+        let store = OpenStore::new(self.name, options, log, began);
         store.load().await.map(|()| store)
     }
 

@@ -5,8 +5,9 @@ use tokio::sync::OnceCell;
 use super::{
     bucket::{Bucket, Created},
     format::Id,
+    open_store::StoreOptions,
 };
-use crate::{Error, Result};
+use crate::{Error, Result, task::blocking};
 
 /// No store's name has a hyphen.
 const KEY: &str = "create-if-absent";
@@ -21,9 +22,22 @@ impl ServerProbe {
         Self { bucket, passed: OnceCell::new() }
     }
 
-    /// Makes no request once the server has passed.
-    pub async fn check(&self) -> Result<()> {
-        self.passed.get_or_try_init(|| self.create_twice()).await.copied()
+    /// Makes no request once the server has passed, in this process or lately in one that shares its cache.
+    pub async fn check(&self, options: &StoreOptions) -> Result<()> {
+        let check = || async {
+            let Some(disk) = options.disk.clone() else { return self.create_twice().await };
+            let cached = disk.clone();
+            if blocking(move || Ok(cached.server_passed_lately())).await? {
+                return Ok(());
+            }
+            self.create_twice().await?;
+            blocking(move || {
+                disk.note_server_passed();
+                Ok(())
+            })
+            .await
+        };
+        self.passed.get_or_try_init(check).await.copied()
     }
 
     async fn create_twice(&self) -> Result<()> {

@@ -7,7 +7,7 @@ use super::{
     storage::{Checkpoint, Storage, WriteLock},
     writer::Writer,
 };
-use crate::{Cursor, Error, Listing, Record, Result, StoreExt, freshness::Moment, store::batches, task::blocking};
+use crate::{Cursor, Error, Listing, Record, Result, StoreExt, freshness::as_new_read, store::batches, task::blocking};
 
 pub enum Outcome {
     Saved(View),
@@ -42,7 +42,7 @@ impl Index {
             match outcome {
                 Outcome::Saved(view) => return Ok(view),
                 // An erasure may just have emptied the index, so this needs a look at the store from after the lock.
-                Outcome::NeedsBuilding(lock) => outcome = Moment::now().scope(self.build(lock)).await?,
+                Outcome::NeedsBuilding(lock) => outcome = as_new_read(self.build(lock)).await?,
             }
         }
     }

@@ -82,10 +82,10 @@ impl Transcripts {
             Ok(fitting.map_or_else(|| (Log::new(&file), BTreeMap::new()), |fitting| (fitting.log, fitting.places)))
         })
         .await?;
+        let save_after = log.bytes + options.bookmark_lag;
         let read = move |batcher: &mut Batcher| {
-            let start = log.bytes;
             log.is_growing = true;
-            Ok((batcher.read(&mut log) && log.bytes > start).then(|| Bookmark::at(log)).flatten())
+            Ok((batcher.read(&mut log) && log.bytes > save_after).then(|| Bookmark::at(log)).flatten())
         };
         let (report, bookmark) = self.run_import(options, places, read).await?;
         // The bookmark is saved last, so that it is never ahead of the events that are stored.

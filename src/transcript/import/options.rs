@@ -16,6 +16,8 @@ pub struct ImportOptions {
     only: Option<Arc<DirectoryFilter>>,
     pub(super) speaker: Option<String>,
     pub(super) time_zone: Option<TimeZone>,
+    /// A log may be read this many bytes past its bookmark before the bookmark is saved again.
+    pub(crate) bookmark_lag: u64,
 }
 
 impl ImportOptions {

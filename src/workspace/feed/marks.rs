@@ -17,11 +17,11 @@ use tokio::time::Instant;
 
 use crate::{
     Actor, Change, Commit, MemoryPath, Position, Query, Receipt, Result, Sha256, Store, StoreExt,
-    backend::{Backend, MemoryStore, Open},
+    backend::{Backend, FEED, MemoryStore, Open},
     error::if_found,
+    freshness::as_new_read,
 };
 
-const STORE_NAME: &str = "feed";
 const FOLDER: &str = "/marks/";
 const SET: &str = "set";
 /// Both are several times as long as a usual commit takes there.
@@ -54,7 +54,7 @@ impl Feed {
         if let Some(store) = self.store.get() {
             return Ok(store.clone());
         }
-        let opened = self.backend.open(STORE_NAME, mode).await?;
+        let opened = self.backend.open(FEED, mode).await?;
         Ok(self.store.get_or_init(|| opened).clone())
     }
 
@@ -108,7 +108,8 @@ impl Marking {
     async fn mark_unless_seen_within(&self, time: Duration) -> Result<()> {
         if self.seen_set.lock().is_none_or(|seen| seen.elapsed() >= time) {
             let began = Moment::now();
-            Box::pin(self.feed.mark(&self.id)).await?;
+            // The mark is trusted from `began`, so an earlier look at the feed will not do.
+            Box::pin(as_new_read(self.feed.mark(&self.id))).await?;
             *self.seen_set.lock() = Some(began);
         }
         Ok(())

@@ -5,15 +5,25 @@
 use std::{
     path::PathBuf,
     sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, SystemTime},
 };
 
 use super::{
     files::{StoreFiles, paths_in},
     trim,
 };
-use crate::{Result, Sha256, backend::object::format::Id, private};
+use crate::{
+    Result, Sha256,
+    backend::{CATALOG, object::format::Id},
+    private,
+};
 
 const PLACE_DIGITS: usize = 12;
+
+/// An empty file, dated when the server last passed its test. It is kept in the catalog's folder,
+/// which is removed if another workspace turns up at the same address.
+const SERVER_PASSED: &str = "server-passed";
+const SERVER_TRUSTED_FOR: Duration = Duration::from_secs(60 * 60);
 
 /// Every method blocks, except for [`files`](Self::files) and [`usable_dir`](Self::usable_dir).
 pub struct DiskCache {
@@ -54,6 +64,19 @@ impl DiskCache {
     /// A store's folder, unless it is missing and cannot be made.
     pub fn usable_dir(&self, name: &str) -> Option<PathBuf> {
         Some(self.files(name).0).filter(|dir| !self.is_unwritable.load(Ordering::Relaxed) || dir.is_dir())
+    }
+
+    pub fn server_passed_lately(&self) -> bool {
+        let passed = self.files(CATALOG).0.join(SERVER_PASSED).metadata().and_then(|file| file.modified());
+        passed.is_ok_and(|time| time.elapsed().is_ok_and(|age| age < SERVER_TRUSTED_FOR))
+    }
+
+    /// If this fails, the next process tests the server again.
+    pub fn note_server_passed(&self) {
+        self.create_dir(CATALOG);
+        if let Ok(file) = private::open_file(&self.files(CATALOG).0.join(SERVER_PASSED)) {
+            let _ = file.set_modified(SystemTime::now());
+        }
     }
 
     /// The names of this workspace's stores that have a folder.
