@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
+use serde::de::DeserializeOwned;
+
 use crate::{Error, Result, text::BOM};
 
 const MOST_VALUES: usize = 250_000;
@@ -47,6 +49,11 @@ impl Tally {
     pub fn is_past_limit(self) -> bool {
         self.values > MOST_VALUES
     }
+}
+
+/// The values in a file of JSON Lines that the library appends to. A line that a crash tore is skipped.
+pub(crate) fn sound_lines<T: DeserializeOwned>(file: &[u8]) -> Vec<T> {
+    file.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
 }
 
 /// Reads JSON Lines, holding no more of a line than a limit.

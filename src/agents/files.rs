@@ -28,5 +28,5 @@ pub(super) fn append_line(path: &Path, value: &impl Serialize) -> Result<()> {
 /// Reads what [`append_line`] wrote, skipping any line that a crash left incomplete.
 pub(super) fn read_lines<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
     let bytes = if_found(fs::read(path).map_err(|e| Error::io(path, e)))?.unwrap_or_default();
-    Ok(bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    Ok(crate::json::sound_lines(&bytes))
 }

@@ -20,10 +20,10 @@ pub use self::{
     export::export,
     import::import,
     skipped::{Overwrite, Reason, Skipped, Transfer},
-    sync::{Conflict, Folder, FolderErasure, Synced, erase_in_folders},
+    sync::{Conflict, Folder, Synced},
 };
 pub(crate) use self::{
     names::is_safe_name,
-    sync::{REGISTRY, forget_in_folders, search_folders},
+    sync::{REGISTRY, erase_in_folders, forget_in_folders, search_folders},
     tombstones::Tombstone,
 };

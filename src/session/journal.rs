@@ -21,8 +21,7 @@ impl Journal {
         let (dir, file) = (dir.to_owned(), dir.join(format!("{:.32}.jsonl", Sha256::of(session))));
         let journal = Self(file.clone());
         let read = move || match fs::read(&file) {
-            // A line torn by a crash is skipped.
-            Ok(bytes) => Ok(bytes.split(|&b| b == b'\n').filter_map(|l| serde_json::from_slice(l).ok()).collect()),
+            Ok(bytes) => Ok(crate::json::sound_lines(&bytes)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 remove_idle(&dir);
                 Ok(Vec::new())

@@ -1,4 +1,7 @@
-use dreamstore::{Change, Query, ReadOnly, Sha256, folder};
+use dreamstore::{
+    Change, Query, ReadOnly, Sha256,
+    erase::{Erased, Erasure, Needle},
+};
 
 use super::{common::files_holding, *};
 
@@ -22,6 +25,10 @@ async fn erase_in_store(store: &dyn Store) {
     store.commit(commit).await.unwrap();
 }
 
+async fn erase(store: &dyn Store, dry_run: bool) -> Erased {
+    Erasure::of(Needle::text(LEAK).unwrap()).dry_run(dry_run).run(&[store]).await.unwrap()
+}
+
 async fn assert_store_is_clean(store: &dyn Store) {
     let versions = store.load(store.versions(&Query::default()).await.unwrap()).await.unwrap();
     assert!(!format!("{versions:?}").contains(LEAK), "{versions:#?}");
@@ -30,56 +37,57 @@ async fn assert_store_is_clean(store: &dyn Store) {
 #[tokio::test]
 async fn erasure_reaches_every_file_and_name_and_keeps_unsynced_edits() {
     let (text, named) = (format!("key {LEAK}\n"), format!("{LEAK}/{LEAK}.md"));
-    let (store, desk) = Desk::showing(&[("clean.md", &text), ("dirty.md", &text), (&named, "named\n")]).await;
-    desk.put("dirty.md", format!("{text}mine\n"));
-    desk.put("new.md", &text);
-    desk.put("old.unsynced-0a1b2c.md", &text);
+    let (store, disk) = SyncedDir::showing(&[("clean.md", &text), ("dirty.md", &text), (&named, "named\n")]).await;
+    disk.put("dirty.md", format!("{text}mine\n"));
+    disk.put("new.md", &text);
+    disk.put("old.unsynced-0a1b2c.md", &text);
     erase_in_store(&store).await;
     store.write("dirty.md", "theirs\nkey [erased]\n").await.unwrap();
 
-    let counted = folder::erase_in_folders(&store, rewrite, &Actor::Host, true).await.unwrap();
-    assert_eq!(files_holding(&desk.dir, LEAK).len(), 5);
-    let erased = folder::erase_in_folders(&store, rewrite, &Actor::Host, false).await.unwrap();
-    assert_eq!((counted.files, erased.files, erased.folders, erased.unreached.len()), (6, 6, 1, 0));
+    let counted = erase(&store, true).await;
+    assert_eq!(files_holding(&disk.dir, LEAK).len(), 5);
+    let erased = erase(&store, false).await;
+    assert_eq!((counted.files, erased.files, erased.unreached.len()), (6, 6, 0));
     for trace in [LEAK, &Sha256::of(&text).to_string()] {
-        assert_eq!(files_holding(&desk.dir, trace), [] as [&Path; 0]);
+        assert_eq!(files_holding(&disk.dir, trace), [] as [&Path; 0]);
     }
-    assert!(!desk.dir.join(LEAK).exists());
+    assert!(!disk.dir.join(LEAK).exists());
 
-    desk.remove("old.unsynced-0a1b2c.md");
+    disk.remove("old.unsynced-0a1b2c.md");
     let wanted = [
         ("clean.md", "key [erased]\n"),
         ("dirty.md", "theirs\nkey [erased]\nmine\n"),
         ("new.md", "key [erased]\n"),
         ("[erased]/[erased].md", "named\n"),
     ];
-    desk.settles_on(&store, &wanted).await;
+    disk.settles_on(&store, &wanted).await;
 }
 
 #[tokio::test]
 async fn a_folder_that_was_offline_does_not_bring_the_text_back() {
     let text = format!("key {LEAK}\n");
-    let (store, desk) = Desk::showing(&[("clean.md", &text), ("dirty.md", &text), ("other.md", "other\n")]).await;
+    let (store, disk) = SyncedDir::showing(&[("clean.md", &text), ("dirty.md", &text), ("other.md", "other\n")]).await;
     for path in ["dirty.md", "other.md", "new.md"] {
-        desk.put(path, format!("{text}mine\n"));
+        disk.put(path, format!("{text}mine\n"));
     }
-    let away = desk.dir.with_file_name("away");
-    fs::rename(&desk.dir, &away).unwrap();
+    let away = disk.dir.with_file_name("away");
+    fs::rename(&disk.dir, &away).unwrap();
     erase_in_store(&store).await;
-    let erased = folder::erase_in_folders(&store, rewrite, &Actor::Host, false).await.unwrap();
-    assert_skipped(&erased.unreached, &[(desk.dir.to_str().unwrap(), "cannot be reached")]);
-    fs::rename(&away, &desk.dir).unwrap();
+    let erased = erase(&store, false).await;
+    let [unreached] = &erased.unreached[..] else { panic!("{erased:?}") };
+    assert!(Path::new(&unreached.place) == disk.dir && unreached.reason.contains("cannot be reached"), "{erased:?}");
+    fs::rename(&away, &disk.dir).unwrap();
 
-    let conflicts = desk.sync(&store).await.conflicts;
-    assert_eq!(desk.sync(&store).await.skipped.len(), 3);
+    let conflicts = disk.sync(&store).await.conflicts;
+    assert_eq!(disk.sync(&store).await.skipped.len(), 3);
     assert_store_is_clean(&store).await;
     for conflict in conflicts {
-        assert!(files(&desk.dir)[&conflict.copy].ends_with("mine\n"));
-        desk.remove(&conflict.copy);
+        assert!(files(&disk.dir)[&conflict.copy].ends_with("mine\n"));
+        disk.remove(&conflict.copy);
     }
-    desk.put("later.md", "later");
+    disk.put("later.md", "later");
     let erased = "key [erased]\n";
-    desk.settles_on(
+    disk.settles_on(
         &store,
         &[("clean.md", erased), ("dirty.md", erased), ("other.md", "other\n"), ("later.md", "later")],
     )
@@ -88,33 +96,33 @@ async fn a_folder_that_was_offline_does_not_bring_the_text_back() {
 
 #[tokio::test]
 async fn a_folder_that_could_not_register_does_not_bring_the_text_back() {
-    let (store, desk) = (std::sync::Arc::new(dreamstore::backend::MemoryStore::default()), Desk::new());
+    let (store, disk) = (std::sync::Arc::new(dreamstore::backend::MemoryStore::default()), SyncedDir::new());
     store.write("a.md", LEAK).await.unwrap();
-    Folder::read_only(&desk.dir).sync(&ReadOnly::new(store.clone())).await.unwrap();
-    desk.put("copy.md", LEAK);
+    Folder::read_only(&disk.dir).sync(&ReadOnly::new(store.clone())).await.unwrap();
+    disk.put("copy.md", LEAK);
     erase_in_store(&store).await;
-    desk.sync(&store).await;
+    disk.sync(&store).await;
     assert_store_is_clean(&store).await;
-    assert_eq!(files(&desk.dir)["a.md"], "[erased]");
-    assert!(!desk.dir.join("a.md").metadata().unwrap().permissions().readonly());
+    assert_eq!(files(&disk.dir)["a.md"], "[erased]");
+    assert!(!disk.dir.join("a.md").metadata().unwrap().permissions().readonly());
 }
 
 #[tokio::test]
 async fn an_edit_of_a_redacted_version_is_set_aside() {
-    let (store, desk) = Desk::showing(&[("a.md", LEAK), ("b.md", LEAK)]).await;
-    desk.put("a.md", format!("{LEAK}\nmine"));
-    desk.put("b.md", format!("{LEAK}\nmine"));
+    let (store, disk) = SyncedDir::showing(&[("a.md", LEAK), ("b.md", LEAK)]).await;
+    disk.put("a.md", format!("{LEAK}\nmine"));
+    disk.put("b.md", format!("{LEAK}\nmine"));
     store.delete("b.md").await.unwrap();
     erase_in_store(&store).await;
-    assert_eq!(desk.sync(&store).await.conflicts.len(), 2);
+    assert_eq!(disk.sync(&store).await.conflicts.len(), 2);
     assert_store_is_clean(&store).await;
 }
 
 #[tokio::test]
 async fn a_detached_folder_is_no_longer_looked_for() {
-    let (store, desk) = Desk::showing(&[("a.md", "text")]).await;
-    fs::remove_dir_all(&desk.dir).unwrap();
-    desk.folder.detach(&store).await.unwrap();
-    let erased = folder::erase_in_folders(&store, rewrite, &Actor::Host, false).await.unwrap();
-    assert_eq!((erased.folders, erased.unreached.len()), (0, 0));
+    let (store, disk) = SyncedDir::showing(&[("a.md", "text")]).await;
+    fs::remove_dir_all(&disk.dir).unwrap();
+    disk.folder.detach(&store).await.unwrap();
+    let erased = erase(&store, false).await;
+    assert!(erased.is_complete(), "{erased:?}");
 }

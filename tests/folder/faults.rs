@@ -41,8 +41,8 @@ fn assert_converged(trees: [Tree; 3], alive: &BTreeSet<String>, seed: u64) {
 }
 
 /// Drops a sync at one of its waits, and returns once its last step has let go of the folder.
-async fn interrupt(desk: &Desk, store: &dyn Store, mut waits: usize) {
-    let mut sync = Box::pin(desk.folder.sync(store));
+async fn interrupt(disk: &SyncedDir, store: &dyn Store, mut waits: usize) {
+    let mut sync = Box::pin(disk.folder.sync(store));
     std::future::poll_fn(|context| match sync.as_mut().poll(context) {
         Poll::Pending if waits > 0 => {
             waits -= 1;
@@ -69,19 +69,21 @@ fn two_folders_converge_and_lose_no_line_however_syncs_are_interrupted() {
     let runtime = tokio::runtime::Builder::new_current_thread().max_blocking_threads(1).enable_all().build().unwrap();
     for seed in seeds(25) {
         runtime.block_on(async {
-            let (store, desks) =
-                (dreamstore::backend::MemoryStore::default(), [Desk::new(), Desk::new()].map(Desk::merging));
+            let (store, desks) = (
+                dreamstore::backend::MemoryStore::default(),
+                [SyncedDir::new(), SyncedDir::new()].map(SyncedDir::merging),
+            );
             let (mut random, mut alive) = (Rng::with_seed(seed), BTreeSet::new());
             for step in 0..80 {
-                let desk = &desks[random.usize(..2)];
+                let disk = &desks[random.usize(..2)];
                 match random.u8(..10) {
-                    0 => drop(desk.sync(&store).await),
-                    1..4 => interrupt(desk, &store, random.usize(..14)).await,
-                    _ => edit(&desk.dir, &mut random, format!("line {step}"), &mut alive),
+                    0 => drop(disk.sync(&store).await),
+                    1..4 => interrupt(disk, &store, random.usize(..14)).await,
+                    _ => edit(&disk.dir, &mut random, format!("line {step}"), &mut alive),
                 }
             }
-            for desk in desks.iter().cycle().take(5) {
-                assert_skipped(&desk.sync(&store).await.skipped, &[]);
+            for disk in desks.iter().cycle().take(5) {
+                assert_skipped(&disk.sync(&store).await.skipped, &[]);
             }
             assert_converged([notes(&store).await, files(&desks[0].dir), files(&desks[1].dir)], &alive, seed);
         });

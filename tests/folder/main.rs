@@ -56,13 +56,13 @@ fn assert_skipped(skipped: &[Skipped], wanted: &[(&str, &str)]) {
 }
 
 /// A synced folder in a temporary directory.
-struct Desk {
+struct SyncedDir {
     dir: std::path::PathBuf,
     folder: Folder,
     _temp: tempfile::TempDir,
 }
 
-impl Desk {
+impl SyncedDir {
     fn new() -> Self {
         let temp = tempfile::tempdir().unwrap();
         let dir = temp.path().canonicalize().unwrap().join("notes");
@@ -75,12 +75,12 @@ impl Desk {
 
     /// A store with these notes, and a folder in step with it.
     async fn showing(notes: &[(&str, &str)]) -> (dreamstore::backend::MemoryStore, Self) {
-        let (store, desk) = (dreamstore::backend::MemoryStore::default(), Self::new());
+        let (store, disk) = (dreamstore::backend::MemoryStore::default(), Self::new());
         for (path, text) in notes {
             store.write(*path, *text).await.unwrap();
         }
-        desk.sync(&store).await;
-        (store, desk)
+        disk.sync(&store).await;
+        (store, disk)
     }
 
     async fn sync(&self, store: &dyn Store) -> Synced {

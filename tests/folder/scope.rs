@@ -14,10 +14,10 @@ const FIRST: [(&str, &str); 4] = [
     ("people/ada.md", "Likes tea.\n"),
 ];
 
-fn holding(files: &[(&str, &str)]) -> Desk {
-    let desk = Desk::new();
-    files.iter().for_each(|(path, text)| desk.put(path, text));
-    desk
+fn holding(files: &[(&str, &str)]) -> SyncedDir {
+    let disk = SyncedDir::new();
+    files.iter().for_each(|(path, text)| disk.put(path, text));
+    disk
 }
 
 #[tokio::test]
@@ -55,49 +55,49 @@ async fn the_same_notes_on_another_machine_just_sync() {
 
 #[tokio::test]
 async fn a_folder_that_is_synced_by_itself_is_no_part_of_its_parent() {
-    let ((team, desk), private) = (Desk::showing(&[("team.md", "Ours.")]).await, MemoryStore::default());
+    let ((team, disk), private) = (SyncedDir::showing(&[("team.md", "Ours.")]).await, MemoryStore::default());
     private.write("diary.md", "Mine.").await.unwrap();
-    Folder::read_write(desk.dir.join("in/mine"), Commit::by(Actor::Host)).sync(&private).await.unwrap();
+    Folder::read_write(disk.dir.join("in/mine"), Commit::by(Actor::Host)).sync(&private).await.unwrap();
     team.write("in/mine/planted.md", "Theirs.").await.unwrap();
 
     let wanted = [("in/mine", "synced folder of its own"), ("in/mine/planted.md", "inside another synced folder")];
-    assert_skipped(&desk.sync(&team).await.skipped, &wanted);
-    folder::import(&team, &desk.dir, Commit::by(Actor::Host), Overwrite::No).await.unwrap();
+    assert_skipped(&disk.sync(&team).await.skipped, &wanted);
+    folder::import(&team, &disk.dir, Commit::by(Actor::Host), Overwrite::No).await.unwrap();
     assert_eq!(team.get("in/mine/diary.md").await.unwrap(), None);
-    assert_eq!(files(&desk.dir.join("in/mine")), tree(&[("diary.md", "Mine.")]));
+    assert_eq!(files(&disk.dir.join("in/mine")), tree(&[("diary.md", "Mine.")]));
 }
 
 #[tokio::test]
 async fn hidden_ignored_and_temporary_files_are_not_notes() {
     let wanted = [("a.md", "x"), ("drafts/keep.log", "x"), ("how.tmpl", "x"), ("private.md/a.md", "x")];
-    let desk = holding(&wanted);
+    let disk = holding(&wanted);
     let others = ".trash/a.md .obsidian/plugins/main.js .env build/out.md drafts/run.log drafts/private.md 4913";
     for path in others.split(' ').chain(["a.md~", "a.md.tmp.812.17", "~$a.docx", "a.md___jb_tmp___", "a.tmp"]) {
-        desk.put(path, "x");
+        disk.put(path, "x");
     }
-    desk.put(".gitignore", "\u{feff}build/\r\n*.log\r\n");
-    desk.put("drafts/.ignore", "!keep.log\nprivate.md\n");
-    put(desk.dir.parent().unwrap(), ".gitignore", "*\n");
+    disk.put(".gitignore", "\u{feff}build/\r\n*.log\r\n");
+    disk.put("drafts/.ignore", "!keep.log\nprivate.md\n");
+    put(disk.dir.parent().unwrap(), ".gitignore", "*\n");
 
     let (imported, synced) = (MemoryStore::default(), MemoryStore::default());
-    let skipped = folder::import(&imported, &desk.dir, Commit::by(Actor::Host), Overwrite::No).await.unwrap().skipped;
+    let skipped = folder::import(&imported, &disk.dir, Commit::by(Actor::Host), Overwrite::No).await.unwrap().skipped;
     assert_eq!(skipped.len(), 14, "{skipped:#?}");
     let named = ["build", "drafts/run.log", "drafts/private.md"].map(|path| (path, ".gitignore or .ignore"));
-    assert_skipped(&desk.sync(&synced).await.skipped, &named);
+    assert_skipped(&disk.sync(&synced).await.skipped, &named);
     assert_eq!([notes(&imported).await, notes(&synced).await], [tree(&wanted), tree(&wanted)]);
 }
 
 #[tokio::test]
 async fn notes_that_the_store_has_stay_in_step_wherever_they_are() {
-    let (store, desk) = (MemoryStore::default(), holding(&[(".trash/old.md", "Old."), (".trash/other.md", "Other.")]));
+    let (store, disk) = (MemoryStore::default(), holding(&[(".trash/old.md", "Old."), (".trash/other.md", "Other.")]));
     for path in [".trash/old.md", "logs/a.md", "b.md"] {
         store.write(path, "Old.").await.unwrap();
     }
-    assert_skipped(&desk.sync(&store).await.skipped, &[]);
-    desk.put(".gitignore", "logs\n");
-    desk.put("logs/a.md", "Edited.");
+    assert_skipped(&disk.sync(&store).await.skipped, &[]);
+    disk.put(".gitignore", "logs\n");
+    disk.put("logs/a.md", "Edited.");
     store.write(".trash/old.md", "New.").await.unwrap();
-    desk.sync(&store).await;
+    disk.sync(&store).await;
     assert_eq!(notes(&store).await, tree(&[(".trash/old.md", "New."), ("logs/a.md", "Edited."), ("b.md", "Old.")]));
-    assert_eq!(files(&desk.dir)[".trash/old.md"], "New.");
+    assert_eq!(files(&disk.dir)[".trash/old.md"], "New.");
 }

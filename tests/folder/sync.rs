@@ -7,66 +7,66 @@ use super::*;
 
 #[tokio::test]
 async fn changes_flow_both_ways_and_merge() {
-    let (store, desk) = Desk::showing(&[("both.md", "a\n"), ("here.md", "1"), ("dir/there.md", "2")]).await;
-    desk.put("both.md", "a\nfolder\n");
-    desk.put("new/local.md", "3");
-    desk.put("both.md~", "an editor's backup");
-    desk.remove("here.md");
+    let (store, disk) = SyncedDir::showing(&[("both.md", "a\n"), ("here.md", "1"), ("dir/there.md", "2")]).await;
+    disk.put("both.md", "a\nfolder\n");
+    disk.put("new/local.md", "3");
+    disk.put("both.md~", "an editor's backup");
+    disk.remove("here.md");
     store.write("both.md", "a\nstore\n").await.unwrap();
     store.delete("dir/there.md").await.unwrap();
     store.write("dir", "a file now").await.unwrap();
-    assert_eq!(desk.sync(&store).await.merged.len(), 1);
-    desk.remove("both.md~");
-    desk.settles_on(&store, &[("both.md", "a\nstore\nfolder\n"), ("new/local.md", "3"), ("dir", "a file now")]).await;
+    assert_eq!(disk.sync(&store).await.merged.len(), 1);
+    disk.remove("both.md~");
+    disk.settles_on(&store, &[("both.md", "a\nstore\nfolder\n"), ("new/local.md", "3"), ("dir", "a file now")]).await;
     assert_eq!(store.read("both.md").await.unwrap().record.created_by, Actor::user("ada"));
 }
 
 #[tokio::test]
 async fn an_edit_that_keeps_the_size_is_seen_however_soon_it_comes() {
-    let (store, desk) = Desk::showing(&[("a.md", "0")]).await;
+    let (store, disk) = SyncedDir::showing(&[("a.md", "0")]).await;
     for digit in ["1", "2", "3", "4"] {
-        desk.put("a.md", digit);
-        desk.settles_on(&store, &[("a.md", digit)]).await;
+        disk.put("a.md", digit);
+        disk.settles_on(&store, &[("a.md", digit)]).await;
     }
 }
 
 #[tokio::test]
 async fn colliding_edits_leave_a_conflict_copy_on_both_sides() {
-    let (store, desk) = Desk::showing(&[("a.md", "port 80\n")]).await;
-    desk.put("a.md", "port 81\n");
+    let (store, disk) = SyncedDir::showing(&[("a.md", "port 80\n")]).await;
+    disk.put("a.md", "port 81\n");
     store.write("a.md", "port 82\n").await.unwrap();
-    let copy = desk.sync(&store).await.conflicts.remove(0).copy;
+    let copy = disk.sync(&store).await.conflicts.remove(0).copy;
     assert!(copy.starts_with("a.conflict-") && copy.ends_with(".md"), "{copy}");
-    desk.settles_on(&store, &[("a.md", "port 82\n"), (&copy, "port 81\n")]).await;
+    disk.settles_on(&store, &[("a.md", "port 82\n"), (&copy, "port 81\n")]).await;
 }
 
 #[tokio::test]
 async fn an_edit_outweighs_a_deletion() {
-    let (store, desk) = Desk::showing(&[("a.md", "a"), ("b.md", "b")]).await;
-    desk.put("a.md", "edited here");
+    let (store, disk) = SyncedDir::showing(&[("a.md", "a"), ("b.md", "b")]).await;
+    disk.put("a.md", "edited here");
     let deleted = store.delete("a.md").await.unwrap();
-    desk.remove("b.md");
+    disk.remove("b.md");
     store.write("b.md", "edited there").await.unwrap();
-    desk.settles_on(&store, &[("a.md", "edited here"), ("b.md", "edited there")]).await;
+    disk.settles_on(&store, &[("a.md", "edited here"), ("b.md", "edited there")]).await;
     assert_eq!(store.memory_at("a.md").await.unwrap(), deleted.memory_id);
 }
 
 #[tokio::test]
 async fn renames_keep_their_history_and_the_other_sides_edits() {
-    let (store, desk) =
-        Desk::showing(&[("a.md", "a\n"), ("b.md", "b\n"), ("c.md", "c\n"), ("x", "x"), ("y", "y")]).await;
-    desk.rename("a.md", "a2.md");
+    let (store, disk) =
+        SyncedDir::showing(&[("a.md", "a\n"), ("b.md", "b\n"), ("c.md", "c\n"), ("x", "x"), ("y", "y")]).await;
+    disk.rename("a.md", "a2.md");
     store.write("a.md", "a\nstore\n").await.unwrap();
-    desk.rename("b.md", "b2.md");
-    desk.put("b2.md", "b\nfolder\n");
+    disk.rename("b.md", "b2.md");
+    disk.put("b2.md", "b\nfolder\n");
     store.rename("c.md", "dir/c2.md").await.unwrap();
-    desk.put("c.md", "c\nfolder\n");
+    disk.put("c.md", "c\nfolder\n");
     for (from, to) in [("x", "z"), ("y", "x"), ("z", "y")] {
         store.rename(from, to).await.unwrap();
     }
     let wanted =
         [("a2.md", "a\nstore\n"), ("b2.md", "b\nfolder\n"), ("dir/c2.md", "c\nfolder\n"), ("x", "y"), ("y", "x")];
-    desk.settles_on(&store, &wanted).await;
+    disk.settles_on(&store, &wanted).await;
     for (path, born) in [("a2.md", 1), ("b2.md", 2), ("dir/c2.md", 3)] {
         assert_eq!(store.memory_at(path).await.unwrap().first_version().position(), born, "{path}");
     }
@@ -75,94 +75,94 @@ async fn renames_keep_their_history_and_the_other_sides_edits() {
 #[tokio::test]
 async fn an_emptied_or_missing_folder_deletes_nothing() {
     let all = [("a.md", "a"), ("b.md", "b"), (".hidden", "c")];
-    let (store, desk) = Desk::showing(&all).await;
-    desk.remove("a.md");
-    desk.remove("b.md");
-    assert!(desk.settles_on(&store, &all).await.refilled);
-    fs::remove_dir_all(&desk.dir).unwrap();
-    desk.settles_on(&store, &all).await;
+    let (store, disk) = SyncedDir::showing(&all).await;
+    disk.remove("a.md");
+    disk.remove("b.md");
+    assert!(disk.settles_on(&store, &all).await.refilled);
+    fs::remove_dir_all(&disk.dir).unwrap();
+    disk.settles_on(&store, &all).await;
 }
 
 #[tokio::test]
 async fn a_first_sync_adopts_equal_files_and_updates_stale_ones() {
-    let (store, desk) = (MemoryStore::default(), Desk::new());
+    let (store, disk) = (MemoryStore::default(), SyncedDir::new());
     for (path, text) in [("same.md", "same"), ("stale.md", "old"), ("other.md", "mine")] {
-        desk.put(path, text);
+        disk.put(path, text);
     }
     for (path, text) in [("same.md", "same"), ("stale.md", "old"), ("stale.md", "new"), ("other.md", "theirs")] {
         store.write(path, text).await.unwrap();
     }
-    let copy = desk.sync(&store).await.conflicts.remove(0).copy;
-    desk.settles_on(&store, &[("same.md", "same"), ("stale.md", "new"), ("other.md", "theirs"), (&copy, "mine")]).await;
+    let copy = disk.sync(&store).await.conflicts.remove(0).copy;
+    disk.settles_on(&store, &[("same.md", "same"), ("stale.md", "new"), ("other.md", "theirs"), (&copy, "mine")]).await;
 }
 
 #[tokio::test]
 async fn another_store_is_refused_and_a_pruned_one_is_not() {
-    let (store, desk) = Desk::showing(&[("a.md", "1"), ("b.md", "1"), ("c.md", "1")]).await;
-    let (other, _) = Desk::showing(&[("w", ""), ("x", ""), ("y", ""), ("z", "")]).await;
-    assert!(desk.folder.sync(&other).await.unwrap_err().to_string().contains("another store"));
+    let (store, disk) = SyncedDir::showing(&[("a.md", "1"), ("b.md", "1"), ("c.md", "1")]).await;
+    let (other, _) = SyncedDir::showing(&[("w", ""), ("x", ""), ("y", ""), ("z", "")]).await;
+    assert!(disk.folder.sync(&other).await.unwrap_err().to_string().contains("another store"));
 
     for newest in [store.write("a.md", "2").await.unwrap(), store.delete("b.md").await.unwrap()] {
         store.commit(Change::prune_before(newest.id).into()).await.unwrap();
     }
-    desk.put("c.md", "2");
-    desk.settles_on(&store, &[("a.md", "2"), ("c.md", "2")]).await;
+    disk.put("c.md", "2");
+    disk.settles_on(&store, &[("a.md", "2"), ("c.md", "2")]).await;
 }
 
 #[cfg(unix)]
 #[tokio::test]
 async fn links_and_impossible_names_are_reported_until_they_are_mended() {
-    let (store, desk) = Desk::showing(&[("dir/a.md", "a"), ("dir/b.md", "b"), ("keep.md", "k")]).await;
+    let (store, disk) = SyncedDir::showing(&[("dir/a.md", "a"), ("dir/b.md", "b"), ("keep.md", "k")]).await;
     let (outside, long) = (tempfile::tempdir().unwrap(), "x".repeat(300));
     put(outside.path(), "a.md", "private");
-    fs::remove_dir_all(desk.dir.join("dir")).unwrap();
-    std::os::unix::fs::symlink(outside.path(), desk.dir.join("dir")).unwrap();
+    fs::remove_dir_all(disk.dir.join("dir")).unwrap();
+    std::os::unix::fs::symlink(outside.path(), disk.dir.join("dir")).unwrap();
     for path in ["dir/new.md", &long, ".git/config"] {
         store.write(path, "new").await.unwrap();
     }
     let before = notes(&store).await;
     for _ in 0..2 {
         let wanted = [("dir", "link"), ("dir/new.md", "link"), (&*long, "cannot hold"), (".git/config", "git")];
-        assert_skipped(&desk.sync(&store).await.skipped, &wanted);
+        assert_skipped(&disk.sync(&store).await.skipped, &wanted);
     }
     assert_eq!((notes(&store).await, files(outside.path())), (before, tree(&[("a.md", "private")])));
 
-    desk.remove("dir");
+    disk.remove("dir");
     store.rename(&long, "short.md").await.unwrap();
     store.delete(".git/config").await.unwrap();
-    desk.settles_on(&store, &[("dir/new.md", "new"), ("keep.md", "k"), ("short.md", "new")]).await;
+    disk.settles_on(&store, &[("dir/new.md", "new"), ("keep.md", "k"), ("short.md", "new")]).await;
 }
 
 #[tokio::test]
 async fn a_read_only_folder_of_a_subtree_never_uploads() {
-    let (store, mut desk) = (std::sync::Arc::new(MemoryStore::default()), Desk::new());
+    let (store, mut disk) = (std::sync::Arc::new(MemoryStore::default()), SyncedDir::new());
     for path in ["team/a.md", "team/b.md", "private.md"] {
         store.write(path, "text").await.unwrap();
     }
-    desk.folder = Folder::read_only(&desk.dir).within("team".parse().unwrap());
+    disk.folder = Folder::read_only(&disk.dir).within("team".parse().unwrap());
     let view = ReadOnly::new(store.clone());
-    desk.sync(&view).await;
-    assert!(desk.dir.join("a.md").metadata().unwrap().permissions().readonly());
-    desk.remove("a.md");
-    desk.remove("b.md");
-    desk.put("a.md", "edited");
-    desk.put("new.md", "new");
+    disk.sync(&view).await;
+    assert!(disk.dir.join("a.md").metadata().unwrap().permissions().readonly());
+    disk.remove("a.md");
+    disk.remove("b.md");
+    disk.put("a.md", "edited");
+    disk.put("new.md", "new");
 
-    let synced = desk.sync(&view).await;
+    let synced = disk.sync(&view).await;
     assert_skipped(&synced.skipped, &[("new.md", "read-only")]);
     let wanted = [("a.md", "text"), ("b.md", "text"), ("new.md", "new"), (&synced.conflicts[0].copy, "edited")];
-    assert_eq!((files(&desk.dir), store.status().await.unwrap().position()), (tree(&wanted), 3));
+    assert_eq!((files(&disk.dir), store.status().await.unwrap().position()), (tree(&wanted), 3));
 }
 
 #[tokio::test]
 async fn a_file_that_would_add_a_secret_is_refused_alone() {
     let key = format!("ghp_{}", "a1B2c3D4e5F6".repeat(3));
-    let (store, desk) = Desk::showing(&[("held.md", &key)]).await;
-    desk.put("held.md", format!("{key}\nstill editable"));
-    desk.put("leak.md", format!("first\n{key}"));
-    desk.put(&format!("{key}.md"), "in the name");
-    desk.put("fine.md", "fine");
-    let synced = desk.sync(&store).await;
+    let (store, disk) = SyncedDir::showing(&[("held.md", &key)]).await;
+    disk.put("held.md", format!("{key}\nstill editable"));
+    disk.put("leak.md", format!("first\n{key}"));
+    disk.put(&format!("{key}.md"), "in the name");
+    disk.put("fine.md", "fine");
+    let synced = disk.sync(&store).await;
     assert_eq!(synced.skipped.len(), 2);
     assert!(synced.skipped.iter().any(|file| file.path == "leak.md" && file.reason.to_string().contains("line 2")));
     assert!(!format!("{synced:?}").contains(&key));
@@ -171,11 +171,11 @@ async fn a_file_that_would_add_a_secret_is_refused_alone() {
 
 #[tokio::test]
 async fn watching_keeps_up_and_can_be_spawned() {
-    let (store, desk) = Desk::showing(&[]).await;
+    let (store, disk) = SyncedDir::showing(&[]).await;
     let watching = tokio::spawn(async move {
-        let mut syncs = desk.folder.watch(&store, Duration::from_millis(1));
+        let mut syncs = disk.folder.watch(&store, Duration::from_millis(1));
         assert!(!syncs.next().await.unwrap().unwrap().changed());
-        desk.put("a.md", "text");
+        disk.put("a.md", "text");
         assert_eq!(syncs.next().await.unwrap().unwrap().uploaded.len(), 1);
     });
     watching.await.unwrap();
@@ -184,7 +184,7 @@ async fn watching_keeps_up_and_can_be_spawned() {
 #[tokio::test]
 #[ignore = "needs DREAMSTORE_DATA"]
 async fn real_revisions_replay_through_two_folders() {
-    let ((store, writer), reader) = (Desk::showing(&[]).await, Desk::new());
+    let ((store, writer), reader) = (SyncedDir::showing(&[]).await, SyncedDir::new());
     let log = fs::read_to_string(common::data("memory-folders/recommendarr-history.jsonl")).unwrap();
     for line in log.lines() {
         let revision: serde_json::Value = serde_json::from_str(line).unwrap();
@@ -241,23 +241,23 @@ fn importing_again_brings_back_nothing_that_was_erased_or_forgotten() {
 #[tokio::test]
 async fn lines_appended_through_a_handle_that_was_open_during_downloads_are_kept() {
     use std::io::Write;
-    let (store, desk) = Desk::showing(&[("a.md", "a\nb\nc\n")]).await;
-    let mut handle = fs::File::options().append(true).open(desk.dir.join("a.md")).unwrap();
+    let (store, disk) = SyncedDir::showing(&[("a.md", "a\nb\nc\n")]).await;
+    let mut handle = fs::File::options().append(true).open(disk.dir.join("a.md")).unwrap();
     for text in ["a longer start\nb\nc\n", "A\n"] {
         store.write("a.md", text).await.unwrap();
-        desk.sync(&store).await;
+        disk.sync(&store).await;
         handle.write_all(b"mine\n").unwrap();
-        desk.settles_on(&store, &[("a.md", &format!("{text}mine\n"))]).await;
+        disk.settles_on(&store, &[("a.md", &format!("{text}mine\n"))]).await;
     }
     store.rename("a.md", "dir/b.md").await.unwrap();
-    desk.sync(&store).await;
+    disk.sync(&store).await;
     handle.write_all(b"more\n").unwrap();
-    desk.settles_on(&store, &[("dir/b.md", "A\nmine\nmore\n")]).await;
+    disk.settles_on(&store, &[("dir/b.md", "A\nmine\nmore\n")]).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_watch_outlasts_prunes() {
-    let (store, desk) = Desk::showing(&[("a.md", "0")]).await;
+    let (store, disk) = SyncedDir::showing(&[("a.md", "0")]).await;
     let store = std::sync::Arc::new(store);
     let writer = store.clone();
     let pruning = tokio::spawn(async move {
@@ -266,10 +266,10 @@ async fn a_watch_outlasts_prunes() {
             writer.commit(Change::prune_before(newest.id).into()).await.unwrap();
         }
     });
-    let mut syncs = desk.folder.watch(&store, Duration::ZERO);
+    let mut syncs = disk.folder.watch(&store, Duration::ZERO);
     while !pruning.is_finished() {
         let outcome = syncs.next().await.unwrap();
         assert!(matches!(outcome, Ok(_) | Err(dreamstore::Error::PositionLost { .. })), "{outcome:?}");
     }
-    desk.settles_on(&store, &[("a.md", "3000")]).await;
+    disk.settles_on(&store, &[("a.md", "3000")]).await;
 }

@@ -7,10 +7,9 @@ use std::{
     sync::Arc,
 };
 
-use serde::Serialize;
-
 use super::{
     checkout::{Checkout, SharedCheckout},
+    erase::FolderErasure,
     registry::Registration,
 };
 use crate::{
@@ -19,43 +18,6 @@ use crate::{
     task::waiting,
 };
 
-/// Given where a text is and the text, gives what to put in its place, if anything.
-pub(super) type Rewrite<'r> = &'r dyn Fn(&Path, &str) -> Option<String>;
-
-/// What an erasure found in a store's synced folders.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-#[doc(hidden)]
-pub struct FolderErasure {
-    /// How many folders were searched.
-    pub folders: usize,
-    /// How many files and directories held the text, in their content or their name.
-    pub files: usize,
-    /// The folders and files that may still hold it, by their full paths.
-    pub unreached: Vec<Skipped>,
-}
-
-impl FolderErasure {
-    /// Counts a file that held the text, or names one that may still.
-    pub(super) fn count(&mut self, location: impl AsRef<Path>, held: Result<bool, Reason>) -> Result<()> {
-        match held {
-            Ok(held) => self.files += usize::from(held),
-            Err(reason) => self.unreached.push(Skipped::new(location, reason)?),
-        }
-        Ok(())
-    }
-
-    /// Names a place that cannot be changed, unless a search has shown that it need not be.
-    pub(super) fn name(
-        &mut self,
-        location: impl AsRef<Path>,
-        holds: Result<bool, Reason>,
-        reason: Reason,
-    ) -> Result<()> {
-        self.count(location, holds.and_then(|holds| if holds { Err(reason) } else { Ok(false) }))
-    }
-}
-
 /// Passes the content and the name of every file in each of `store`'s synced folders through
 /// `rewrite`, which gives `None` for text that needs no change. That takes in hidden and ignored files,
 /// edits not yet uploaded, conflict copies and the baseline. A `dry_run` only counts.
@@ -63,10 +25,7 @@ impl FolderErasure {
 /// It also searches what it must not change, and names what holds the text: files that are not UTF-8,
 /// those behind links, and git repositories. A folder with any such place, or that cannot be reached, is
 /// marked in the store by `actor`: its next sync sets its edits aside rather than uploading them.
-///
-/// An [`Erasure`](crate::erase::Erasure) calls this by itself.
-#[doc(hidden)]
-pub async fn erase_in_folders(
+pub(crate) async fn erase_in_folders(
     store: &dyn Store,
     rewrite: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     actor: &Actor,
@@ -129,8 +88,8 @@ async fn visit(
 ) -> Result<()> {
     for dir in &folder.locations {
         match async { open(store, &folder.id, dir.clone()).await?.with(work.clone()).await }.await {
-            Ok(FolderErasure { files, unreached, .. }) => {
-                (total.folders, total.files) = (total.folders + 1, total.files + files);
+            Ok(FolderErasure { files, unreached }) => {
+                total.files += files;
                 total.unreached.extend(unreached);
             }
             Err(error) => total.count(dir, Err(Reason::Unreachable(error)))?,

@@ -158,8 +158,7 @@ impl Baseline {
         }
         baseline.paths = baseline.files.iter().map(|(path, entry)| (entry.memory, path.clone())).collect();
         // A line cut short by a kill announces a step that never began.
-        let intents = rest.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
-        Ok(Some((baseline, intents.collect())))
+        Ok(Some((baseline, crate::json::sound_lines(rest))))
     }
 
     /// Replaces the file in `state`, and with it every intent.

@@ -9,7 +9,6 @@ use std::{
 use unicode_normalization::UnicodeNormalization;
 
 use super::{
-    all_folders::{FolderErasure, Rewrite},
     baseline::{FileStamp, Tracked},
     checkout::{Checkout, FoundFile},
     overwrite::overwrite,
@@ -17,10 +16,43 @@ use super::{
 };
 use crate::{
     Error, Result,
-    folder::{Reason, copies, names, scan},
+    folder::{Reason, Skipped, copies, names, scan},
     private,
     store::MOST_CONTENT_BYTES,
 };
+
+/// Given where a text is and the text, gives what to put in its place, if anything.
+pub(super) type Rewrite<'r> = &'r dyn Fn(&Path, &str) -> Option<String>;
+
+/// What an erasure found in a store's synced folders.
+#[derive(Default)]
+pub(crate) struct FolderErasure {
+    /// How many files and directories held the text, in their content or their name.
+    pub files: usize,
+    /// The folders and files that may still hold it, by their full paths.
+    pub unreached: Vec<Skipped>,
+}
+
+impl FolderErasure {
+    /// Counts a file that held the text, or names one that may still.
+    pub(super) fn count(&mut self, location: impl AsRef<Path>, held: Result<bool, Reason>) -> Result<()> {
+        match held {
+            Ok(held) => self.files += usize::from(held),
+            Err(reason) => self.unreached.push(Skipped::new(location, reason)?),
+        }
+        Ok(())
+    }
+
+    /// Names a place that cannot be changed, unless a search has shown that it need not be.
+    pub(super) fn name(
+        &mut self,
+        location: impl AsRef<Path>,
+        holds: Result<bool, Reason>,
+        reason: Reason,
+    ) -> Result<()> {
+        self.count(location, holds.and_then(|holds| if holds { Err(reason) } else { Ok(false) }))
+    }
+}
 
 impl Checkout {
     pub fn erase(&mut self, rewrite: Rewrite, dry_run: bool) -> Result<FolderErasure> {

@@ -24,9 +24,8 @@ use futures_util::{
 };
 use serde::Serialize;
 
-pub use self::all_folders::{FolderErasure, erase_in_folders};
 pub(crate) use self::{
-    all_folders::{forget_in_folders, search_folders},
+    all_folders::{erase_in_folders, forget_in_folders, search_folders},
     registry::REGISTRY,
 };
 use self::{checkout::SharedCheckout, registry::Registration, store_changes::StoreChanges, suspects::Suspects};
