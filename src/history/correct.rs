@@ -8,7 +8,7 @@ use std::{cmp::Reverse, collections::BTreeSet, ops::RangeInclusive, sync::Arc};
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
 
-use super::span::Moment;
+use super::span::NoteAt;
 use crate::{
     Actor, Change, Commit, Error, Memory, MemoryPath, Prefix, Query, Record, Result, Store, StoreExt, VersionId,
     error::if_found,
@@ -117,8 +117,8 @@ pub(crate) async fn corrections(store: &dyn Store) -> Result<Vec<Corrected>> {
 }
 
 async fn corrected(store: &dyn Store, version: Record) -> Result<Option<Corrected>> {
-    let (before, after) = (Moment::before(store, &version).await?, Moment::after(store, &version).await?);
-    let (Some(before), false) = (before.memory(), matches!(after, Moment::Gone)) else { return Ok(None) };
+    let (before, after) = (NoteAt::before(store, &version).await?, NoteAt::after(store, &version).await?);
+    let (Some(before), false) = (before.memory(), matches!(after, NoteAt::Gone)) else { return Ok(None) };
     let now = if_found(store.read_memory(version.memory_id).await)?;
     let [old, new, now] = [Some(before), after.memory(), now.as_ref()]
         .map(|note| BTreeSet::from_iter(note.into_iter().flat_map(|note| crate::text::lines(&note.text))));
