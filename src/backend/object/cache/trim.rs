@@ -34,9 +34,10 @@ pub(super) fn is_due(root: &Path, bytes: usize, most_bytes: u64) -> bool {
 /// Goes through the stores from the one that was used longest ago. One that is not in use loses its
 /// folder, and any other its packs, largest first.
 pub(super) fn trim(stores: impl Iterator<Item = StoreFiles>, most_bytes: u64) {
-    // A folder with no manifest may be somebody else's.
+    // The user may keep other things here, under names that look like ours, such as UUIDs.
+    let is_ours = |files: &StoreFiles| files.log().is_some();
     let measure = |files: StoreFiles| Some((last_use(&files)?, size_of(&files.0), files));
-    let mut stores: Vec<_> = stores.filter_map(measure).collect();
+    let mut stores: Vec<_> = stores.filter(is_ours).filter_map(measure).collect();
     stores.sort_by_key(|&(used, ..)| used);
     let mut excess = stores.iter().map(|(_, bytes, _)| bytes).sum::<u64>().saturating_sub(most_bytes / 4 * 3);
     for (used, bytes, files) in stores {
