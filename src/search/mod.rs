@@ -35,7 +35,7 @@ pub use self::{
     pattern::Pattern,
     request::{Found, Request, Warning},
 };
-use crate::{Store, embed::Embedder, spans, transcript::Transcripts};
+use crate::{Store, as_one_read, embed::Embedder, spans, transcript::Transcripts};
 
 /// Searches a store's notes and, if given them, its transcripts. Clones share one index.
 ///
@@ -91,7 +91,9 @@ impl Search {
         F: Future<Output = crate::Result<Found>>,
     {
         let span = spans::search(self.store_id.as_deref(), method, limit);
-        spans::run(span, search, |span, found| spans::record_hits(span, found.hits.len(), found.warnings.len()))
+        spans::run(span, as_one_read(search), |span, found| {
+            spans::record_hits(span, found.hits.len(), found.warnings.len())
+        })
     }
 
     /// Searches these transcripts too.

@@ -2,7 +2,7 @@
 
 use super::{Budget, Fit, INDEX, Session, frame, place::Attached, seen::InjectedIndex};
 use crate::{
-    Memory, Result, StoreExt, VersionId,
+    Memory, Result, StoreExt, VersionId, as_one_read,
     error::{if_found, if_kept},
 };
 
@@ -36,9 +36,9 @@ impl Session {
     pub async fn context_within(&self, bytes: usize) -> Result<String> {
         let mut injected = self.context.lock().await;
         if injected.as_ref().is_none_or(|injected| injected.most_bytes != bytes) {
-            return Ok(injected.insert(self.compose(bytes, true).await?).text.clone());
+            return Ok(injected.insert(as_one_read(self.compose(bytes, true)).await?).text.clone());
         }
-        Ok(self.refresh(&mut injected).await?.text.clone())
+        Ok(as_one_read(self.refresh(&mut injected)).await?.text.clone())
     }
 
     /// The context for a client that may drop it, so that no index counts as seen.

@@ -12,6 +12,7 @@ use dreamstore::{
     backend::{Backend, ObjectBackend, Open},
     erase::{Erasure, Needle},
     search::Filter,
+    session::{Access, Session},
     transcript::Event,
 };
 use object_store::{ObjectStoreExt, memory::InMemory};
@@ -111,6 +112,23 @@ async fn a_repeated_read_takes_five_requests_and_sees_every_write() -> Result<()
         assert!(trips <= 5, "{trips} round trips after {writes} writes");
         assert_eq!(here.cost(here.search(&word)).await?, (5, 2));
     }
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_search_a_recall_and_a_context_each_ask_an_open_store_for_news_once() -> Result<()> {
+    let (_, here, there) = searched().await?;
+    let (team, writer) = (here.team(Open::ReadOnly).await?, there.team(Open::Existing).await?);
+    writer.write("MEMORY.md", "See deploy.md.").await?;
+    let (search, session) = (team.search().await?, Session::new([team.mount(Access::ReadOnly)])?);
+    search.find("deploy", &Filter::default(), 5).await?;
+    // Notes and transcripts are two stores.
+    assert_eq!(here.cost(search.find("deploy", &Filter::default(), 5)).await?.0, 2);
+    assert_eq!(here.cost(session.recall("How do we deploy?", 500)).await?.0, 2);
+    assert_eq!(here.cost(session.context()).await?.0, 1);
+
+    writer.write("rollback.md", "Roll back with make undo.").await?;
+    assert!(session.recall("How do we roll back?", 500).await?.text.contains("make undo"));
     Ok(())
 }
 
@@ -270,12 +288,16 @@ async fn the_cache_is_private_and_stays_within_its_size() -> Result<()> {
     const MOST_BYTES: u64 = 1 << 20;
     let machine = Machine::on(&Arc::default());
     let backend = machine.backend().with_disk_cache_bytes(MOST_BYTES);
+    let foreign = machine.cache.path().join("550e8400-e29b-41d4-a716-446655440000/manifest");
+    fs::create_dir(foreign.parent().unwrap()).unwrap();
+    File::create(&foreign).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     for n in 0..60 {
         backend.open(&format!("s{}", n % 6), Open::Create).await?.write(n.to_string(), "x".repeat(50_000)).await?;
         let sizes = files(machine.cache.path()).into_iter().map(|file| file.metadata().unwrap().len());
         assert!(sizes.sum::<u64>() <= MOST_BYTES);
     }
     assert_eq!(notes(&machine.backend().open("s0", Open::ReadOnly).await?).await.len(), 10);
+    assert!(foreign.exists(), "trimming removed a folder that is not the cache's");
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;

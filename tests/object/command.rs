@@ -91,3 +91,32 @@ fn on_minio_the_cache_yields_nothing_without_credentials_and_is_erased_under_any
     assert!(receipt.contains("other machines"), "{receipt}");
     assert!(files_holding(here.cli.dir.path(), "zqxjvk").is_empty());
 }
+
+#[test]
+#[ignore = "needs MinIO; see .ci/minio"]
+fn on_minio_processes_that_share_a_cache_see_every_write_and_leave_no_erased_text() {
+    let minio = Minio::new();
+    let here = &Machine::new(&minio, Duration::ZERO);
+    here.run(&["store", "create", "team"], "");
+    here.run(&["write", "team", "db.md"], "The password is zqxjvk.");
+    // Enough notes for the search index to be saved.
+    let notes = tempfile::tempdir().unwrap();
+    (0..400).for_each(|n| std::fs::write(notes.path().join(format!("{n}.md")), "A password hint.").unwrap());
+    here.run(&["import", "team", notes.path().to_str().unwrap()], "");
+    assert!(here.run(&["search", "team", "zqxjvk"], "").contains("db.md"));
+    std::thread::scope(|scope| {
+        for worker in 0..4 {
+            scope.spawn(move || {
+                for round in 0..6 {
+                    let (path, word) = (format!("worker{worker}.md"), format!("marker{worker}x{round}"));
+                    here.run(&["write", "team", &path], &word);
+                    assert_eq!(here.run(&["cat", "team", &path], ""), word);
+                    assert!(here.run(&["search", "team", &word], "").contains(&word));
+                    here.run(&["cat", "team", "db.md"], "");
+                }
+            });
+        }
+        here.run(&["erase", "team"], "zqxjvk");
+    });
+    assert_eq!(files_holding(here.cli.dir.path(), "zqxjvk"), [] as [std::path::PathBuf; 0]);
+}

@@ -8,7 +8,7 @@ use std::time::Duration;
 use self::passage::Passage;
 use super::{Session, frame, place::Attached};
 use crate::{
-    Result,
+    Result, as_one_read,
     search::{Filter, Found, Hit, Request, Scope, Warning},
     spans,
     text::tokens,
@@ -57,7 +57,7 @@ impl Session {
             spans::record_hits(span, recall.passages.len(), recall.warnings.len());
             spans::record_recalled(span, recall.text.len(), tokens(&recall.text));
         };
-        spans::run(spans::recall(self.id(), budget), self.choose_passages(message, budget), record).await
+        spans::run(spans::recall(self.id(), budget), as_one_read(self.choose_passages(message, budget)), record).await
     }
 
     async fn choose_passages(&self, message: &str, budget: usize) -> Result<Recall> {
