@@ -19,7 +19,7 @@ pub(super) struct Contract {
     wording: usize,
 }
 
-pub(super) enum Answer {
+pub(super) enum ExpectedAnswer {
     Number(usize),
     Vendors(Vec<&'static str>),
 }
@@ -65,17 +65,19 @@ pub(super) fn facts(contracts: &[Contract]) -> RequiredFacts {
     RequiredFacts(contracts.iter().flat_map(three).collect())
 }
 
-pub(super) fn question(contracts: &[Contract], number: usize) -> (String, Answer) {
+pub(super) fn question(contracts: &[Contract], number: usize) -> (String, ExpectedAnswer) {
     let (law, days) = (LAWS[(number + number / 4) % 4], NOTICES[number / 4 % 4]);
     let under_law = || contracts.iter().filter(|contract| contract.law == law);
     let vendors = |wanted: &dyn Fn(&Contract) -> bool| {
-        Answer::Vendors(contracts.iter().filter(|contract| wanted(contract)).map(|contract| contract.vendor).collect())
+        ExpectedAnswer::Vendors(
+            contracts.iter().filter(|contract| wanted(contract)).map(|contract| contract.vendor).collect(),
+        )
     };
     let (text, answer) = match number % 4 {
         0 => (format!("Which suppliers' contracts are under the law of {law}?"), vendors(&|c| c.law == law)),
         1 => (
             format!("What is the sum, in dollars, of the liability caps of the contracts under the law of {law}?"),
-            Answer::Number(under_law().map(|contract| contract.cap_thousands * 1000).sum()),
+            ExpectedAnswer::Number(under_law().map(|contract| contract.cap_thousands * 1000).sum()),
         ),
         2 => {
             let over = 400 + 50 * (number / 4 % 8);
@@ -93,7 +95,7 @@ pub(super) fn question(contracts: &[Contract], number: usize) -> (String, Answer
     (format!("{text} Answer with the number or the names alone."), answer)
 }
 
-impl Answer {
+impl ExpectedAnswer {
     pub fn is(&self, given: &str) -> bool {
         match self {
             Self::Number(number) => is_number(given, *number as f64),

@@ -101,7 +101,7 @@ impl<'r> From<&'r Message> for Turn<'r> {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct MessagesResponse {
     content: Box<RawValue>,
     stop_reason: Option<String>,
     #[serde(default)]
@@ -113,7 +113,7 @@ impl Model for Anthropic {
     async fn complete(&self, request: &Request) -> Result<Reply> {
         crate::spans::name_model("anthropic", Some(&self.0.name));
         let answer = self.0.ask(request, |form| self.body(request, form), assemble).await?;
-        let Some(Answer { content, stop_reason, usage }) = answer else {
+        let Some(MessagesResponse { content, stop_reason, usage }) = answer else {
             return Ok(filtered(request));
         };
         let stop = match stop_reason.as_deref() {

@@ -115,7 +115,7 @@ impl<'r> From<&'r Message> for Turn<'r> {
 }
 
 #[derive(Deserialize)]
-struct Answer {
+struct ChatResponse {
     choices: [Choice; 1],
     #[serde(default)]
     usage: Value,
@@ -132,7 +132,7 @@ impl Model for OpenAi {
     async fn complete(&self, request: &Request) -> Result<Reply> {
         crate::spans::name_model("openai", Some(&self.0.name));
         let answer = self.0.ask(request, |form| self.body(request, form), assemble).await?;
-        let Some(Answer { choices: [choice], usage }) = answer else { return Ok(filtered(request)) };
+        let Some(ChatResponse { choices: [choice], usage }) = answer else { return Ok(filtered(request)) };
         let message: Value = serde_json::from_str(choice.message.get()).unwrap_or_default();
         let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
         let stop = match (choice.finish_reason.as_deref(), refusal) {

@@ -122,12 +122,6 @@ impl Mount {
         &self.name
     }
 
-    /// Its [state folder](Self::state_in), if it has one.
-    #[doc(hidden)]
-    pub fn state_dir(&self) -> Option<&std::path::Path> {
-        self.state.as_deref()
-    }
-
     pub(crate) fn counting(self, reads: Reads) -> Self {
         Self { reads, ..self }
     }
