@@ -9,11 +9,11 @@ use std::{
 
 use dreamstore::{
     Actor, Change, Commit, Error, NamedStore, Result, Store, StoreExt, Workspace, as_one_read,
-    backend::{Backend, ObjectBackend, Open},
+    backend::{Backend, MemoryStore, ObjectBackend, Open},
     erase::{Erasure, Needle},
-    search::Filter,
+    search::{Filter, Search},
     session::{Access, Session},
-    transcript::Event,
+    transcript::{Event, Transcripts},
 };
 use object_store::{ObjectStoreExt, memory::InMemory};
 use tokio::time::Instant;
@@ -66,8 +66,15 @@ impl Machine {
         Ok((self.network.requests().total(), began.elapsed().as_millis() / TRIP.as_millis()))
     }
 
-    fn holding(&self, text: &str) -> Vec<PathBuf> {
-        files_holding(self.cache.path(), text)
+    /// The files that hold `text`, and the search indexes that do, whose files are compressed.
+    async fn holding(&self, text: &str) -> Vec<PathBuf> {
+        let mut found = files_holding(self.cache.path(), text);
+        for folder in fs::read_dir(self.cache.path()).unwrap().map(|entry| entry.unwrap().path().join("search")) {
+            let empty = Arc::new(MemoryStore::default());
+            let index = Search::new(empty.clone()).with_transcripts(Transcripts::new(empty)).cached_in(&folder);
+            found.extend(index.indexed_terms(text).await.unwrap().into_iter().map(|term| folder.join(term)));
+        }
+        found
     }
 }
 
@@ -87,7 +94,7 @@ async fn searched() -> Result<(Arc<InMemory>, Machine, Machine)> {
     for machine in [&here, &there] {
         machine.team(Open::ReadOnly).await?.search().await?.refresh().await?;
     }
-    assert!(here.holding(SECRET).len() >= 4, "both packs and both indexes hold it");
+    assert_eq!(here.holding(SECRET).await.len(), 3, "two packs and the index hold it");
     Ok((server, here, there))
 }
 
@@ -122,10 +129,11 @@ async fn a_search_a_recall_and_a_context_each_ask_an_open_store_for_news_once() 
     writer.write("MEMORY.md", "See deploy.md.").await?;
     let (search, session) = (team.search().await?, Session::new([team.mount(Access::ReadOnly)])?);
     search.find("deploy", &Filter::default(), 5).await?;
-    // Notes and transcripts are two stores.
-    assert_eq!(here.cost(search.find("deploy", &Filter::default(), 5)).await?.0, 2);
-    assert_eq!(here.cost(session.recall("How do we deploy?", 500)).await?.0, 2);
-    assert_eq!(here.cost(session.context()).await?.0, 1);
+    let (to_search, _) = here.cost(search.find("deploy", &Filter::default(), 5)).await?;
+    let (to_recall, _) = here.cost(session.recall("How do we deploy?", 500)).await?;
+    let (for_context, _) = here.cost(session.context()).await?;
+    // Notes and transcripts are two stores, and a recall also asks the catalog which embedder to use.
+    assert_eq!((to_search, to_recall, for_context), (2, 3, 1));
 
     writer.write("rollback.md", "Roll back with make undo.").await?;
     assert!(session.recall("How do we roll back?", 500).await?.text.contains("make undo"));
@@ -173,9 +181,9 @@ async fn an_erasure_clears_this_machine_at_once_and_another_at_its_next_use() ->
     let (_, here, there) = searched().await?;
     let receipt = there.team(Open::Existing).await?.erase(&Erasure::of(Needle::text(SECRET)?)).await?;
     assert!(receipt.is_complete() && receipt.elsewhere[0].contains("other machines"), "{receipt:?}");
-    assert_eq!(there.holding(SECRET), [] as [PathBuf; 0]);
+    assert_eq!(there.holding(SECRET).await, [] as [PathBuf; 0]);
     here.cat("deploy.md").await?;
-    assert_eq!(here.holding(SECRET), [] as [PathBuf; 0]);
+    assert_eq!(here.holding(SECRET).await, [] as [PathBuf; 0]);
     Ok(())
 }
 
@@ -189,11 +197,11 @@ async fn a_redaction_leaves_the_cache_before_it_is_purged_and_a_stale_process_ca
     let leak = receipt.await?.versions[4].id;
     let stale = create(machine.backend().allow_staleness(Duration::from_secs(3600))).await?;
     create(machine.backend()).await?.read("a").await?;
-    assert_eq!(machine.holding(SECRET).len(), 1);
+    assert_eq!(machine.holding(SECRET).await.len(), 1);
     writer.commit(Commit::from(Change::write("a".parse()?, "clean")).with(Change::redact(leak))).await?;
     notes(&machine.backend().open("s", Open::ReadOnly).await?).await;
     assert_eq!(stale.read("a").await?.text, SECRET);
-    assert_eq!(machine.holding(SECRET), [] as [PathBuf; 0]);
+    assert_eq!(machine.holding(SECRET).await, [] as [PathBuf; 0]);
     Ok(())
 }
 
@@ -205,7 +213,7 @@ async fn deleting_a_store_removes_it_from_every_machine_that_uses_the_workspace(
     for machine in [here, there] {
         let mut left = files(machine.cache.path());
         left.retain(|file| file.to_string_lossy().contains(&id));
-        assert_eq!((left, machine.holding("team")), (vec![], vec![]));
+        assert_eq!((left, machine.holding("team").await), (vec![], vec![]));
     }
     Ok(())
 }
@@ -227,7 +235,7 @@ async fn a_bucket_that_was_restored_or_emptied_is_not_read_from_the_cache() -> R
         server.delete(&key.into()).await.unwrap();
     }
     there.workspace(Open::Create).await?.create("team").await?.write("db.md", "A new store.").await?;
-    assert_eq!((here.cat("db.md").await?.as_str(), here.holding(SECRET)), ("A new store.", vec![]));
+    assert_eq!((here.cat("db.md").await?.as_str(), here.holding(SECRET).await), ("A new store.", vec![]));
     Ok(())
 }
 
