@@ -40,10 +40,7 @@ pub async fn run() -> Result<()> {
 
     let machine = Machine { proxy: Proxy::to(&Minio::endpoint(), TRIP), minio, home: home.path() };
     let (id, query, log) = (team.id(), format!("{} {}", word(900), word(4000)), home.path().join("s2.jsonl"));
-    println!("{:<42} {:>8} {:>12} {:>10} {:>8}", "", "requests", "round trips", "KB down", "time");
-    print_row("search", "first", vec![machine.run(&["search", id, &query], "")]);
-    machine.run(&["search", "personal", &query], "");
-
+    println!("{:<42} requests  round trips    KB down     time  bytes printed", "");
     let mut turns = 0;
     let mut run = |name: &str| match name {
         "search" | "recall" => machine.run(&[name, id, &query], ""),
@@ -61,6 +58,14 @@ pub async fn run() -> Result<()> {
             cost
         }
     };
+    for name in ["cat", "context", "UserPromptSubmit", "search"] {
+        let without_cache = |_| {
+            let _ = std::fs::remove_dir_all(home.path().join(".cache"));
+            run(name)
+        };
+        print_row(name, "first", (0..RUNS).map(without_cache).collect());
+    }
+    machine.run(&["search", "personal", &query], "");
     let mut seeds = NOTES..;
     for name in ["search", "context", "cat", "recall", "UserPromptSubmit", "SessionStart", "Stop"] {
         print_row(name, "repeated", (0..RUNS).map(|_| run(name)).collect());
@@ -74,11 +79,20 @@ pub async fn run() -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone, Copy)]
+struct Cost {
+    took: Duration,
+    traffic: Traffic,
+    /// A hook that runs out of time still succeeds, and prints nothing.
+    printed: usize,
+}
+
 /// Prints the run that took the median time.
-fn print_row(name: &str, when: &str, mut costs: Vec<(Duration, Traffic)>) {
-    costs.sort_by_key(|&(took, _)| took);
-    let (took, Traffic { requests, round_trips, bytes_down }) = costs[costs.len() / 2];
-    println!("{name:<17} {when:<24} {requests:>8} {round_trips:>12} {:>10} {took:>8.0?}", bytes_down / 1000);
+fn print_row(name: &str, when: &str, mut costs: Vec<Cost>) {
+    costs.sort_by_key(|cost| cost.took);
+    let Cost { took, traffic: Traffic { requests, round_trips, bytes_down }, printed } = costs[costs.len() / 2];
+    let (kilobytes, millis) = (bytes_down as f64 / 1000.0, took.as_millis());
+    println!("{name:<17} {when:<24} {requests:>8} {round_trips:>12} {kilobytes:>10.1} {millis:>5} ms {printed:>14}");
 }
 
 struct Machine<'h> {
@@ -88,15 +102,16 @@ struct Machine<'h> {
 }
 
 impl Machine<'_> {
-    fn run(&self, args: &[&str], input: &str) -> (Duration, Traffic) {
+    fn run(&self, args: &[&str], input: &str) -> Cost {
         let program = std::env::var("DREAMSTORE_BENCH_COMMAND").unwrap_or(env!("CARGO_BIN_EXE_dreamstore").into());
         let mut command = Command::new(program);
         self.minio.configure(&mut command, self.home).env("AWS_ENDPOINT_URL", &self.proxy.url).args(args);
         let began = Instant::now();
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        assert!(child.wait().unwrap().success());
-        (began.elapsed(), self.proxy.take_traffic())
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success());
+        Cost { took: began.elapsed(), traffic: self.proxy.take_traffic(), printed: output.stdout.len() }
     }
 
     /// That work starts half a second after its hook. Nobody waits for it, so it is not counted.
