@@ -3,10 +3,17 @@
 //! The commit that makes a correction also writes an empty marker under `/corrections/` in the system
 //! space. The corrected words are read back from the history, so erasure has no second copy to find.
 
-use std::{cmp::Reverse, collections::BTreeSet, ops::RangeInclusive, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::BTreeSet,
+    ops::RangeInclusive,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures_util::TryStreamExt;
 use jiff::Timestamp;
+use similar::{Algorithm, DiffOp, capture_diff_slices_deadline};
 
 use super::span::NoteAt;
 use crate::{
@@ -19,6 +26,7 @@ use crate::{
 
 /// How many of the newest corrections a dream is held to.
 const MOST_CORRECTIONS: usize = 1000;
+const DIFF_TIME: Duration = Duration::from_millis(50);
 
 /// What to [`correct`] in the version of a note that a person has read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -146,7 +154,19 @@ fn replace_lines(note: &Memory, range: &RangeInclusive<usize>, text: &str) -> Re
         return Err(Error::Invalid(format!("{} has lines 1 to {}, and not {first} to {last}", note.path, lines.len())));
     }
     let unfinished = lines.last_mut().filter(|line| !line.ends_with('\n')).map(|line| line.push_str(ending));
-    lines.splice(first - 1..last, text.lines().map(|line| format!("{line}{ending}")));
+    let new = with_endings(text, &lines[first - 1..last], ending);
+    lines.splice(first - 1..last, new);
     let edited = lines.concat();
     Ok(format!("{bom}{}", unfinished.and(edited.strip_suffix(ending)).unwrap_or(&edited)))
+}
+
+/// The lines of `text`. Those that are among the `old` ones end as they did, and the others with `ending`.
+fn with_endings(text: &str, old: &[String], ending: &str) -> Vec<String> {
+    let (before, after) = (Vec::from_iter(old.iter().flat_map(|line| line.lines())), Vec::from_iter(text.lines()));
+    let steps = capture_diff_slices_deadline(Algorithm::Myers, &before, &after, Some(Instant::now() + DIFF_TIME));
+    let lines_of = |step: DiffOp| match step {
+        DiffOp::Equal { .. } => old[step.old_range()].to_vec(),
+        _ => after[step.new_range()].iter().map(|line| format!("{line}{ending}")).collect(),
+    };
+    steps.into_iter().flat_map(lines_of).collect()
 }

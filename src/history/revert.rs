@@ -14,7 +14,7 @@ use crate::{
     task::{blocking, retry_stale},
 };
 
-const EDITED: &str = "others have since edited some of the same lines, which stay; check it with blame";
+const EDITED: &str = "others have since edited some of the same lines, which stay; check the note";
 
 /// Bounds the merges spent on finding which lines of one note can still be undone.
 const MOST_TRIALS: usize = 200;

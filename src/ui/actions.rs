@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::routes::Site;
+use super::site::Site;
 use crate::{
     Actor, Commit, CommitId, Result, VersionId,
     dream::Selection,

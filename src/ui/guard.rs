@@ -12,7 +12,6 @@ use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use super::routes::Site;
 use crate::Sha256;
 
 /// The page carries the rest of its content security policy itself, as a report does.
@@ -84,8 +83,8 @@ impl Guard {
     }
 }
 
-pub async fn admit(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
-    let response = match site.guard.intercept(&request) {
+pub async fn admit(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+    let response = match guard.intercept(&request) {
         Some(response) => response,
         None => next.run(request).await,
     };

@@ -18,12 +18,13 @@ mod guard;
 mod questions;
 mod routes;
 mod search;
+mod site;
 
 use std::{fmt, net::SocketAddr, sync::Arc, time::Duration};
 
 use tokio::net::TcpListener;
 
-use self::{guard::Guard, routes::Site};
+use self::{guard::Guard, site::Site};
 use crate::{Actor, Error, Result, Workspace, session::Budget};
 
 /// How long a browser may keep the server waiting.
@@ -45,7 +46,8 @@ pub struct Options {
 /// The page of one workspace, ready to [`serve`](Self::serve).
 pub struct Ui {
     listener: TcpListener,
-    site: Arc<Site>,
+    guard: Arc<Guard>,
+    site: Site,
 }
 
 impl Ui {
@@ -58,23 +60,23 @@ impl Ui {
         let cannot_listen = |error| Error::storage(format!("cannot listen on {address}"), error);
         let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
         let guard = Guard::new(listener.local_addr().map_err(cannot_listen)?, options.store.as_deref());
-        Ok(Self { listener, site: Arc::new(Site { workspace, options, guard }) })
+        Ok(Self { listener, guard: Arc::new(guard), site: Site { workspace, options } })
     }
 
     /// The address to open. Its token lets anyone on this machine read and change every store.
     pub fn address(&self) -> &str {
-        self.site.guard.address()
+        self.guard.address()
     }
 
     /// An address that leads to [`address`](Self::address) once, and then stops working. Give this one to
     /// a browser's command line, which other users of the machine can read.
     pub fn one_time_address(&self) -> String {
-        self.site.guard.one_time_address()
+        self.guard.one_time_address()
     }
 
     /// Answers until `stop` completes, and then finishes the requests under way.
     pub async fn serve(self, stop: impl Future<Output = ()>) {
-        crate::server::listen::serve(routes::router(self.site), self.listener, PATIENCE, stop).await;
+        crate::server::listen::serve(routes::router(self.site, self.guard), self.listener, PATIENCE, stop).await;
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{actions::Undo, conversations, routes::Site, search};
+use super::{actions::Undo, conversations, search, site::Site};
 use crate::{
     NamedStore, Result, Store, StoreInfo, Workspace,
     page::{

@@ -16,21 +16,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Options,
     actions::Action,
     guard::{self, Guard},
     questions::LiveQuestion,
+    site::Site,
 };
-use crate::{Error, Result, Workspace, page};
+use crate::{Error, Result, page};
 
 const MOST_BODY_BYTES: usize = 2 << 20;
-
-/// What every request can reach.
-pub struct Site {
-    pub workspace: Workspace,
-    pub options: Options,
-    pub guard: Guard,
-}
 
 #[derive(Deserialize)]
 struct Chosen {
@@ -38,14 +31,14 @@ struct Chosen {
     store: String,
 }
 
-pub fn router(site: Arc<Site>) -> Router {
+pub fn router(site: Site, guard: Arc<Guard>) -> Router {
     Router::new()
         .route("/", get(async || page::document(None::<&()>).map(Html).map_err(Failure)))
         .route("/ask", post(ask))
         .route("/act", post(act))
         .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
-        .layer(middleware::from_fn_with_state(site.clone(), guard::admit))
-        .with_state(site)
+        .layer(middleware::from_fn_with_state(guard, guard::admit))
+        .with_state(Arc::new(site))
 }
 
 async fn ask(

@@ -89,8 +89,43 @@ test("a deleted note comes back with an undo", async (t) => {
   await follow(page, page.getByRole("link", { name: "Lin has left" }));
   await press(page, "Undo…");
   await press(page, "Undo, and bring back 1 note");
-  await sees(page, "Undone.");
+  await sees(page.locator("a.row").first(), /Undo commit \d+/);
   assert.equal(cat("people/lin.md"), before);
+});
+
+test("a draft survives Escape, and a reload asks first", async (t) => {
+  const { page } = await open(t);
+  await openNote(page, "deploy.md");
+  await page.keyboard.press("ArrowDown");
+  await page.locator("#line-1:focus").press("Enter");
+  await page.locator("textarea:focus").fill("A long thought");
+  await page.keyboard.press("Escape");
+  await sees(page, "press Cancel");
+  const asked = page.waitForEvent("dialog").then((dialog) => dialog.dismiss());
+  await Promise.all([asked, page.evaluate(() => location.reload())]);
+  assert.equal(await page.locator("textarea").inputValue(), "A long thought");
+});
+
+test("editing a whole note keeps the line endings that it did not touch", async (t) => {
+  const [stores, text] = [workspace(), "# Mixed\r\n- lf\n- crlf\r\n- cr\rafter\n"];
+  stores.write("mixed.md", text);
+  const { page, cat } = await open(t, stores);
+  await openNote(page, "mixed.md");
+  await press(page, "Edit the note");
+  await page.locator("textarea").fill(`#${await page.locator("textarea").inputValue()}`);
+  await page.getByLabel("Why?").fill("A smaller heading");
+  await press(page, "Save");
+  await sees(page, "Saved.");
+  assert.equal(cat("mixed.md"), `#${text}`);
+});
+
+test("a line whose history was erased is credited to nobody", async (t) => {
+  const stores = workspace();
+  for (const text of ["Older.\nzanzibar\n", "Older.\n"]) stores.write("gap.md", text);
+  stores.run(["erase", "harbor"], "zanzibar");
+  const { page } = await open(t, stores);
+  await openNote(page, "gap.md");
+  assert.deepEqual(await page.locator(".origin .who").allTextContents(), ["Author unknown"]);
 });
 
 test("what was typed outlasts the note, and the server", async (t) => {

@@ -10,7 +10,7 @@ const change = (page, path) => page.locator(".change", { hasText: path });
 const stands = (change, state) => change.locator(".box-head").getByText(state, { exact: true }).waitFor();
 
 test("each change is accepted, reworded or rejected, the held one included", async (t) => {
-  const { page, cat, write } = await open(t);
+  const { page, cat, run, write } = await open(t);
   await openProposal(page);
   const [held, removal, edit, addition] = ["fares.md", "database.md", "deploy.md", "ada.md"].map((path) =>
     change(page, path),
@@ -36,6 +36,7 @@ test("each change is accepted, reworded or rejected, the held one included", asy
 
   assert.match(cat("ops/deploy.md"), /make ship/);
   assert.match(cat("domain/fares.md"), /20% discount/);
+  assert.match(run(["blame", "harbor", "domain/fares.md"]), /The discount was stated \(reworded by the owner\)/);
   assert.match(cat("ops/database.md"), /first Monday/);
   assert.doesNotMatch(cat("people/ada.md"), /schema changes/);
   write("ops/deploy.md", "# Deploying\n");
@@ -43,7 +44,7 @@ test("each change is accepted, reworded or rejected, the held one included", asy
 });
 
 test("accepting all leaves out what is held or no longer fits, and the dream can be undone", async (t) => {
-  const { page, cat, write } = await open(t);
+  const { page, cat, run, write } = await open(t);
   await openProposal(page);
   write("ops/deploy.md", cat("ops/deploy.md").replace("make release", "make launch"));
   await stands(change(page, "deploy.md"), "no longer fits");
@@ -53,6 +54,7 @@ test("accepting all leaves out what is held or no longer fits, and the dream can
   await press(change(page, "fares.md"), "Accept anyway");
   await stands(change(page, "fares.md"), "applied");
   assert.match(cat("domain/fares.md"), /25%/);
+  assert.match(run(["blame", "harbor", "domain/fares.md"]), /held by a check, and accepted by the owner/);
 
   await press(page, "Undo…");
   await press(page, "Undo, and change 3 notes");

@@ -28,6 +28,7 @@ async fn only_the_chosen_lines_change() {
         ("a\nb", (2, 2), "", "a"),
         ("a\nb", (3, 2), "c", "a\nb\nc"),
         ("a\r\nb\nc\r\n", (3, 3), "", "a\r\nb\n"),
+        ("a\r\nb\nc\rc\nd\n", (1, 4), "A\nb\nc\rc\nd\ne", "A\r\nb\nc\rc\nd\ne\r\n"),
         ("", (1, 0), "a", "a\n"),
     ];
     for (before, (first, last), new, after) in cases {

@@ -63,6 +63,16 @@ fn by_folder(changes: &[ProposedChange]) -> Result<BTreeMap<Prefix, Vec<Proposed
     Ok(folders)
 }
 
+/// The dream is the author of the commit, so a change's reason says where the owner had a hand in it.
+fn crediting_owner(change: &ProposedChange) -> ProposedChange {
+    let credit = match (&change.reworded, &change.hold) {
+        (Some(_), _) if change.follows.is_empty() => " (reworded by the owner)",
+        (_, Some(_)) => " (held by a check, and accepted by the owner)",
+        _ => "",
+    };
+    ProposedChange { reason: format!("{}{credit}", change.reason).trim_start().into(), ..change.clone() }
+}
+
 /// The chosen changes of one folder, as they are being merged.
 struct Landing {
     now: Arc<dyn Store>,
@@ -112,10 +122,9 @@ impl Landing {
                 Ok(text) => text,
                 Err(cause) => return Ok(Some(Blocked { cause: format!("it {cause}"), path })),
             };
-            let Some(dreamed) = FileChange::of(&chosen, None).filter(|_| text.is_some() || note.current.is_some())
-            else {
-                continue;
-            };
+            let decided = Vec::from_iter(chosen.into_iter().map(crediting_owner));
+            let dreamed = FileChange::of(&Vec::from_iter(&decided), None);
+            let Some(dreamed) = dreamed.filter(|_| text.is_some() || note.current.is_some()) else { continue };
             let stays_at =
                 note.current.as_ref().map(|current| current.path.clone()).filter(|_| dreamed.renamed_from.is_none());
             let path = stays_at.unwrap_or(path);

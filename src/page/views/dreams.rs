@@ -85,6 +85,7 @@ async fn brief(views: &Views, job: &Job) -> Result<Value> {
         "error": job.error.as_ref().map(|failure| &failure.message),
         "summary": job.summary,
         "waiting": job.waiting,
+        "is_untouched": job.taken.is_empty() && job.refused == 0,
         "progress": job.progress,
     }))
 }

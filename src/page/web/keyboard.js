@@ -20,7 +20,14 @@ function openSearch() {
 export function onKey(event) {
   if (isComposing(event) || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.closest("form, input")) return;
-  const keys = { "/": openSearch, j: () => stepNote(1), k: () => stepNote(-1), t: switchTheme };
+  const line = event.target.matches("h1") && document.querySelector('.line[tabindex="0"]');
+  const keys = {
+    "/": openSearch,
+    j: () => stepNote(1),
+    k: () => stepNote(-1),
+    t: switchTheme,
+    ArrowDown: line && (() => line.focus()),
+  };
   const action = /^[1-9]$/.test(event.key) ? () => openView([...VIEWS.keys()][event.key - 1]) : keys[event.key];
   if (!action) return;
   event.preventDefault();

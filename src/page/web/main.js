@@ -1,10 +1,11 @@
 // Starts the page, and keeps the live one up to date.
 
-import { redraw, startRouter } from "./core/router.js";
+import { guardUnsaved, redraw, startRouter } from "./core/router.js";
 import { ask, expireAnswers, hasStore, isLive, post } from "./core/source.js";
 import { restoreTheme } from "./core/theme.js";
 import { connection, currentView, drawPage } from "./frame.js";
 import { onKey } from "./keyboard.js";
+import { isTypedIn } from "./parts/editor.js";
 import { addressOfStore } from "./views/stores.js";
 
 const POLL_MILLISECONDS = 1000;
@@ -44,6 +45,7 @@ async function start() {
   restoreTheme();
   addEventListener("keydown", onKey);
   if (!isLive) return startRouter(drawPage);
+  guardUnsaved((state) => isTypedIn(state.editor));
   const { mark } = await revision();
   const stores = !hasStore && (await ask({ stores: { filter: "", after: null } }).catch(() => null));
   if (stores?.total === 1) return location.replace(addressOfStore(stores.items[0].id) + location.hash);

@@ -48,7 +48,8 @@ export function go(to, initial = {}) {
 
 /** Draws the view again, then focuses the element with the id `focus`, if one is given. */
 export async function redraw(focus) {
-  if (typeof focus === "string") afterDrawing = () => document.getElementById(focus)?.focus();
+  if (typeof focus === "string")
+    afterDrawing = () => (document.getElementById(focus) ?? document.querySelector("h1")).focus();
   const drawing = ++drawings;
   const { header, main } = await render();
   if (drawing !== drawings) return;
@@ -67,6 +68,13 @@ export async function redraw(focus) {
 export function update(changes, focus) {
   Object.assign(state, changes);
   return redraw(focus);
+}
+
+/** Has the browser ask before it leaves the page, while the state of any visit `isUnsaved`. */
+export function guardUnsaved(isUnsaved) {
+  addEventListener("beforeunload", (event) => {
+    if ([...visits.values()].some((each) => isUnsaved(each.state))) event.preventDefault();
+  });
 }
 
 /** Drops all that was typed, on this visit and every other. */

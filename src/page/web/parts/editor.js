@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { state, update } from "../core/router.js";
-import { notice } from "./basics.js";
+import { announce, notice } from "./basics.js";
 import { button, field, form, perform } from "./forms.js";
 
 const CONFLICT = 409;
@@ -10,15 +10,22 @@ const CLASH = new Error(
   "Nothing was saved, because you both changed the same lines. Replace theirs, or cancel to keep them.",
 );
 const REASON = { id: "editor-reason", required: true, pattern: String.raw`.*\S.*`, title: "A few words on why" };
+/** A text area would turn a lone carriage return into a line break, so this stands in for it. */
+const RETURN_SYMBOL = "\u240d";
+
+export const isTypedIn = (draft) => !!draft && (draft.text !== draft.original || draft.reason !== "");
 
 /** Starts on lines `first` to `last` of the note as it is now. A draft that has been typed in is kept. */
 export function openEditor(note, texts, first, last, { isWholeNote = false } = {}) {
   const draft = state.editor;
-  if (draft && (draft.text !== draft.original || draft.reason)) {
+  if (isTypedIn(draft)) {
     draft.error = new Error("Save or cancel this edit before you start another.");
     return update({}, "editor-text");
   }
-  const original = texts.slice(first - 1, last).join("\n");
+  const original = texts
+    .slice(first - 1, last)
+    .join("\n")
+    .replaceAll("\r", RETURN_SYMBOL);
   const editor = { version: note.version, texts, first, last, isWholeNote, original, text: original, reason: "" };
   return update({ editor, line: first }, "editor-text");
 }
@@ -54,19 +61,24 @@ export function editor(draft, note, place) {
     });
   const replace = (text, say) =>
     send({ replace_lines: { version, first, last, text: text && `${text}\n`, reason: draft.reason } }, say);
-  const save = () => replace(draft.text, isOverruling ? "Saved in place of the other edit." : "Saved.");
+  const hadReturns = draft.texts.some((text) => text.includes("\r"));
+  const typed = () => (hadReturns ? draft.text.replaceAll(RETURN_SYMBOL, "\r") : draft.text);
+  const save = () => replace(typed(), isOverruling ? "Saved in place of the other edit." : "Saved.");
   const removeLine = () => replace("", "The line is removed. Changes can bring it back.");
   const deleteNote = () => send({ delete_note: { version, reason: draft.reason } }, "The note is deleted.");
   const ifExplained = (run) => (event) => event.currentTarget.form.reportValidity() && run();
   // Pressing Enter twice must not be enough to overrule someone.
   const submit = () => isOverruling || save();
+  const cancel = () => update({ editor: null }, focus);
+  const onEscape = () => (isTypedIn(draft) ? announce("To drop what you have typed, press Cancel.") : cancel());
   return form(
     {
       draft,
       error: isOverruling ? CLASH : draft.error,
       key: "editor",
       submit,
-      cancel: () => update({ editor: null }, focus),
+      cancel,
+      onEscape,
     },
     [
       place.isChanged &&

@@ -36,14 +36,18 @@ export function choice(label, { type = "checkbox", ...attributes }) {
 }
 
 /** Ctrl-Enter sends it and Escape cancels it. It shows `error`. */
-export function form({ draft, error = draft?.error, submit, cancel, key = "form" }, fields, buttons) {
+export function form(
+  { draft, error = draft?.error, submit, cancel, onEscape = cancel, key = "form" },
+  fields,
+  buttons,
+) {
   const onsubmit = (event) => {
     event.preventDefault();
     submit();
   };
   const onkeydown = (event) => {
     if (isComposing(event)) return;
-    if (event.key === "Escape") cancel?.();
+    if (event.key === "Escape") onEscape?.();
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
   };
   const actions = buttons && h(".actions", buttons, cancel && button("Cancel", cancel, { tone: "quiet" }));

@@ -4,7 +4,7 @@ import { h } from "../core/dom.js";
 import { when } from "../core/format.js";
 import { address, state, update } from "../core/router.js";
 import { isLive } from "../core/source.js";
-import { icon, kindOfActor, tag, who } from "./basics.js";
+import { icon, kindOfActor, who } from "./basics.js";
 import { editor, openEditor, placeOfEditor } from "./editor.js";
 import { someOf } from "./paging.js";
 import { openedQuotes, quotesButton } from "./quotes.js";
@@ -114,11 +114,10 @@ function lineOrigin({ actor, time, reason, position, after_gap }, rows, isCurren
     when(time),
   );
   return h(
-    `.origin.${kindOfActor(actor)}`,
+    `.origin.${after_gap ? "program" : kindOfActor(actor)}`,
     { style: `grid-row: span ${rows}` },
-    who(actor),
-    commit,
-    after_gap && tag("or earlier", "warn"),
-    reason && h("span.why", reason),
+    after_gap
+      ? [h("span.who", "Author unknown"), h("span.why", "The history before ", commit, " cannot be read")]
+      : [who(actor), commit, reason && h("span.why", reason)],
   );
 }

@@ -33,16 +33,17 @@ export function proposedChange(dream, change) {
       action.move_from && h("span.path", `${action.move_from.slice(1)} →`),
       noteLink(note),
       action === "delete" && tag("deletes the note", "bad"),
-      tag(change.reworded ? `${label} in your words` : label, tone),
+      tag(change.reworded && change.state.is === "applied" ? `${label} in your words` : label, tone),
     ),
     change.reason && h("p.reason", change.reason),
     diffLines(name, change.lines),
     hold && waits && holdNotice(hold),
-    outcome(change.state),
+    outcome(change.state, note),
     lost.length > 0 &&
+      (waits || change.state.is === "applied") &&
       h(
         "p.reason",
-        "Lost, since no other note says it:",
+        "No other note says:",
         lost.map((item) => [" ", tag(item, "warn")]),
       ),
     kept_in.length > 0 &&
@@ -57,8 +58,8 @@ export function proposedChange(dream, change) {
   );
 }
 
-function outcome({ is, cause, by, reason }) {
-  if (is === "conflicts") return notice(`${cause}. Reject it, or edit the note yourself.`);
+function outcome({ is, cause, by, reason }, note) {
+  if (is === "conflicts") return notice(`${cause}. Reject this change, or see what `, noteLink(note), " says now.");
   if (is === "undone") return h("p.reason", `Undone${by ? ` by ${by}` : ""}${reason && `: ${reason}`}`);
   return reason && h("p.reason", `Rejected: ${reason}`);
 }

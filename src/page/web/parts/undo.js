@@ -1,7 +1,7 @@
 // Undoing a commit or a dream, after seeing what that will touch.
 
 import { h } from "../core/dom.js";
-import { state, update } from "../core/router.js";
+import { address, go, state, update } from "../core/router.js";
 import { failure, notice } from "./basics.js";
 import { fileDiff, reach } from "./diff.js";
 import { button, field, form, perform } from "./forms.js";
@@ -12,8 +12,8 @@ const MOST_UNFOLDED = 3;
 
 export const undoButton = () => button("Undo…", () => update({ undo: {} }, "undo-title"), { id: "undo" });
 
-/** Shown once `undoButton` is pressed. `undo` is `{ commit }` or `{ dream }`. */
-export async function undoPanel(undo) {
+/** Shown once `undoButton` is pressed. `undo` is `{ commit }` or `{ dream }`, and `title` starts its reason. */
+export async function undoPanel(undo, title) {
   const draft = state.undo;
   if (!draft) return null;
   const preview = await pages("undo pages", (after) => ({ undo_preview: { undo, after } })).catch((error) => ({
@@ -23,12 +23,15 @@ export async function undoPanel(undo) {
   const effect = reach(preview.totals, ["bring back", "change", "delete"]);
   const done = (left) => {
     state.undo = null;
+    // A dream's page shows what was undone, but a commit's does not.
+    if (undo.commit) go(address("changes"));
     return {
-      say: left.length ? "Undone, except where others had edited since." : "Undone. Changes shows the new commit.",
-      focus: "undo",
+      say: left.length ? "Undone, except where others had edited since." : "Undone.",
+      focus: undo.dream && "dream-state",
     };
   };
-  const submit = () => perform(draft, { undo: { undo, reason: draft.reason ?? "" } }, done);
+  const reason = () => (draft.reason?.trim() ? `${title}: ${draft.reason}` : title);
+  const submit = () => perform(draft, { undo: { undo, reason: reason() } }, done);
   return h(
     "section.card.undo",
     h(

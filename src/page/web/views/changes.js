@@ -55,7 +55,7 @@ async function commitView(position) {
   );
   return [
     heading(whatItDid(commit), lead, isLive && undoButton()),
-    isLive ? await undoPanel({ commit: commit.id }) : await undoCommand(position, totals),
+    isLive ? await undoPanel({ commit: commit.id }, `Undo commit ${position}`) : await undoCommand(position, totals),
     card(
       "What it changed",
       null,

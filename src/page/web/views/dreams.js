@@ -34,12 +34,12 @@ function dreamTag(dream) {
 }
 
 function dreamFacts(dream) {
-  const { state: is, summary, waiting, progress } = dream;
+  const { state: is, summary, waiting, progress, is_untouched } = dream;
   if (!summary) return capitalized(troubleOf(dream) ?? progress.stage);
   const effect = reach(summary, ["create", "edit", "delete"]);
   const facts = dotted(
     is === "open" && `${count(waiting, "change")} to review`,
-    summary.held > 0 && `${summary.held} held by a check`,
+    is_untouched && summary.held > 0 && `${summary.held} held by a check`,
     effect && `Proposed to ${effect}`,
   );
   return facts.length ? facts : "No changes";
@@ -78,7 +78,9 @@ async function dreamView(id) {
   const remarks = someOf("remark pages", proposal.remarks, 10);
   return [
     title,
-    isLive ? [await undoPanel({ dream: id }), reviewBar(proposal)] : await reviewCommands(proposal),
+    isLive
+      ? [await undoPanel({ dream: id }, `Undo the ${dream.name} dream`), reviewBar(proposal)]
+      : await reviewCommands(proposal),
     checkList(proposal.checks),
     proposal.items.length
       ? proposal.items.map((change) => proposedChange(id, change))
@@ -108,8 +110,11 @@ function reviewBar({ dream: { id: dream }, passed, waiting, applied }) {
   const acceptAll = () =>
     actOnDream({ accept: { dream, changes: passed } }, `${count(passed.length, "change")} applied.`);
   const rejectAll = () =>
-    actOnDream({ reject: { dream, change: null, reason: draft.reason ?? "" } }, "All that waited is rejected.");
-  const discard = () => actOnDream({ discard: { dream } }, "What waited is discarded.");
+    actOnDream(
+      { reject: { dream, change: null, reason: draft.reason ?? "" } },
+      "The changes that waited are rejected.",
+    );
+  const discard = () => actOnDream({ discard: { dream } }, "The changes that waited are discarded.");
   const confirmation = (submit, verb, explanation) =>
     form(
       { draft, submit, cancel: () => update({ dream: {} }, "dream-state") },

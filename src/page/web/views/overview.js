@@ -33,7 +33,11 @@ export async function overviewView() {
         ".column",
         dreamCard("Failed", failed),
         dreamCard("Waiting", waiting),
-        card("New in memory", link("changes", "All changes"), news.length ? news.map(newsItem) : await noNotes(totals)),
+        card(
+          "Recently changed notes",
+          link("changes", "All changes"),
+          news.length ? news.map(newsItem) : await noNotes(totals),
+        ),
       ),
       h(
         ".column",
