@@ -98,7 +98,7 @@ impl Search {
             warnings.push(Warning::EmbedderFailed(error.to_string()));
             None
         });
-        let words_searched = lookup.views.iter().flat_map(|view| &view.segments).map(|of| of.total_length()).sum();
+        let words_searched = lookup.views.iter().map(|view| view.length).sum();
         let (owned, request) = (indexes.to_vec(), request.clone());
         let is_quick = is_quick && meaning.is_none();
         let ranked = run(is_quick, move || catch_damage(|| rank(&owned, &lookup, &query, &request, meaning))).await?;

@@ -41,6 +41,24 @@ async fn it_gives_passages_of_every_mount_with_their_date_and_address() {
 }
 
 #[tokio::test]
+async fn editing_a_note_often_does_not_make_its_words_seem_common() {
+    let store = store_with(&NOTES).await;
+    // Enough edits for the index to be saved on the way.
+    for edit in 0..50 {
+        store.write("ops.md", format!("We deploy with make ship, on lane {}.", edit % 2)).await.unwrap();
+        let never_edited = store_with(&NOTES[1..]).await;
+        never_edited.write("ops.md", store.read("ops.md").await.unwrap().text).await.unwrap();
+        let mut scores = Vec::new();
+        for store in [&store, &never_edited] {
+            let session = Session::new([store.mount(Access::ReadWrite)]).unwrap();
+            let passages = session.recall("How do we deploy the app?", 1000).await.unwrap().passages;
+            scores.push(Vec::from_iter(passages.iter().map(|(_, hit)| hit.relevance.unwrap().words)));
+        }
+        assert!(scores[0] == scores[1] && scores[0].len() == 1, "after edit {edit}: {scores:?}");
+    }
+}
+
+#[tokio::test]
 async fn it_stays_inside_what_a_mount_shows() {
     let store = store_with(&[("ada/a.md", "Ada will deploy at noon."), ("bob/a.md", "Bob will deploy at dusk.")]).await;
     say(&store, "s1", "We deploy by hand.").await;

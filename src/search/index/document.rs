@@ -112,7 +112,6 @@ fn start(record: &Record, place: u64, time: Option<Timestamp>) -> TantivyDocumen
     let mut document = TantivyDocument::new();
     document.add_text(TAGS, Tag::Memory.text(first));
     document.add_text(TAGS, Tag::Version.text(version.sequence()));
-    document.add_u64(Column::Memory.field(), first);
     document.add_u64(Column::Sequence.field(), version.sequence());
     document.add_u64(Column::Check.field(), version.parts().1.into());
     document.add_u64(Column::Place.field(), place);

@@ -17,8 +17,6 @@ pub const TAGS: Field = Field::from_field_id(1);
 /// A number kept for each document.
 #[derive(Clone, Copy)]
 pub enum Column {
-    /// The first sequence number of its memory, which for an event is its chunk.
-    Memory,
     /// The two halves of its version's id.
     Sequence,
     Check,
@@ -42,10 +40,8 @@ pub enum Column {
 }
 
 impl Column {
-    pub const NAMES: [&str; 13] = [
-        "memory", "sequence", "check", "time", "number", "line", "place", "traits", "start", "length", "digest", "low",
-        "high",
-    ];
+    pub const NAMES: [&str; 12] =
+        ["sequence", "check", "time", "number", "line", "place", "traits", "start", "length", "digest", "low", "high"];
 
     pub(super) fn field(self) -> Field {
         Field::from_field_id(2 + self as u32)
@@ -72,6 +68,7 @@ pub fn schema() -> Schema {
 /// The kinds of term in [`TAGS`].
 #[derive(Clone, Copy)]
 pub enum Tag {
+    /// The first sequence number of its memory, which for an event is its chunk.
     Memory,
     Version,
     Folder,

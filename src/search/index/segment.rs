@@ -65,8 +65,14 @@ impl Segment {
         (32 << 10) + 100 * self.size() + 4 * self.total_length() as usize
     }
 
-    pub fn total_length(&self) -> u64 {
+    fn total_length(&self) -> u64 {
         self.text.total_num_tokens()
+    }
+
+    /// About how many terms it has outside `docs`. The length of a long document is kept rounded.
+    pub fn length_without(&self, docs: &[DocId]) -> u64 {
+        let theirs = docs.iter().map(|&doc| u64::from(self.lengths.fieldnorm(doc))).sum();
+        if docs.len() == self.size() { 0 } else { self.total_length().saturating_sub(theirs) }
     }
 
     pub fn has_deleted(&self) -> bool {
@@ -75,6 +81,12 @@ impl Segment {
 
     pub fn is_deleted(&self, doc: DocId) -> bool {
         self.reader.is_deleted(doc)
+    }
+
+    /// In order.
+    pub fn deleted(&self) -> Vec<DocId> {
+        let Some(alive) = self.reader.alive_bitset() else { return Vec::new() };
+        (0..self.reader.max_doc()).filter(|&doc| alive.is_deleted(doc)).collect()
     }
 
     fn dictionary(&self, term: &Term) -> &InvertedIndexReader {

@@ -17,7 +17,7 @@ use super::{catch_damage, failed, schema::schema, segment::Segment, view::settin
 use crate::{Cursor, Error, Result, private, task::blocking};
 
 /// Changes whenever documents or terms do, so that an older index is built again.
-const FORMAT: u32 = 4;
+const FORMAT: u32 = 5;
 const LOCK: &str = "lock";
 const META: &str = "meta.json";
 const VECTORS: &str = "vectors";

@@ -1,7 +1,7 @@
 //! The index at one position: what is saved, with the latest changes laid over it in RAM.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashSet},
     sync::Arc,
 };
 
@@ -29,20 +29,41 @@ pub struct View {
     saved: usize,
     /// False for a small store, all of whose changes are laid over nothing.
     pub rests_on_saved_index: bool,
-    /// For each memory changed since the save, the first segment that can hold its current version.
-    changed: HashMap<u64, usize>,
+    /// For each segment, the documents of versions that have since been replaced or deleted, in order.
+    outdated: Vec<Vec<DocId>>,
+    /// How many terms the current documents have.
+    pub length: u64,
+    /// The memories that were changed since the save.
+    changed: HashSet<u64>,
     unsaved_bytes: usize,
 }
 
 impl View {
     pub fn new(scope: Scope, cursor: Cursor, segments: Vec<Arc<Segment>>) -> Self {
-        Self { cursor, saved: segments.len(), rests_on_saved_index: true, segments, ..Self::empty(scope) }
+        let outdated = segments.iter().map(|segment| segment.deleted()).collect();
+        Self { cursor, saved: segments.len(), rests_on_saved_index: true, segments, outdated, ..Self::empty(scope) }
+            .measured()
     }
 
     /// The view of a store before its first commit.
     pub fn empty(scope: Scope) -> Self {
-        let (cursor, segments, changed) = Default::default();
-        Self { scope, cursor, segments, saved: 0, rests_on_saved_index: false, changed, unsaved_bytes: 0 }
+        let (cursor, segments, saved, outdated, length, changed, unsaved_bytes) = Default::default();
+        Self { scope, cursor, segments, saved, rests_on_saved_index: false, outdated, length, changed, unsaved_bytes }
+    }
+
+    fn measured(self) -> Self {
+        let lengths = self.segments.iter().zip(&self.outdated).map(|(segment, docs)| segment.length_without(docs));
+        Self { length: lengths.sum(), ..self }
+    }
+
+    /// How many documents are current.
+    pub fn size(&self) -> usize {
+        self.segments.iter().zip(&self.outdated).map(|(segment, docs)| segment.size() - docs.len()).sum()
+    }
+
+    /// The documents of a segment that are not current, in order.
+    pub fn outdated(&self, segment: usize) -> &[DocId] {
+        &self.outdated[segment]
     }
 
     /// About how much RAM it takes, mapped files included.
@@ -52,10 +73,7 @@ impl View {
 
     /// Whether a document is of its memory's current version.
     pub fn is_current(&self, segment: usize, doc: DocId) -> bool {
-        let reader = &self.segments[segment];
-        !reader.is_deleted(doc)
-            && (self.changed.is_empty()
-                || self.changed.get(&reader.get(Column::Memory, doc)).is_none_or(|&first| first <= segment))
+        self.outdated[segment].binary_search(&doc).is_err()
     }
 
     /// Each current document, with its segment.
@@ -97,16 +115,26 @@ impl View {
     /// This view after `changes`, which left what was `loaded` current and reached `cursor`.
     pub fn with(&self, changes: &[Record], loaded: &Loaded, cursor: Cursor) -> Result<Self> {
         let mut view = Self { cursor, ..self.clone() };
-        let next = view.segments.len();
-        view.changed.extend(changes.iter().map(|record| (record.memory_id.first_version().sequence(), next)));
+        let memory = |record: &Record| record.memory_id.first_version().sequence();
+        view.changed.extend(changes.iter().map(memory));
+        let replacing = changes.iter().filter(|record| record.id.sequence() != memory(record));
+        let replaced: Vec<_> = replacing.map(|record| Tag::Memory.term(memory(record))).collect();
+        for (segment, outdated) in view.segments.iter().zip(&mut view.outdated) {
+            for tag in &replaced {
+                outdated.extend(segment.postings(tag)?.0);
+            }
+            outdated.sort();
+            outdated.dedup();
+        }
         if !loaded.memories.is_empty() || !loaded.damaged.is_empty() {
             view.unsaved_bytes += loaded.memories.iter().map(|memory| memory.text.len()).sum::<usize>();
             let builder = tantivy::Index::builder().schema(schema()).settings(settings());
             let mut writer = builder.single_segment_index_writer(RamDirectory::create(), 1 << 20).map_err(failed)?;
             Documents::default().each(changes, loaded, |document| writer.add_document(document)).map_err(failed)?;
             view.segments.extend(writer.finalize().and_then(|index| Segment::all(&index)).map_err(failed)?);
+            view.outdated.resize(view.segments.len(), Vec::new());
         }
-        Ok(view)
+        Ok(view.measured())
     }
 }
 

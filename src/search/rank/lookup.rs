@@ -64,13 +64,9 @@ pub struct Lookup {
 
 impl Lookup {
     pub fn new(views: Vec<Arc<View>>, query: &Query) -> Result<Self> {
-        let sum =
-            |view: &View, of: fn(&Segment) -> usize| view.segments.iter().map(|segment| of(segment)).sum::<usize>();
-        let mean = |view: &Arc<View>| {
-            sum(view, |of| of.total_length() as usize).max(1) as f32 / sum(view, Segment::size).max(1) as f32
-        };
+        let mean = |view: &Arc<View>| view.length.max(1) as f32 / view.size().max(1) as f32;
         let mean_lengths: Vec<_> = views.iter().map(mean).collect();
-        let passages = views.iter().map(|view| sum(view, Segment::size)).sum();
+        let passages = views.iter().map(|view| view.size()).sum();
         let mut lookup = Self {
             terms: Vec::new(),
             rarest: rarity(1, passages),
@@ -164,8 +160,13 @@ impl Lookup {
         Ok(likeliest)
     }
 
+    /// Leaves out past versions, or each edit of a note would make its words seem more common.
     fn read(&self, read: impl Fn(&Segment, Scope) -> Result<Vec<Postings>>) -> Result<BySegment<Vec<Postings>>> {
-        self.views.iter().map(|view| view.segments.iter().map(|segment| read(segment, view.scope)).collect()).collect()
+        let current = |view: &View, at: usize| {
+            let all = read(&view.segments[at], view.scope)?.into_iter();
+            Ok(all.filter_map(|postings| postings.without(view.outdated(at))).collect())
+        };
+        self.views.iter().map(|view| (0..view.segments.len()).map(|at| current(view, at)).collect()).collect()
     }
 
     /// Adds a term unless no passage holds it, and says whether it did.

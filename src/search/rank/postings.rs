@@ -28,6 +28,16 @@ pub struct Postings {
 }
 
 impl Postings {
+    /// `None` if `docs`, which are in order, are all that it has.
+    pub fn without(self, docs: &[DocId]) -> Option<Self> {
+        if docs.is_empty() {
+            return Some(self);
+        }
+        let others = self.within(0..DocId::MAX).filter(|(doc, _)| docs.binary_search(doc).is_err());
+        let (docs, times): (Vec<_>, _) = others.unzip();
+        (!docs.is_empty()).then_some(Self { docs, times, ..self })
+    }
+
     /// Those within `docs`, each with how often it holds the form.
     pub fn within(&self, docs: Range<DocId>) -> impl Iterator<Item = (DocId, u32)> {
         let from = self.docs.partition_point(|&doc| doc < docs.start);
