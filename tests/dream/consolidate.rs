@@ -201,6 +201,23 @@ async fn what_the_agent_wrote_stays_its_own_when_a_tool_shows_it_back() {
 }
 
 #[tokio::test]
+async fn a_persons_quote_is_never_called_tool_output() {
+    let bed = Bed::with(&[]).await;
+    let output = Event::tool_result("1", "The exhaustive linter wants every enum case listed.");
+    bed.record("s1", 1, [Event::user("The linter fails now."), Event::tool_call("1", "lint", "{}"), output]).await;
+    let model = ScriptedModel::new(|r| {
+        let finding =
+            json!({ "fact": "The exhaustive linter fails unless every enum case is listed.", "from": [0, 2] });
+        let edits = json!({ "edits": [{ "path": "a.md", "text": "f1" }], "right": [1] });
+        Ok(if is_reading(r) { json!({ "findings": [finding] }) } else { edits }.to_string())
+    });
+    let change = bed.propose(&Consolidate::new(Arc::new(model))).await.1.changes.remove(0);
+    assert!(change.adds[0].ends_with("[from tool output]"), "{change:?}");
+    let is_marked = |start| change.evidence.iter().find(|each| each.quote.starts_with(start)).unwrap().tool_output;
+    assert_eq!([is_marked("The linter"), is_marked("The exhaustive")], [false, true]);
+}
+
+#[tokio::test]
 async fn a_finding_that_is_filed_whole_takes_no_quote_from_another() {
     let bed = Bed::with(&[]).await;
     let said = ["Keep the guides short and drop their file listings.", "Archives are stored without file listings."];

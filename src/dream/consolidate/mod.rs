@@ -26,7 +26,9 @@ use crate::{Error, Result, model::Model};
 
 /// Findings come to about this share of what people said, and of everything else that is shown.
 const FOUND_IN_SAID: f64 = 0.2;
-const FOUND_IN_REST: f64 = 0.03;
+const FOUND_IN_REST: f64 = 0.07;
+/// The latter are often doubted, and second opinions and repairs take about this many times their size.
+const SPENT_ON_DOUBTS: f64 = 3.0;
 
 /// Corrects notes that transcripts contradict, merges duplicates, replaces stale values, turns what
 /// recurs into rules, retires what has expired, and keeps `MEMORY.md` true and within its budget.
@@ -104,7 +106,8 @@ impl Dream for Consolidate {
         let reads: usize = chunks.iter().map(|chunk| chunk.tokens.div_ceil(reader.room_for_events())).sum();
         let (shown, said) =
             chunks.iter().fold((0, 0), |(shown, said), chunk| (shown + chunk.bytes, said + chunk.said_bytes));
-        let found = (said as f64 * FOUND_IN_SAID + (shown - said) as f64 * FOUND_IN_REST) as usize;
+        let found_in_rest = (shown - said) as f64 * FOUND_IN_REST;
+        let found = (said as f64 * FOUND_IN_SAID + found_in_rest) as usize;
         let notes = writer.size_of_notes().await?;
         let writes = match found.div_ceil(3 * writer.capacity()) {
             _ if reads == 0 => usize::from(!plan::changed_notes(context).await?.is_empty()),
@@ -117,6 +120,7 @@ impl Dream for Consolidate {
             + known
             + reads * reader.prompt.system.len()
             + found * 5 / 2
+            + (found_in_rest * SPENT_ON_DOUBTS) as usize
             + writes * (writer.prompt.system.len() + notes.bytes);
         Ok(Estimate { calls: (reads + writes) as u64, tokens: bytes as u64 / 4 })
     }

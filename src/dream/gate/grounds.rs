@@ -21,6 +21,8 @@ pub(in crate::dream) struct Ground {
     pub day: Option<Date>,
     /// The speaker's name, which a line may give in place of "I".
     pub speaker: Option<String>,
+    #[serde(default)]
+    pub is_a_persons: bool,
 }
 
 impl Ground {
@@ -29,7 +31,8 @@ impl Ground {
         let (source, tool_output) =
             (Source::Event { session: session.into(), event: event.id.clone() }, weight == Weight::ToolOutput);
         let evidence = Evidence { line: String::new(), quote: quote.into(), source, said_at: event.time, tool_output };
-        Self { evidence, day: event.local_day(), speaker: event.name.clone().filter(|_| event.role == Role::User) }
+        let is_a_persons = event.role == Role::User;
+        Self { evidence, day: event.local_day(), speaker: event.name.clone().filter(|_| is_a_persons), is_a_persons }
     }
 
     pub fn quote(&self) -> &str {
@@ -54,7 +57,8 @@ impl Ground {
 impl From<Evidence> for Ground {
     /// For a quote that the store already holds, and so has passed the gate before.
     fn from(evidence: Evidence) -> Self {
-        Self { day: evidence.said_at.map(|time| Offset::UTC.to_datetime(time).date()), evidence, speaker: None }
+        let day = evidence.said_at.map(|time| Offset::UTC.to_datetime(time).date());
+        Self { day, evidence, speaker: None, is_a_persons: false }
     }
 }
 

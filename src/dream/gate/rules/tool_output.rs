@@ -35,6 +35,8 @@ pub fn check(batch: &mut Batch) {
             let reason = "it changes the index on the word of a tool's output, which needs a person's review";
             entry.change.hold_for(Hold::fault(Check::ToolOutput, reason));
         }
+        // A doubted finding has all its quotes marked, so that no rewording escapes. The line now carries the mark.
+        entry.grounds.iter_mut().for_each(|ground| ground.evidence.tool_output &= !ground.is_a_persons);
     }
 }
 
