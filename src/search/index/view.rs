@@ -2,10 +2,12 @@
 
 use std::{
     collections::{BTreeSet, HashSet},
-    sync::Arc,
+    iter,
+    sync::{Arc, LazyLock},
+    thread::available_parallelism,
 };
 
-use tantivy::{DocId, IndexSettings, Term, directory::RamDirectory, store::Compressor};
+use tantivy::{DocId, Executor, IndexSettings, Term, directory::RamDirectory, store::Compressor};
 
 use super::{
     document::Documents,
@@ -19,6 +21,14 @@ use crate::{Cursor, Loaded, Record, Result, VersionId, search::Scope};
 const MOST_UNSAVED_BYTES: usize = 256 << 10;
 const MOST_UNSAVED_VERSIONS: usize = 128;
 const MOST_UNSAVED_SEGMENTS: usize = 32;
+const MOST_INDEXERS: usize = 4;
+
+/// tantivy takes 10 MB to build even the smallest segment, and the allocator keeps that for each thread that has built
+/// one. So only these threads do.
+static INDEXERS: LazyLock<Executor> = LazyLock::new(|| {
+    let threads = available_parallelism().map_or(1, usize::from).min(MOST_INDEXERS);
+    Executor::multi_thread(threads, "dreamstore-index").unwrap_or(Executor::SingleThread)
+});
 
 #[derive(Clone)]
 pub struct View {
@@ -128,14 +138,19 @@ impl View {
         }
         if !loaded.memories.is_empty() || !loaded.damaged.is_empty() {
             view.unsaved_bytes += loaded.memories.iter().map(|memory| memory.text.len()).sum::<usize>();
-            let builder = tantivy::Index::builder().schema(schema()).settings(settings());
-            let mut writer = builder.single_segment_index_writer(RamDirectory::create(), 1 << 20).map_err(failed)?;
-            Documents::default().each(changes, loaded, |document| writer.add_document(document)).map_err(failed)?;
-            view.segments.extend(writer.finalize().and_then(|index| Segment::all(&index)).map_err(failed)?);
+            let built = INDEXERS.map(|loaded| index_in_ram(changes, loaded), iter::once(loaded)).map_err(failed)?;
+            view.segments.extend(built.into_iter().flatten());
             view.outdated.resize(view.segments.len(), Vec::new());
         }
         Ok(view.measured())
     }
+}
+
+fn index_in_ram(changes: &[Record], loaded: &Loaded) -> tantivy::Result<Vec<Arc<Segment>>> {
+    let builder = tantivy::Index::builder().schema(schema()).settings(settings());
+    let mut writer = builder.single_segment_index_writer(RamDirectory::create(), 1 << 20)?;
+    Documents::default().each(changes, loaded, |document| writer.add_document(document))?;
+    Segment::all(&writer.finalize()?)
 }
 
 /// Nothing is stored, so nothing needs compressing.
