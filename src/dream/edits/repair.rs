@@ -73,5 +73,5 @@ impl Editor<'_> {
 fn quotes_in_doubt(change: &ProposedChange) -> Option<String> {
     let quotes: Vec<_> = change.evidence.iter().map(|each| abridge(&each.quote, MOST_QUOTE_BYTES)).collect();
     let is_doubted = change.hold.as_ref()?.unsure && !change.adds.is_empty() && !quotes.is_empty();
-    is_doubted.then(|| format!(". Keep all that its quotes do say: {}", serde_json::json!(quotes)))
+    is_doubted.then(|| format!(". Its quotes are {}", serde_json::json!(quotes)))
 }
