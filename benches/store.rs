@@ -10,7 +10,10 @@ use std::{
 };
 
 use common::{compare, median, middle, note, scratch, time};
-use dreamstore::{Actor, Change, Commit, NamedStore, Store, StoreExt, Workspace};
+use dreamstore::{
+    Actor, Change, Commit, NamedStore, Store, StoreExt, Workspace,
+    backend::{Backend, LocalBackend, Open},
+};
 
 const NOTES: usize = 10_000;
 const BYTES: usize = 2048;
@@ -52,8 +55,37 @@ async fn main() {
     let file = dir.path().join("plain");
     std::fs::write(&file, note(0, BYTES)).unwrap();
     let plain = median(NOTES, async |_| std::fs::read_to_string(&file).unwrap()).await;
-    let read = median(NOTES, async |run| store.read(path(run * 7919 % NOTES)).await.unwrap()).await;
-    compare("read one of 10,000 notes", read, "read a plain file", plain);
+    for work in ["first read of one of 10,000 notes", "read it again"] {
+        let read = median(NOTES, async |run| store.read(path(run * 7919 % NOTES)).await.unwrap()).await;
+        compare(work, read, "read a plain file", plain);
+    }
+    let database = dir.path().join(store.id()).join("store.db");
+    let same_file = median(NOTES, async |_| database.metadata().unwrap()).await;
+    compare("  part of it: see that the file is the same", same_file, "read a plain file", plain);
+
+    cold_opens(&dir.path().join("many")).await;
+}
+
+/// Opens more stores in turn than the process keeps open.
+async fn cold_opens(root: &Path) {
+    const STORES: usize = 1000;
+    let backend = LocalBackend::new(root);
+    for number in 0..STORES {
+        let store = backend.open(&number.to_string(), Open::Create).await.unwrap();
+        store.write("a.md", note(number as u64, BYTES)).await.unwrap();
+    }
+    let open_and_read = async |number: usize| {
+        backend.open(&number.to_string(), Open::Existing).await.unwrap().read("a.md").await.unwrap()
+    };
+    let ours = median(STORES, open_and_read).await;
+    drop(backend);
+    let bare = median(STORES, async |number| {
+        let database = rusqlite::Connection::open(root.join(format!("{number}/store.db"))).unwrap();
+        database.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+        database.query_one("SELECT path FROM heads", [], |row| row.get::<_, String>(0)).unwrap()
+    })
+    .await;
+    compare("open one of 1,000 stores and read a note", ours, "open, query and close in SQLite", bare);
 }
 
 /// The parts of a write that tuning cannot remove.

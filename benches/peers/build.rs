@@ -1,6 +1,8 @@
 //! Gives the shared benchmark code the scratch folder that Cargo sets only for benchmarks and tests.
 
 fn main() {
-    println!("cargo::rustc-env=CARGO_TARGET_TMPDIR={}", std::env::var("OUT_DIR").unwrap());
+    let out = std::path::PathBuf::from(std::env::var("OUT_DIR").unwrap());
+    // That is `target/PROFILE/build/PACKAGE/out`, and every folder in a path makes a look-up of it slower.
+    println!("cargo::rustc-env=CARGO_TARGET_TMPDIR={}", out.ancestors().nth(4).unwrap().display());
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -31,9 +31,9 @@ pub fn head(row: &Row) -> rusqlite::Result<Head> {
 
 impl Tables for Sqlite {
     fn create(dir: &Path) -> Self {
-        let schema =
-            "CREATE TABLE versions (id INTEGER PRIMARY KEY, path TEXT, previous INTEGER, hash BLOB, text TEXT);
-                      CREATE TABLE heads (path TEXT PRIMARY KEY, id INTEGER, hash BLOB) WITHOUT ROWID";
+        let schema = "
+            CREATE TABLE versions (id INTEGER PRIMARY KEY, path TEXT, previous INTEGER, hash BLOB, text TEXT);
+            CREATE TABLE heads (path TEXT PRIMARY KEY, id INTEGER, hash BLOB) WITHOUT ROWID";
         Self(connect(&dir.join("plain.db"), schema))
     }
 
