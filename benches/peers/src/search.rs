@@ -1,6 +1,6 @@
 //! The search row, whose peers are search engines.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use dreamstore::{Actor, Change, Commit, Store, search::Filter};
 use tantivy::{
@@ -54,6 +54,13 @@ impl Tantivy {
     }
 }
 
+/// Times a second pass, since the system may drop one engine's files from RAM while the others are built.
+async fn time_queries(count_hits: impl AsyncFn(&str) -> usize) -> Duration {
+    let pass = async || median(101, async |run| assert_eq!(count_hits(&query(run)).await, 10)).await;
+    pass().await;
+    pass().await
+}
+
 /// The median of 101 queries of three words for the top 10 of 100,000 notes, with snippets.
 pub async fn search() -> Row {
     let (dir, bare) = (scratch(), scratch());
@@ -66,8 +73,8 @@ pub async fn search() -> Row {
     search.refresh().await.unwrap();
     let texts = || (0..LARGE).map(|number| text(number, 0));
     let (fts5, tantivy) = (Fts5::build(dir.path().join("fts5.db"), texts()), Tantivy::build(bare.path(), texts()));
-    let ours = median(101, async |run| assert_eq!(search.find(&query(run), &all, 10).await.unwrap().len(), 10)).await;
-    let fts5 = median(101, async |run| assert_eq!(fts5.top_ten(&query(run)).len(), 10)).await;
-    let tantivy = median(101, async |run| assert_eq!(tantivy.top_ten(&query(run)).len(), 10)).await;
+    let ours = time_queries(async |query| search.find(query, &all, 10).await.unwrap().len()).await;
+    let fts5 = time_queries(async |query| fts5.top_ten(query).len()).await;
+    let tantivy = time_queries(async |query| tantivy.top_ten(query).len()).await;
     Row { ours, peers: vec![("FTS5", fts5), ("tantivy", tantivy)], bare_append: None }
 }
