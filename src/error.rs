@@ -60,7 +60,10 @@ pub enum Error {
     Conflict(String),
 
     /// A copy cannot be brought up to date, because it has commits that its source does not have.
-    #[error("the copy has a history of its own, so it cannot be updated; delete it, or copy to another place")]
+    #[error(
+        "the store in the destination has changes that the source lacks, so nothing was copied, not even erasures; \
+         copy to a workspace that does not have this store"
+    )]
     Diverged,
 
     /// The host's [policy](crate::Workspace::with_policy) refused the commit. Sending it again fails again.

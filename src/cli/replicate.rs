@@ -50,7 +50,10 @@ impl Copy {
         let _progress = output::progress("Copying");
         let workspace = app.workspace(Open::ReadOnly).await?;
         let id = workspace.info(&self.store).await?.id;
-        Ok(workspace.copy_to(&id, &Workspace::open(&self.to).await?).await?.info().clone())
+        let destination = Workspace::open(&self.to).await?;
+        let copy = workspace.copy_to(&id, &destination).await?.info().clone();
+        crate::stores::note_shared_name(&destination, &copy.name).await;
+        Ok(copy)
     }
 }
 

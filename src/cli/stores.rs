@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dreamstore::{Exported, Store, StoreDetails, StoreExt, StoreInfo, backend::Open};
+use dreamstore::{Exported, Store, StoreDetails, StoreExt, StoreInfo, Workspace, backend::Open};
 
 use crate::{
     app::{App, Outcome},
@@ -108,9 +108,7 @@ impl Command {
             Self::Create { name, details } => {
                 let workspace = app.workspace(Open::Create).await?;
                 let store = workspace.create(details.entry(Some(name.clone()), Vec::new())).await?;
-                if let Err(ambiguous) = workspace.info(&name).await {
-                    crate::output::tell(format_args!("note: {}", clean_line(ambiguous)));
-                }
+                note_shared_name(&workspace, &name).await;
                 details.configure(&store).await?;
                 ("Created", store.info().clone())
             }
@@ -126,6 +124,12 @@ impl Command {
             Self::Delete { store, with_forks } => return delete(app, &store, with_forks).await,
         };
         app.show(&info, |out| writeln!(out, "{done} {}", title(&info)))
+    }
+}
+
+pub async fn note_shared_name(workspace: &Workspace, name: &str) {
+    if let Err(ambiguous) = workspace.info(name).await {
+        crate::output::tell(format_args!("note: {}", clean_line(ambiguous)));
     }
 }
 

@@ -19,7 +19,8 @@ impl Workspace {
     /// If it is interrupted, call it again too. A first copy is [unfinished](Self::unfinished) until it is whole. So
     /// is one whose notes have to be sent again, because history was pruned before it had been copied.
     ///
-    /// Fails with [`Error::Diverged`], and changes nothing, if anything else has written to the copy.
+    /// Fails with [`Error::Diverged`], and changes nothing, if anything else has written to the copy, and with
+    /// [`Error::Conflict`] if `other` holds the original store.
     ///
     /// ```
     /// # use dreamstore::{StoreExt, Workspace};
@@ -36,15 +37,10 @@ impl Workspace {
         let source = self.store(name_or_id).await?;
         let copying = Copying { info: StoreInfo { archived_at: None, ..source.info.clone() }, source, to: other };
         let (catalog, id) = (&other.shared.catalog, &copying.info.id);
-        let updated = match catalog.get(id).await? {
-            Some((there, _)) if !there.unfinished => copying.update().await?,
-            _ => None,
-        };
-        let reached = match updated {
-            Some(reached) => reached,
-            None => other.add_filled(copying.info.clone(), || copying.send()).await?.1,
-        };
-        catalog.store.write(copy_record(id)?, Content::json(&reached)?).await?;
+        let is_whole = catalog.get(id).await?.is_some_and(|(there, _)| !there.unfinished);
+        if !(is_whole && copying.update().await?) {
+            other.add_filled(copying.info.clone(), || copying.send()).await?;
+        }
         catalog.replace(&copying.info).await?;
         let copy = other.store(id).await?;
         copy.purge_index().await.map(|()| copy)
@@ -75,19 +71,26 @@ impl Copying<'_> {
         Ok([notes, part(transcripts_name(id), self.source.transcript_store().await?).await?])
     }
 
-    async fn send(&self) -> Result<Reached> {
+    async fn send(&self) -> Result<()> {
         let [notes, transcripts] = self.parts().await?;
         replicate::copy(&transcripts.from, &transcripts.to).await?;
         let reached = replicate::copy_detached(&notes.from, &notes.to).await?;
         // A dream may have ended meanwhile, and the copy must hold every event that it read.
-        Ok([reached, replicate::copy(&transcripts.from, &transcripts.to).await?])
+        let reached: Reached = [reached, replicate::copy(&transcripts.from, &transcripts.to).await?];
+        self.to.shared.catalog.store.write(copy_record(&self.info.id)?, Content::json(&reached)?).await.map(drop)
     }
 
-    /// Updates a whole copy. `None` if a part of it had to be emptied, which leaves it unfinished.
-    async fn update(&self) -> Result<Option<Reached>> {
+    /// Updates a whole copy. `false` if a part of it had to be emptied, which leaves it unfinished.
+    async fn update(&self) -> Result<bool> {
         let catalog = &self.to.shared.catalog;
-        let reached = catalog.store.get(copy_record(&self.info.id)?).await?;
-        let reached: Option<Reached> = reached.map(|record| record.json()).transpose()?;
+        let Some(record) = catalog.store.get(copy_record(&self.info.id)?).await? else {
+            return Err(Error::Conflict(format!(
+                "the destination holds the original of store {}, so nothing was copied; to restore a backup, copy it \
+                 to a workspace that does not have this store",
+                self.info.id
+            )));
+        };
+        let reached: Reached = record.json()?;
         let mut overtaken = Vec::new();
         for (at, part) in self.parts().await?.into_iter().enumerate() {
             let now = part.to.status().await?.cursor;
@@ -95,18 +98,18 @@ impl Copying<'_> {
                 Lineage::Continues => {}
                 Lineage::Overtaken => overtaken.push(part.name),
                 // With no history left to compare, only a copy that has not moved is safe to empty.
-                Lineage::Unknown if reached.is_some_and(|reached| reached[at] == now) => overtaken.push(part.name),
+                Lineage::Unknown if reached[at] == now => overtaken.push(part.name),
                 Lineage::Unknown | Lineage::Diverged => return Err(Error::Diverged),
             }
         }
         if overtaken.is_empty() {
-            return self.send().await.map(Some).map_err(|error| explain_race(&self.info.id, error));
+            return self.send().await.map(|()| true).map_err(|error| explain_race(&self.info.id, error));
         }
         catalog.edit(&self.info.id, |info| Ok(StoreInfo { unfinished: true, ..info })).await?;
         self.to.shared.pool.remove(&self.info.id);
         for name in overtaken {
             self.to.shared.backend.destroy(&name).await?;
         }
-        Ok(None)
+        Ok(false)
     }
 }

@@ -113,6 +113,18 @@ async fn a_copy_that_was_written_to_is_refused_and_left_alone() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_copy_in_the_wrong_direction_leaves_the_original_alone() -> Result<()> {
+    let ((_dir, live, team), backup) = (on_disk().await, Workspace::open("memory://").await?);
+    record(&team, "s1", Event::user("Old.")).await;
+    record(&team, "s2", Event::user("New.")).await;
+    live.copy_to("team", &backup).await?.prune_transcripts(newest(1), Actor::Host).await?;
+    live.update("team", &"crew".into()).await?;
+    assert!(matches!(backup.copy_to("team", &live).await, Err(Error::Conflict(_))));
+    assert_eq!(live.store("crew").await?.transcripts().await?.list().await?.len(), 2);
+    Ok(())
+}
+
+#[tokio::test]
 async fn an_update_that_is_stopped_at_any_step_can_be_repeated() -> Result<()> {
     for pruning in [false, true] {
         for steps in (1..).step_by(2) {
@@ -151,5 +163,5 @@ fn the_command_can_be_repeated() {
         assert_eq!(cli.run(&["--root", "backup", "cat", "team", "a.md"]).ok(), text);
     }
     cli.feed(&["--root", "backup", "write", "team", "own.md"], "mine").ok();
-    cli.run(&["store", "copy", "team", "backup"]).fails(1, "a history of its own");
+    cli.run(&["store", "copy", "team", "backup"]).fails(1, "changes that the source lacks");
 }
