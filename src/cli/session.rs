@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use dreamstore::{
-    Error, Prefix, Project,
+    Error, Prefix, Project, Workspace,
     agents::{self, Setup},
     as_one_read,
     backend::Open,
@@ -79,13 +79,17 @@ pub struct SessionArgs {
     /// Refuse every write
     #[arg(long)]
     read_only: bool,
+    /// Show only this folder's notes and transcripts
+    #[arg(long, value_name = "FOLDER")]
+    within: Option<Prefix>,
 }
 
 impl SessionArgs {
     pub async fn open(&self, app: &App, writes: bool) -> Outcome<Session> {
         let access = if self.read_only { Access::ReadOnly } else { Access::ReadWrite };
         let store = if writes { app.writer(&self.store).await? } else { app.reader(&self.store).await? };
-        Ok(self.session.iter().fold(Session::new([store.mount(access)])?, |session, id| session.resume(id)))
+        let mount = self.within.iter().cloned().fold(store.mount(access), Mount::within);
+        Ok(self.session.iter().fold(Session::new([mount])?, |session, id| session.resume(id)))
     }
 }
 
@@ -129,6 +133,23 @@ async fn project_session(app: &App) -> Outcome<Option<Session>> {
     Ok(Some(agents::session(&app.workspace(Open::Existing).await?, &Project::of(HERE)).await?))
 }
 
+/// `name` is `STORE` or `STORE:FOLDER`, and a store's name can hold colons too.
+async fn mount(app: &App, workspace: &Workspace, name: &str, access: Access) -> Outcome<Mount> {
+    let missing = match workspace.store(&app.resolve(workspace, name).await?).await {
+        Err(missing @ Error::NotFound(_)) => missing,
+        store => return Ok(store?.mount(access)),
+    };
+    for (colon, _) in name.match_indices(':') {
+        let store = match workspace.store(&name[..colon]).await {
+            Err(Error::NotFound(_)) => continue,
+            store => store?,
+        };
+        let folder: Prefix = name[colon + 1..].parse().map_err(Failure::usage)?;
+        return Ok(store.mount(access).within(folder).named(name));
+    }
+    Err(missing.into())
+}
+
 async fn mounts(
     app: &App,
     read_write: &[String],
@@ -140,15 +161,7 @@ async fn mounts(
     let mut mounts = Vec::new();
     for (named, access) in [(read_write, Access::ReadWrite), (read_only, Access::ReadOnly)] {
         for name in named {
-            let mount = match (workspace.store(&app.resolve(&workspace, name).await?).await, name.split_once(':')) {
-                (Err(Error::NotFound(_)), Some((store, folder))) => workspace
-                    .store(store)
-                    .await?
-                    .mount(access)
-                    .within(folder.parse::<Prefix>().map_err(Failure::usage)?)
-                    .named(name),
-                (store, _) => store?.mount(access),
-            };
+            let mount = mount(app, &workspace, name, access).await?;
             let key = format!("{name}=");
             let texts: Vec<_> = unused.extract_if(.., |text| text.starts_with(&key)).map(|t| &t[key.len()..]).collect();
             mounts.push(mount.instructions(texts.join("\n")));

@@ -7,6 +7,7 @@ mod cli;
 mod common;
 mod due;
 mod feed;
+mod folders;
 #[path = "../../examples/multi_user.rs"]
 #[allow(dead_code, reason = "the test has no use for its `main`")]
 mod multi_user;
