@@ -51,7 +51,7 @@ impl Service {
     /// A handle is cheap, so each request opens its own.
     async fn open_or_sign_up(&self, user: &str) -> dreamstore::Result<NamedStore> {
         let store = self.workspace.open_or_create(store_name(user).as_str()).await?;
-        if store.status().await?.settings.quota.is_unlimited() {
+        if store.status().await?.position() == 0 {
             let limits = (Some(1_000_000), Some(100_000_000));
             store.configure(|it| (it.quota.note_and_history_bytes, it.quota.transcript_bytes) = limits).await?;
         }
@@ -98,7 +98,7 @@ async fn dream_nightly(workspace: Workspace) {
     loop {
         let options = Options { auto_apply: true, ..Options::default() };
         match workspace.dream_due(&Tidy, options, Schedule::default()).await {
-            Ok(round) => println!("Dreamed in {} stores, and {} failed.", round.dreamt.len(), round.failed.len()),
+            Ok(round) => println!("Dreamed in {} stores. Failures: {:?}", round.dreamt.len(), round.failed),
             Err(error) => eprintln!("Could not dream: {error}"),
         }
         tokio::time::sleep(Duration::from_secs(24 * 60 * 60)).await;
