@@ -59,13 +59,13 @@ async fn dream(store: &NamedStore) -> Result<()> {
         change.hold.iter().for_each(|hold| println!("  because {}", hold.reason));
     }
     dreams.apply(&job.id, &Selection::all()).await?;
-    println!("\nWhat passed is applied. Now deploy.md says:\n\n{}", store.read("deploy.md").await?.text);
+    println!("\nWhat passed is applied, and what is held waits for you. Now deploy.md says:\n\n{}", store.read("deploy.md").await?.text);
     Ok(())
 }
 
 async fn recall(store: &NamedStore) -> Result<()> {
     println!("== 3. In the next session, recall puts this in front of the user's question.\n");
     let (session, question) = (Session::new([store.mount(Access::ReadWrite)])?, "How do we deploy?");
-    println!("{}{question}", session.recall(question, 2000).await?.text);
+    println!("{}The user asks: {question}", session.recall(question, 2000).await?.text);
     Ok(())
 }
