@@ -59,7 +59,8 @@ async fn dream(store: &NamedStore) -> Result<()> {
         change.hold.iter().for_each(|hold| println!("  because {}", hold.reason));
     }
     dreams.apply(&job.id, &Selection::all()).await?;
-    println!("\nWhat passed is applied, and what is held waits for you. Now deploy.md says:\n\n{}", store.read("deploy.md").await?.text);
+    println!("\nWhat passed is applied, and what is held waits for you. Now deploy.md says:\n");
+    println!("{}", store.read("deploy.md").await?.text);
     Ok(())
 }
 

@@ -63,7 +63,7 @@ fn check_one(text: &str, own: &Statement, value: &Found, sources: &[Statement]) 
         }
         Verdict::Absent => Some(Hold::fault(
             Check::Evidence,
-            format!("“{spelling}” is in nothing that it cites; use the value that was said, or cite where this one is"),
+            format!("“{spelling}” is not in its quotes; it needs the value that was said, or a quote with this one"),
         )),
     }
 }
