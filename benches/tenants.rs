@@ -139,7 +139,7 @@ async fn feed(root: &Path) -> Result<()> {
     let mut cursor = FeedCursor::default();
     let mut read = async |expected: usize| {
         let changes = workspace.changes(cursor).await.unwrap();
-        assert_eq!(changes.stores.len(), expected);
+        assert_eq!(changes.stores.iter().filter(|store| !store.deleted).count(), expected);
         cursor = changes.cursor;
     };
     let first = time(read(*USERS)).await;
