@@ -58,3 +58,19 @@ async fn callers_that_stop_polling_keep_no_connection_from_the_others() -> Resul
     let opened = tokio::time::timeout(Duration::from_secs(60), backend.open("s", Open::Create)).await;
     opened.expect("it waited for the parked callers").map(drop)
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_read_after_a_pause_checks_that_the_store_exists_in_the_same_round_trip() -> Result<()> {
+    let network = network();
+    let writer = network.backend().open("s", Open::Create).await?;
+    writer.write("a", "text").await?;
+    let reader = network.backend().open("s", Open::ReadOnly).await?;
+    // Only the writer has the content in RAM.
+    for (store, gets, trips) in [(writer, 2, 1), (reader, 3, 2)] {
+        tokio::time::sleep(Duration::from_secs(10)).await;
+        let (_, began) = (network.requests(), Instant::now());
+        store.read("a").await?;
+        assert_eq!((network.requests().gets, began.elapsed()), (gets, TRIP * trips));
+    }
+    Ok(())
+}

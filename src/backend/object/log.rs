@@ -102,9 +102,14 @@ impl Log {
     /// A manifest no older than any that was written before this call.
     pub async fn refresh(&self) -> Result<Arc<Manifest>> {
         let seen = self.marker_seen.lock().ok_or(Error::StoreDeleted)?;
-        if seen.elapsed() > MARKER_INTERVAL {
-            self.check_exists().await?;
+        if seen.elapsed() <= MARKER_INTERVAL {
+            return self.read_new_slots().await;
         }
+        let (exists, manifest) = tokio::join!(self.check_exists(), self.read_new_slots());
+        exists.and(manifest)
+    }
+
+    async fn read_new_slots(&self) -> Result<Arc<Manifest>> {
         for _ in 0..MOST_STEPS {
             let next = self.latest().slot + 1;
             match self.bucket.get(&key(next)).await? {
