@@ -63,7 +63,7 @@ async fn a_repair_names_the_line_and_keeps_the_rest() {
     let proposal = bed.apply(&Consolidate::new(model.clone())).await;
     let repair = model.requests()[2].messages[2].text().to_owned();
     assert!(
-        repair.contains(r#"adding "- The dose is 5 mg.": “5 mg” is in nothing"#) && !repair.contains("Lunch"),
+        repair.contains(r#"adding "- The dose is 5 mg.": “5 mg” is not in its quotes"#) && !repair.contains("Lunch"),
         "{repair}"
     );
     assert_eq!(bed.text("a.md").await, "- The dose is 2.5 mg.\n- Lunch is at noon.\n");
