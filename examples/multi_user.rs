@@ -27,9 +27,12 @@ use dreamstore::{
 };
 use serde_json::json;
 
+/// What every request shares.
 #[derive(Clone)]
 pub struct Service {
+    /// Holds a store for each user.
     pub workspace: Workspace,
+    /// Where users' exports are written.
     pub exports: PathBuf,
 }
 
@@ -39,6 +42,7 @@ fn store_name(user: &str) -> String {
 }
 
 impl Service {
+    /// The service's HTTP interface.
     pub fn routes(self) -> Router {
         Router::new()
             .route("/users/{user}", get(usage).delete(delete))

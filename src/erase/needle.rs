@@ -123,7 +123,7 @@ impl Needle {
         serde_json::json!({ label: value }).to_string()
     }
 
-    /// `text` with [`ERASED`] in each place that holds it; `None` if none does.
+    /// `text` with `[erased]` in each place that holds it; `None` if none does.
     pub fn erase_from(&self, text: &str) -> Option<String> {
         const MOST_PASSES: usize = 8;
         let mut erased = self.replace(text)?;

@@ -177,7 +177,7 @@ impl Event {
         self.time.map(|time| self.offset.unwrap_or(Offset::UTC).to_datetime(time))
     }
 
-    /// The day of [`local_time`](Self::local_time), from which "yesterday" and "next Friday" count.
+    /// The day on the speaker's own clock, from which "yesterday" and "next Friday" count.
     ///
     /// ```
     /// # use dreamstore::transcript::Event;

@@ -74,7 +74,7 @@ impl Transcripts {
             return Ok(());
         }
         Err(Error::Invalid(format!(
-            "transcript {id:?} does not belong to {folder}; record under a new id, or set its folder with `Transcripts::describe`"
+            "transcript {id:?} does not belong to {folder}; use a new id or another store, or in Rust set its folder with `Transcripts::describe`"
         )))
     }
 

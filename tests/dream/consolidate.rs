@@ -75,7 +75,8 @@ async fn a_failed_check_goes_back_for_repair() {
     let bed = Bed::with(&[]).await;
     bed.record("s1", 1, [Event::user("db => The port is 5433.")]).await;
     let model = Arc::new(editing(|r| {
-        let port = if r.messages.last().unwrap().text().contains("“9999” is not in its quotes") { 5433 } else { 9999 };
+        let port =
+            if r.messages.last().unwrap().text().contains("“9999” is not in its quotes") { 5433 } else { 9999 };
         json!([{ "path": "db.md", "text": format!("The port is {port}."), "cite": ["f1"] }])
     }));
     assert!(bed.apply(&Consolidate::new(model.clone())).await.passed());
