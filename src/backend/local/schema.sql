@@ -1,4 +1,5 @@
 -- One row per version. `sequence` is the position times 2^20 plus the place in the commit.
+-- `usage` is what the store holds, as five big-endian numbers. Only the last row has it, so it costs a commit no other page.
 CREATE TABLE versions (
     sequence    INTEGER PRIMARY KEY,
     commit_id   BLOB NOT NULL,
@@ -17,7 +18,6 @@ CREATE TABLE versions (
     redacted_by TEXT,
     -- The version that gave up its path to this one.
     vacates     INTEGER,
-    -- In the last row only, where it costs a commit no other page: what the store holds, as five big-endian numbers.
     usage       BLOB
 );
 
