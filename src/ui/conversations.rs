@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     Error, NamedStore, Result,
     page::views::page_of,
-    text::clip,
+    text::{abridge, clip},
     transcript::{Event, Role, TranscriptInfo, Transcripts},
 };
 
@@ -60,14 +60,10 @@ async fn titled(transcripts: &Transcripts, mut info: TranscriptInfo) -> Result<T
         let events = transcripts.read(&info.id, 0..REACH).await?;
         let first_of = |role| events.iter().find(|event| event.role == role);
         let opening = first_of(Role::User).or_else(|| first_of(Role::Assistant));
-        info.details.title = opening.map(|event| abridged(&event.text)).filter(|title| !title.is_empty());
+        let title = opening.map(|event| abridge(event.text.trim(), MOST_TITLE_BYTES));
+        info.details.title = title.filter(|title| !title.is_empty()).map(String::from);
     }
     Ok(info)
-}
-
-fn abridged(text: &str) -> String {
-    let start = clip(text.trim(), MOST_TITLE_BYTES);
-    format!("{start}{}", if start.len() < text.trim().len() { "…" } else { "" })
 }
 
 fn describe(events: &[Event], chosen: Option<u64>, info: &TranscriptInfo) -> Vec<Value> {

@@ -73,7 +73,8 @@ pub(in crate::dream) fn cite(line: &str, candidates: &[&Citable]) -> Vec<Ground>
         candidates.iter().map(|&citable| (citable, citable.subject(), Bearing::of(&own, &citable.grounds))).collect();
     let (mut given, mut unsaid, mut chosen) = (vec![false; own.values().len()], said.clone(), Vec::<&Citable>::new());
     // A line that is one finding, word for word, needs no other's quotes.
-    let is_the_line = |citable: &Citable| !citable.grounds.is_empty() && wording(&citable.text) == wording(line);
+    let worded = wording(line);
+    let is_the_line = |citable: &Citable| !citable.grounds.is_empty() && wording(&citable.text) == worded;
     let verbatim = rest.iter().position(|(citable, ..)| is_the_line(citable));
     while chosen.len() < verbatim.map_or(MOST_SOURCES, |_| 1) {
         let gain = |(_, subject, bearing): &(&Citable, Subject, Bearing)| {
