@@ -1,7 +1,8 @@
 //! Telling a text's language by its most common words, which say too little to search for.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use frostem::Algorithm;
 
 /// The languages of the Latin script, with their labels in `common.txt`. The first label also lists
@@ -34,7 +35,7 @@ pub struct CommonIn(u16);
 impl CommonIn {
     pub fn of(word: &str) -> Self {
         static WORDS: LazyLock<HashMap<&str, CommonIn>> = LazyLock::new(|| {
-            let mut words = HashMap::<_, CommonIn>::new();
+            let mut words = HashMap::<_, CommonIn>::default();
             for (label, list) in include_str!("common.txt").lines().filter_map(|line| line.split_once(": ")) {
                 let language = LANGUAGES.iter().position(|&(known, _)| known == label).unwrap_or_default();
                 list.split(' ').for_each(|word| words.entry(word).or_default().0 |= 1 << language);

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use tantivy::TantivyDocument;
 
 use super::{
-    schema::{Column, TAGS, TEXT, Tag},
+    schema::{Column, Row, TAGS, TEXT, Tag},
     traits::{Placement, Traits},
 };
 use crate::{
@@ -17,6 +17,24 @@ use crate::{
     words,
 };
 
+#[derive(Default)]
+pub struct Document {
+    /// With a space after each.
+    pub terms: String,
+    pub tags: Vec<String>,
+    pub row: Row,
+}
+
+impl From<Document> for TantivyDocument {
+    fn from(Document { terms, tags, row }: Document) -> Self {
+        let mut document = Self::new();
+        document.add_text(TEXT, terms);
+        tags.iter().for_each(|tag| document.add_text(TAGS, tag));
+        row.fields().for_each(|(field, value)| document.add_u64(field, value));
+        document
+    }
+}
+
 /// Makes documents.
 #[derive(Default)]
 pub struct Documents(Analyzer);
@@ -27,7 +45,7 @@ impl Documents {
         &mut self,
         records: &[Record],
         loaded: &Loaded,
-        mut visit: impl FnMut(TantivyDocument) -> Result<(), E>,
+        mut visit: impl FnMut(Document) -> Result<(), E>,
     ) -> Result<(), E> {
         for memory in &loaded.memories {
             let (texts, damage) = Text::all_in(memory);
@@ -39,7 +57,7 @@ impl Documents {
                     Some(event) => {
                         let mut documents = self.event(&memory.record, &session, event, &text.passages);
                         let line = lines.get((event.number - first) as usize).map_or(0, |line| crc32fast::hash(line));
-                        documents.iter_mut().for_each(|document| document.add_u64(Column::Line.field(), line.into()));
+                        documents.iter_mut().for_each(|document| document.row.set(Column::Line, u64::from(line)));
                         documents
                     }
                     None => self.note(memory, &text.passages),
@@ -51,7 +69,7 @@ impl Documents {
         records.iter().filter(is_damaged).map(damaged).try_for_each(visit)
     }
 
-    fn note(&mut self, note: &Memory, passages: &[Passage]) -> Vec<TantivyDocument> {
+    fn note(&mut self, note: &Memory, passages: &[Passage]) -> Vec<Document> {
         let (path, origin) = (note.path.as_str(), origin(note.path.as_str()));
         let name = self.0.terms(path.strip_suffix(".md").unwrap_or(path));
         let folders: Vec<_> = note.path.ancestors().map(|folder| Tag::Folder.text(folder.as_folder())).collect();
@@ -68,17 +86,17 @@ impl Documents {
             let placement = Placement { role: None, number, passages: passages.len() };
             let mut document = start(&note.record, origin + number as u64, Some(note.record.created_at));
             add_passage(&mut document, passage, placement, analysis);
-            folders.iter().for_each(|folder| document.add_text(TAGS, folder));
+            document.tags.extend_from_slice(&folders);
             documents.push(document);
         }
         let (own, linked) = links::own_and_linked_names(&note.path, &note.text);
         for (tag, names) in [(Tag::Name, own), (Tag::Link, linked)] {
-            names.iter().for_each(|name| documents[0].add_text(TAGS, tag.text(Tag::digest(name))));
+            documents[0].tags.extend(names.iter().map(|name| tag.text(Tag::digest(name))));
         }
         documents
     }
 
-    fn event(&mut self, chunk: &Record, session: &str, event: &Event, passages: &[Passage]) -> Vec<TantivyDocument> {
+    fn event(&mut self, chunk: &Record, session: &str, event: &Event, passages: &[Passage]) -> Vec<Document> {
         let name = self.0.terms(event.name.as_deref().unwrap_or_default());
         let mut tags = vec![Tag::Session.text(session)];
         let speaker = speaker(event).map(words::all).unwrap_or_default();
@@ -93,8 +111,8 @@ impl Documents {
             let placement = Placement { role, number, passages: passages.len() };
             let mut document = start(chunk, place, event.time);
             add_passage(&mut document, passage, placement, analysis);
-            tags.iter().for_each(|tag| document.add_text(TAGS, tag));
-            document.add_u64(Column::Number.field(), event.number);
+            document.tags.extend_from_slice(&tags);
+            document.row.set(Column::Number, event.number);
             document
         };
         passages.iter().enumerate().map(document).collect()
@@ -107,40 +125,33 @@ fn origin(name: &str) -> u64 {
     hash(name) >> 2 | 1 << 62
 }
 
-fn start(record: &Record, place: u64, time: Option<Timestamp>) -> TantivyDocument {
+fn start(record: &Record, place: u64, time: Option<Timestamp>) -> Document {
     let (version, first) = (record.id, record.memory_id.first_version().sequence());
-    let mut document = TantivyDocument::new();
-    document.add_text(TAGS, Tag::Memory.text(first));
-    document.add_text(TAGS, Tag::Version.text(version.sequence()));
-    document.add_u64(Column::Sequence.field(), version.sequence());
-    document.add_u64(Column::Check.field(), version.parts().1.into());
-    document.add_u64(Column::Place.field(), place);
-    if let Some(time) = time {
-        document.add_u64(Column::Time.field(), tantivy::i64_to_u64(time.as_microsecond()));
-    }
+    let tags = vec![Tag::Memory.text(first), Tag::Version.text(version.sequence())];
+    let mut document = Document { tags, ..Document::default() };
+    document.row.set(Column::Sequence, version.sequence());
+    document.row.set(Column::Check, u64::from(version.parts().1));
+    document.row.set(Column::Place, place);
+    document.row.set(Column::Time, time.map(|time| tantivy::i64_to_u64(time.as_microsecond())));
     document
 }
 
-fn add_passage(document: &mut TantivyDocument, passage: &Passage, placement: Placement, analysis: Analysis) {
+fn add_passage(document: &mut Document, passage: &Passage, placement: Placement, analysis: Analysis) {
     let Analysis { terms, language, cues, sketch, values } = analysis;
-    document.add_text(TEXT, terms);
-    language.iter().for_each(|language| document.add_text(TAGS, Tag::Language.text(language.label())));
-    passage.digest().iter().for_each(|&digest| document.add_u64(Column::Digest.field(), digest));
-    for (column, value) in [
-        (Column::Traits, Traits::new(placement, cues, values).0.into()),
-        (Column::Start, passage.bytes.start as u64),
-        (Column::Length, passage.bytes.len() as u64),
-        (Column::SketchLow, sketch.0 as u64),
-        (Column::SketchHigh, (sketch.0 >> 64) as u64),
-    ] {
-        document.add_u64(column.field(), value);
-    }
+    document.terms = terms;
+    document.tags.extend(language.map(|language| Tag::Language.text(language.label())));
+    document.row.set(Column::Digest, passage.digest());
+    document.row.set(Column::Traits, u64::from(Traits::new(placement, cues, values).0));
+    document.row.set(Column::Start, passage.bytes.start as u64);
+    document.row.set(Column::Length, passage.bytes.len() as u64);
+    document.row.set(Column::SketchLow, sketch.0 as u64);
+    document.row.set(Column::SketchHigh, (sketch.0 >> 64) as u64);
 }
 
-fn damaged(record: &Record) -> TantivyDocument {
+fn damaged(record: &Record) -> Document {
     let mut document = start(record, origin(&record.id.to_string()), None);
-    document.add_text(TAGS, Tag::Damaged.text(""));
-    document.add_u64(Column::Traits.field(), 0);
+    document.tags.push(Tag::Damaged.text(""));
+    document.row.set(Column::Traits, 0);
     document
 }
 

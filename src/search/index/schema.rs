@@ -3,8 +3,9 @@
 use std::{fmt::Display, sync::LazyLock};
 
 use tantivy::{
-    Term,
+    IndexSettings, Term,
     schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
+    store::Compressor,
 };
 
 use crate::Sha256;
@@ -42,9 +43,24 @@ pub enum Column {
 impl Column {
     pub const NAMES: [&str; 12] =
         ["sequence", "check", "time", "number", "line", "place", "traits", "start", "length", "digest", "low", "high"];
+}
 
-    pub(super) fn field(self) -> Field {
-        Field::from_field_id(2 + self as u32)
+/// One document's columns.
+#[derive(Clone, Copy, Default)]
+pub struct Row([Option<u64>; Column::NAMES.len()]);
+
+impl Row {
+    pub fn get(&self, column: Column) -> Option<u64> {
+        self.0[column as usize]
+    }
+
+    pub fn set(&mut self, column: Column, value: impl Into<Option<u64>>) {
+        self.0[column as usize] = value.into();
+    }
+
+    /// The values that it has, each with its field.
+    pub fn fields(self) -> impl Iterator<Item = (Field, u64)> {
+        (2..).map(Field::from_field_id).zip(self.0).filter_map(|(field, value)| Some((field, value?)))
     }
 }
 
@@ -63,6 +79,15 @@ pub fn schema() -> Schema {
         schema.build()
     });
     SCHEMA.clone()
+}
+
+/// Nothing is stored, so nothing needs compressing.
+pub fn settings() -> IndexSettings {
+    IndexSettings {
+        docstore_compression: Compressor::None,
+        docstore_compress_dedicated_thread: false,
+        ..IndexSettings::default()
+    }
 }
 
 /// The kinds of term in [`TAGS`].

@@ -13,7 +13,11 @@ use serde::{Deserialize, Serialize};
 use tantivy::directory::{Directory, MmapDirectory, RamDirectory};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::{catch_damage, failed, schema::schema, segment::Segment, view::settings};
+use super::{
+    catch_damage, failed,
+    schema::{schema, settings},
+    segment::Segment,
+};
 use crate::{Cursor, Error, Result, private, task::blocking};
 
 /// Changes whenever documents or terms do, so that an older index is built again.

@@ -2,17 +2,14 @@
 
 use std::{
     collections::{BTreeSet, HashSet},
-    iter,
-    sync::{Arc, LazyLock},
-    thread::available_parallelism,
+    sync::Arc,
 };
 
-use tantivy::{DocId, Executor, IndexSettings, Term, directory::RamDirectory, store::Compressor};
+use tantivy::{DocId, Term};
 
 use super::{
     document::Documents,
-    failed,
-    schema::{Column, Tag, schema},
+    schema::{Column, Tag},
     segment::Segment,
 };
 use crate::{Cursor, Loaded, Record, Result, VersionId, search::Scope};
@@ -21,14 +18,6 @@ use crate::{Cursor, Loaded, Record, Result, VersionId, search::Scope};
 const MOST_UNSAVED_BYTES: usize = 256 << 10;
 const MOST_UNSAVED_VERSIONS: usize = 128;
 const MOST_UNSAVED_SEGMENTS: usize = 32;
-const MOST_INDEXERS: usize = 4;
-
-/// tantivy takes 10 MB to build even the smallest segment, and the allocator keeps that for each thread that has built
-/// one. So only these threads do.
-static INDEXERS: LazyLock<Executor> = LazyLock::new(|| {
-    let threads = available_parallelism().map_or(1, usize::from).min(MOST_INDEXERS);
-    Executor::multi_thread(threads, "dreamstore-index").unwrap_or(Executor::SingleThread)
-});
 
 #[derive(Clone)]
 pub struct View {
@@ -50,7 +39,7 @@ pub struct View {
 
 impl View {
     pub fn new(scope: Scope, cursor: Cursor, segments: Vec<Arc<Segment>>) -> Self {
-        let outdated = segments.iter().map(|segment| segment.deleted()).collect();
+        let outdated = segments.iter().map(|segment| segment.deleted().to_vec()).collect();
         Self { cursor, saved: segments.len(), rests_on_saved_index: true, segments, outdated, ..Self::empty(scope) }
             .measured()
     }
@@ -138,26 +127,14 @@ impl View {
         }
         if !loaded.memories.is_empty() || !loaded.damaged.is_empty() {
             view.unsaved_bytes += loaded.memories.iter().map(|memory| memory.text.len()).sum::<usize>();
-            let built = INDEXERS.map(|loaded| index_in_ram(changes, loaded), iter::once(loaded)).map_err(failed)?;
-            view.segments.extend(built.into_iter().flatten());
-            view.outdated.resize(view.segments.len(), Vec::new());
+            let mut documents = Vec::new();
+            Documents::default().each(changes, loaded, |document| {
+                documents.push(document);
+                Result::<()>::Ok(())
+            })?;
+            view.segments.push(Segment::of(&documents)?);
+            view.outdated.push(Vec::new());
         }
         Ok(view.measured())
-    }
-}
-
-fn index_in_ram(changes: &[Record], loaded: &Loaded) -> tantivy::Result<Vec<Arc<Segment>>> {
-    let builder = tantivy::Index::builder().schema(schema()).settings(settings());
-    let mut writer = builder.single_segment_index_writer(RamDirectory::create(), 1 << 20)?;
-    Documents::default().each(changes, loaded, |document| writer.add_document(document))?;
-    Segment::all(&writer.finalize()?)
-}
-
-/// Nothing is stored, so nothing needs compressing.
-pub fn settings() -> IndexSettings {
-    IndexSettings {
-        docstore_compression: Compressor::None,
-        docstore_compress_dedicated_thread: false,
-        ..IndexSettings::default()
     }
 }

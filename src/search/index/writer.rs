@@ -10,7 +10,7 @@ use tantivy::{
 
 use super::{
     catch_damage,
-    document::Documents,
+    document::{Document, Documents},
     failed,
     schema::Tag,
     segment::Segment,
@@ -91,7 +91,7 @@ impl Writer {
     /// Adds what was `loaded` from `records`, and says how many passages that was.
     pub fn add(&mut self, records: &[Record], loaded: &Loaded) -> Result<usize> {
         let mut passages = 0;
-        let add = |document| self.writer.add_document(document).map(|_| passages += 1);
+        let add = |document: Document| self.writer.add_document(document.into()).map(|_| passages += 1);
         self.documents.each(records, loaded, add).map_err(failed)?;
         Ok(passages)
     }
@@ -133,7 +133,7 @@ impl Writer {
     }
 
     fn holds_removed(&self, segment: &Segment) -> Result<bool> {
-        for marker in self.removals.iter().filter(|_| segment.has_deleted()) {
+        for marker in self.removals.iter().filter(|_| !segment.deleted().is_empty()) {
             let redacted = marker.previous.filter(|_| marker.operation == Operation::Redacted);
             // A prune's marker does not list the versions that it dropped.
             if redacted.map_or(Ok(1), |version| segment.count(&Tag::Version.term(version.sequence())))? > 0 {

@@ -1,6 +1,8 @@
 //! Wording that tells what kind of remark a text is, whatever it is about.
 
-use std::{collections::HashMap, ops::BitOrAssign, sync::LazyLock};
+use std::{ops::BitOrAssign, sync::LazyLock};
+
+use foldhash::HashMap;
 
 #[derive(Clone, Copy)]
 pub enum Cue {
@@ -36,7 +38,7 @@ pub struct Cues(pub u8);
 impl Cues {
     pub fn of_word(word: &str) -> Self {
         static WORDS: LazyLock<HashMap<&str, Cues>> = LazyLock::new(|| {
-            let mut words = HashMap::<_, Cues>::new();
+            let mut words = HashMap::<_, Cues>::default();
             for (label, cue) in LABELS {
                 let lists =
                     include_str!("cues.txt").lines().filter_map(|line| line.strip_prefix(label)?.strip_prefix(':'));

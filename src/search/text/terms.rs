@@ -1,6 +1,6 @@
 //! The terms that a passage is indexed under.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{
     Cue, Cues,
@@ -70,7 +70,7 @@ struct Word {
 /// Finds terms, remembering each word since most repeat.
 #[derive(Default)]
 pub struct Analyzer {
-    known: HashMap<Box<str>, Word, foldhash::fast::RandomState>,
+    known: HashMap<Box<str>, Word>,
 }
 
 impl Analyzer {

@@ -108,8 +108,14 @@ pub fn dates(text: &str) -> Vec<(Range<usize>, Date)> {
 
 /// Whether `word` names a month, or marks one.
 pub fn is_month(word: &str) -> bool {
+    let is_one =
+        |token: &str| vocabulary::kinds(token).any(|kind| ["month", "short-month", "month-mark"].contains(&kind));
+    // Indexing asks this of every word, and most are a token as they stand.
+    if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return is_one(word);
+    }
     let tokens = Tokens::of(word);
-    tokens.len() == 1 && ["month", "short-month", "month-mark"].iter().any(|kind| tokens.word(0, kind).is_some())
+    tokens.len() == 1 && is_one(tokens.text(0))
 }
 
 /// `literal` says where text is taken as it is written, and not as the numbers in it.

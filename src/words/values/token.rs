@@ -46,7 +46,7 @@ impl<'t> Tokens<'t> {
             if original.is_whitespace() || is_break {
                 glued = false;
             } else if !escaped {
-                for character in plain(original) {
+                plain(original, |character| {
                     let kind = kind_of(character);
                     match tokens.last_mut() {
                         Some(last) if glued && last.kind == kind && matches!(kind, Kind::Digits | Kind::Word) => {
@@ -62,7 +62,7 @@ impl<'t> Tokens<'t> {
                         }),
                     }
                     glued = true;
-                }
+                });
             }
         }
         Self { source, tokens, language: None }
@@ -165,7 +165,10 @@ impl text2num::Token for &Word {
     }
 }
 
-fn plain(character: char) -> impl Iterator<Item = char> {
+fn plain(character: char, mut visit: impl FnMut(char)) {
+    if character.is_ascii() {
+        return visit(character.to_ascii_lowercase());
+    }
     let digit = ZEROS.iter().find_map(|zero| char::from_digit(u32::from(character).checked_sub(*zero)?, 10));
     let character = digit.unwrap_or(match character {
         '‐'..='―' | '−' => '-',
@@ -179,7 +182,7 @@ fn plain(character: char) -> impl Iterator<Item = char> {
     let keeps_marks = kind_of(character) == Kind::Character;
     let whole = keeps_marks.then(|| character.nfkc()).into_iter().flatten();
     let bare = (!keeps_marks).then(|| character.nfkd()).into_iter().flatten();
-    whole.chain(bare.filter(|part| !is_combining_mark(*part))).flat_map(char::to_lowercase)
+    whole.chain(bare.filter(|part| !is_combining_mark(*part))).flat_map(char::to_lowercase).for_each(visit);
 }
 
 fn kind_of(character: char) -> Kind {

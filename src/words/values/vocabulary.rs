@@ -2,7 +2,9 @@
 //!
 //! Each line of `vocabulary.txt` is a kind of word, what it stands for, and its spellings.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 use super::token::Tokens;
 
@@ -15,7 +17,7 @@ struct Phrase {
 
 /// By their first token, longest first.
 static PHRASES: LazyLock<HashMap<String, Vec<Phrase>>> = LazyLock::new(|| {
-    let mut phrases = HashMap::<_, Vec<_>>::new();
+    let mut phrases = HashMap::<_, Vec<_>>::default();
     for (label, spellings) in include_str!("vocabulary.txt").lines().filter_map(|line| line.split_once(": ")) {
         let (kind, meaning) = label.split_once(' ').unwrap_or((label, ""));
         for spelling in spellings.split(", ") {
@@ -27,6 +29,11 @@ static PHRASES: LazyLock<HashMap<String, Vec<Phrase>>> = LazyLock::new(|| {
     phrases.values_mut().for_each(|same_start| same_start.sort_by_key(|phrase| std::cmp::Reverse(phrase.rest.len())));
     phrases
 });
+
+/// The kinds of word that `token` is by itself.
+pub(super) fn kinds(token: &str) -> impl Iterator<Item = &'static str> {
+    PHRASES.get(token).into_iter().flatten().filter(|phrase| phrase.rest.is_empty()).map(|phrase| phrase.kind)
+}
 
 impl Tokens<'_> {
     /// The longest phrase of this kind that starts at `at`: the token after it, and its meaning.
