@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dreamstore::{
-    ChangedStore, DreamRound, Error, FeedCursor,
+    ChangedStore, DreamRound, Error, FeedCursor, Workspace,
     backend::Open,
     dream::{FailureKind, Schedule},
 };
@@ -30,17 +30,24 @@ impl Changes {
     pub async fn run(self, app: &App) -> Outcome {
         let workspace = app.workspace(Open::Existing).await?;
         let changes = workspace.changes(self.since.unwrap_or_default()).await?;
-        let mut names = Vec::new();
-        for store in changes.stores.iter().filter(|_| !app.json) {
-            names.push(workspace.info(&store.id).await.map(|info| info.name).unwrap_or_default());
-        }
+        let names = names(app, &workspace, changes.stores.iter().map(|store| &store.id)).await;
         app.show(&changes, |out| {
             for (store, name) in changes.stores.iter().zip(names) {
-                writeln!(out, "{FAINT}{}{FAINT:#} {STRONG}{}{STRONG:#}: {}", store.id, clean_line(name), what(store))?;
+                writeln!(out, "{name}: {}", what(store))?;
             }
             writeln!(out, "Continue with --since {}", changes.cursor)
         })
     }
+}
+
+/// How a line names each store. A deleted one has only its id.
+async fn names(app: &App, workspace: &Workspace, ids: impl Iterator<Item = &String>) -> Vec<String> {
+    let mut names = Vec::new();
+    for id in ids.filter(|_| !app.json) {
+        let name = workspace.info(id).await.map(|info| info.name).unwrap_or_default();
+        names.push(format!("{FAINT}{id}{FAINT:#} {STRONG}{}{STRONG:#}", clean_line(name)));
+    }
+    names
 }
 
 fn what(store: &ChangedStore) -> String {
@@ -60,6 +67,7 @@ fn what(store: &ChangedStore) -> String {
 
 Example:
   dreamstore dream run-due --model anthropic:claude-sonnet-5 --after-sessions 1 --max-tokens 5000000 --auto-apply")]
+#[command(mut_arg("estimate", |estimate| estimate.hide(true)))]
 pub struct RunDue {
     #[command(flatten)]
     job: JobFlags,
@@ -81,20 +89,22 @@ impl RunDue {
         let (workspace, bar) = (app.workspace(Open::Existing).await?, output::progress("Dreaming"));
         let round = workspace.dream_due(&*dream, options, schedule).await;
         bar.finish_and_clear();
-        show(app, &round?)
+        show(app, &workspace, &round?).await
     }
 }
 
 /// A store that failed fails the command. Running out of budget does not.
-fn show(app: &App, round: &DreamRound) -> Outcome {
+async fn show(app: &App, workspace: &Workspace, round: &DreamRound) -> Outcome {
     let DreamRound { dreamt, failed, left, calls, tokens, .. } = round;
+    let dreamt_names = names(app, workspace, dreamt.iter().map(|each| &each.store)).await;
+    let failed_names = names(app, workspace, failed.iter().map(|each| &each.store)).await;
     app.show(round, |out| {
-        for each in dreamt {
-            write!(out, "{} ", each.store)?;
+        for (each, name) in dreamt.iter().zip(dreamt_names) {
+            write!(out, "{name}: ")?;
             proposals::headline(out, &each.job)?;
         }
-        for each in failed {
-            writeln!(out, "{} {BAD}failed{BAD:#}: {}", each.store, clean_line(&each.error.message))?;
+        for (each, name) in failed.iter().zip(failed_names) {
+            writeln!(out, "{name}: {BAD}failed{BAD:#}: {}", clean_line(&each.error.message))?;
         }
         writeln!(out, "Dreams: {}. Model calls: {calls}. Tokens: {tokens}. Stores not reached: {left}.", dreamt.len())
     })?;
