@@ -69,21 +69,41 @@ async fn dropping_the_workspace_and_its_handles_frees_the_backend() {
 }
 
 #[tokio::test]
+async fn a_folder_that_is_copied_right_after_its_workspace_was_dropped_is_whole() {
+    let (dir, copy) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let workspace = Workspace::open(&dir).await.unwrap();
+    for user in 0..30 {
+        workspace.create(users::name(user).as_str()).await.unwrap().write("a.md", "Plums.").await.unwrap();
+    }
+    drop(workspace);
+    for entry in walkdir::WalkDir::new(&dir).min_depth(1).into_iter().map(Result::unwrap) {
+        let to = copy.path().join(entry.path().strip_prefix(&dir).unwrap());
+        if entry.file_type().is_dir() {
+            std::fs::create_dir(to).unwrap();
+        } else {
+            std::fs::copy(entry.path(), to).unwrap();
+        }
+    }
+    let workspace = Workspace::open(&copy).await.unwrap();
+    for user in 0..30 {
+        assert_eq!(workspace.store(&users::name(user)).await.unwrap().read("a.md").await.unwrap().text, "Plums.");
+    }
+}
+
+#[tokio::test]
 async fn a_held_store_whose_index_was_unloaded_finds_all_that_it_did() {
     let workspace = Workspace::open("memory://").await.unwrap();
     let mut held = Vec::new();
-    // Each search after a write adds a segment, and the pool has room for about 4,000.
-    for user in 0..150 {
+    // The pool has room for 4,096 indexes, and each store has two.
+    for user in 0..2100 {
         let store = workspace.create(users::name(user).as_str()).await.unwrap();
-        for n in 0..30 {
-            store.write(format!("{n}.md"), format!("word{n}")).await.unwrap();
-            assert_eq!(count_hits(&store, "nothing").await, 0);
-        }
+        store.write("a.md", "word7").await.unwrap();
+        assert_eq!(count_hits(&store, "word7").await, 1);
         held.push(store);
     }
     let terms = async |store: &NamedStore| store.search().await.unwrap().indexed_terms("word7").await.unwrap();
-    assert!(terms(&held[0]).await.is_empty() && !terms(&held[149]).await.is_empty());
-    assert_eq!(count_hits(&held[0], "word7").await, count_hits(&held[149], "word7").await);
+    assert!(terms(&held[0]).await.is_empty() && !terms(&held[2099]).await.is_empty());
+    assert_eq!(count_hits(&held[0], "word7").await, 1);
 }
 
 #[tokio::test]

@@ -10,12 +10,13 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::{
     batch::WriterState,
     cache::CachedDatabase,
     directory::{Directory, FileId},
+    threads::CLOSER,
 };
 use crate::Result;
 
@@ -24,6 +25,8 @@ const DESCRIPTOR_LIMIT_PER_CONNECTION: u64 = 10;
 /// Each connection caches up to 2 MB of pages.
 const MOST_CONNECTIONS: u64 = 128;
 const FEWEST_CONNECTIONS: u64 = 4;
+/// Folding a log in takes a millisecond or two, for which a destructor holds up its thread.
+const MOST_FOLDED_ON_DROP: usize = 8;
 
 static CAPACITY: LazyLock<usize> = LazyLock::new(|| {
     #[cfg(unix)]
@@ -35,11 +38,20 @@ static CAPACITY: LazyLock<usize> = LazyLock::new(|| {
 static POOL: Mutex<Pool> = Mutex::new(Pool { idle: VecDeque::new(), slots_taken: 0 });
 /// Signalled when a connection becomes idle or is closed.
 static RELEASED: Condvar = Condvar::new();
+/// Held while a spare slot is freed, which may change its database's files.
+static FREEING: Mutex<()> = Mutex::new(());
 
 struct Pool {
     /// The least recently used comes first.
     idle: VecDeque<Box<Connection>>,
     slots_taken: usize,
+}
+
+impl Pool {
+    /// A few slots are kept free in the background, so that opening a store seldom waits for another to close.
+    fn lacks_spare_slots(&self) -> bool {
+        self.slots_taken + *CAPACITY / 16 > *CAPACITY
+    }
 }
 
 pub(super) struct Connection {
@@ -60,13 +72,25 @@ impl Slot {
         let mut pool = POOL.lock();
         while pool.slots_taken >= *CAPACITY {
             match pool.idle.pop_front() {
-                Some(oldest) => parking_lot::MutexGuard::unlocked(&mut pool, || oldest.evict()),
+                Some(oldest) => MutexGuard::unlocked(&mut pool, || oldest.evict()),
                 None => RELEASED.wait(&mut pool),
             }
         }
         pool.slots_taken += 1;
+        let lacks_spare_slots = pool.lacks_spare_slots();
+        drop(pool);
+        if lacks_spare_slots {
+            CLOSER.spawn(free_spare_slot);
+        }
         Self(())
     }
+}
+
+fn free_spare_slot() {
+    let (_freeing, mut pool) = (FREEING.lock(), POOL.lock());
+    let oldest = pool.lacks_spare_slots().then(|| pool.idle.pop_front()).flatten();
+    drop(pool);
+    oldest.into_iter().for_each(Connection::evict);
 }
 
 impl Drop for Slot {
@@ -132,24 +156,33 @@ impl Drop for Lease {
     }
 }
 
-/// Closes the idle connections to every store in or below `folder`, folding each log into its database.
-pub(super) fn close_idle(folder: &Path) {
+/// Takes the idle connections to every store in or below `folder` out of the pool, the most recently used first.
+/// Dropping a database's last connection folds its log in.
+pub(super) fn take_idle(folder: &Path) -> Vec<Box<Connection>> {
     let resolved = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-    let mut pool = POOL.lock();
-    let (closing, kept): (VecDeque<_>, _) =
-        pool.idle.drain(..).partition(|it| it.directory.path.starts_with(&resolved));
+    let (_freeing, mut pool) = (FREEING.lock(), POOL.lock());
+    let (taken, kept): (VecDeque<_>, _) = pool.idle.drain(..).partition(|it| it.directory.path.starts_with(&resolved));
     pool.idle = kept;
-    drop(pool);
-    drop(closing);
+    taken.into_iter().rev().collect()
 }
 
 /// The folder of a backend, or of a store that was opened without one. Its handles and their queued work
-/// share it, and the last of them to go closes the folder's connections, so that a program leaves
-/// its databases in order.
+/// share it, and the last of them to go closes the folder's connections, so that a program with
+/// a few stores leaves their databases in order.
 pub(super) struct Root(pub PathBuf);
 
 impl Drop for Root {
     fn drop(&mut self) {
-        close_idle(&self.0);
+        let mut newest = Vec::new();
+        for connection in take_idle(&self.0) {
+            if newest.len() < MOST_FOLDED_ON_DROP && !newest.contains(&connection.directory.path) {
+                newest.push(connection.directory.path.clone());
+            }
+            if !newest.contains(&connection.directory.path) {
+                // This changes no file, so the folder can be copied or removed meanwhile.
+                connection.database.keep_log();
+                CLOSER.spawn(move || drop(connection));
+            }
+        }
     }
 }

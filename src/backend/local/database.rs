@@ -118,9 +118,14 @@ impl Database {
     /// Makes closing the connection quick, by leaving a short write-ahead log for the next one to read.
     pub fn keep_short_log(&self) {
         if fs::metadata(self.file.with_extension("db-wal")).is_ok_and(|log| log.len() <= SHORT_LOG_BYTES) {
-            // If this fails, closing only takes longer.
-            let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+            self.keep_log();
         }
+    }
+
+    /// Has the connection leave the log as it is when it closes.
+    pub fn keep_log(&self) {
+        // If this fails, closing only takes longer.
+        let _ = self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
     }
 
     /// Begins a transaction, unless a program that ignores the lock file, such as SQLite's shell, is in one.

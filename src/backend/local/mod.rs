@@ -202,7 +202,7 @@ impl Backend for LocalBackend {
         let (root, dir) = (self.root.0.clone(), self.root.0.join(name));
         WRITERS
             .run(move || {
-                connections::close_idle(&dir);
+                drop(connections::take_idle(&dir));
                 private::remove_dir(&dir).and_then(|()| private::sync_dir(&root))
             })
             .await

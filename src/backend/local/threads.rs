@@ -23,6 +23,8 @@ pub(super) static PURGERS: ThreadPool = ThreadPool::new("dreamstore-purge", 3);
 pub(super) static LOCK_WAITERS: ThreadPool = ThreadPool::new("dreamstore-lock", 2);
 /// For the pause before a locked store is tried again.
 pub(super) static RETRIER: ThreadPool = ThreadPool::new("dreamstore-retry", 1);
+/// For closing the connections that were used longest ago.
+pub(super) static CLOSER: ThreadPool = ThreadPool::new("dreamstore-close", 1);
 
 /// A thread ends after this long without work.
 const IDLE_LIFETIME: Duration = Duration::from_secs(10);
