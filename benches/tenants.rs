@@ -29,7 +29,7 @@ static USERS: LazyLock<usize> =
 const ROUNDS: usize = 10;
 const REQUESTS: usize = 40;
 
-/// Every tenth user has a long history, with a saved index and some requests since it was saved.
+/// Every user has made a request. Every tenth has a long history, with a saved index and up to 32 requests since.
 fn has_long_history(user: usize) -> bool {
     user.is_multiple_of(10)
 }
@@ -37,7 +37,8 @@ fn has_long_history(user: usize) -> bool {
 async fn add_user(workspace: &Workspace, user: usize) -> Result<()> {
     let store = workspace.create(name(user).as_str()).await?;
     if !has_long_history(user) {
-        return users::fill(&store, user as u64, 20, 5).await;
+        users::fill(&store, user as u64, 20, 5).await?;
+        return request(workspace, user).await.map(drop);
     }
     users::fill(&store, user as u64, 300, 100).await?;
     for _ in 0..1 + user / 10 % 32 {
@@ -74,7 +75,7 @@ async fn requests(root: &Path) -> Result<()> {
     let (few, many): (Vec<_>, Vec<_>) = (random(false).take(8).collect(), random(false).take(200).collect());
     // Until the pools are full, opening a store closes no other.
     timed(&workspace, random(false).take(1100).chain(many.clone())).await?;
-    let mut samples: [Vec<Steps>; 6] = Default::default();
+    let mut samples: [Vec<Steps>; 7] = Default::default();
     for round in 0..ROUNDS {
         let among = |users: &[usize]| Vec::from_iter((0..REQUESTS).map(|_| users[fastrand::usize(..users.len())]));
         samples[0].extend(alone(1 + round % 9).await?);
@@ -83,13 +84,18 @@ async fn requests(root: &Path) -> Result<()> {
         samples[3].extend(timed(&workspace, among(&many)).await?);
         samples[4].extend(timed(&workspace, random(false).take(REQUESTS)).await?);
         samples[5].extend(timed(&workspace, random(true).take(REQUESTS)).await?);
+        for user in random(false).take(REQUESTS) {
+            std::fs::remove_dir_all(root.join(workspace.info(&name(user)).await?.id).join("cache")).ok();
+            samples[6].push(request(&workspace, user).await?);
+        }
     }
-    let [short, long, few, many, any_short, any_long] = &samples;
+    let [short, long, few, many, any_short, any_long, unindexed] = &samples;
     for (case, ours, alone) in [
         ("one of 8 active users", few, short),
         ("one of 200 active users", many, short),
         ("any user with a short history", any_short, short),
         ("any user with a long history", any_long, long),
+        ("a short history with no index yet", unindexed, short),
     ] {
         let totals = |samples: &[Steps]| Vec::from_iter(samples.iter().map(|steps| steps.iter().sum::<Duration>()));
         let mean = |samples: &[Steps]| totals(samples).iter().sum::<Duration>() / samples.len() as u32;

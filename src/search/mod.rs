@@ -75,7 +75,7 @@ impl Search {
             cache: None,
             embedder: None,
             #[cfg(feature = "search")]
-            pool: Arc::default(),
+            pool: Arc::new(IndexPool::new(false)),
             #[cfg(feature = "search")]
             indexes: Arc::default(),
         }

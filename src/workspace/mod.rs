@@ -24,7 +24,13 @@ mod revert;
 mod search;
 mod traced;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use futures_util::future::OptionFuture;
 use jiff::Timestamp;
@@ -81,6 +87,8 @@ struct Shared {
     embedder: Mutex<embeddings::InUse>,
     feed: Arc<Feed>,
     pool: StorePool,
+    /// Whether a store has been mounted. Later ones then open their transcripts along with their notes.
+    has_sessions: AtomicBool,
     #[cfg(feature = "search")]
     indexes: Arc<crate::search::IndexPool>,
     /// Held while a store is added under a name that has to be free, so that tasks do not race for the catalog.
@@ -110,13 +118,14 @@ impl Workspace {
         let catalog = Catalog { store: backend.open(CATALOG, mode).await? };
         let shared = Shared {
             feed: Feed::new(backend.clone()),
+            #[cfg(feature = "search")]
+            indexes: Arc::new(crate::search::IndexPool::new(!backend.is_remote())),
             backend,
             read_only: mode == Open::ReadOnly,
             catalog,
             embedder: Mutex::default(),
             pool: StorePool::default(),
-            #[cfg(feature = "search")]
-            indexes: Arc::default(),
+            has_sessions: AtomicBool::new(false),
             adding: tokio::sync::Mutex::default(),
         };
         Ok(Self { shared: Arc::new(shared), policy: WorkspacePolicy::default() })
@@ -222,7 +231,8 @@ impl Workspace {
         // elsewhere, from the transcripts and the search index too.
         let transcripts = transcripts_name(&info.id);
         let is_cached = self.shared.backend.cache_dir(&transcripts).is_some_and(|dir| dir.exists());
-        let open_transcripts = OptionFuture::from(is_cached.then(|| self.open_part(&transcripts)));
+        let opens_both = is_cached || self.shared.has_sessions.load(Relaxed) && !self.shared.backend.is_remote();
+        let open_transcripts = OptionFuture::from(opens_both.then(|| self.open_part(&transcripts)));
         let (notes, transcripts) = tokio::join!(self.open_part(&info.id), open_transcripts);
         let parts = self.shared.pool.add(&info.id, notes?);
         if let Some(Ok(transcripts)) = transcripts {

@@ -1,6 +1,6 @@
 //! Giving a store to a session.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use async_trait::async_trait;
 
@@ -16,6 +16,7 @@ impl NamedStore {
     /// This store for a [`Session`](crate::session::Session), with its name, description,
     /// transcripts and search index.
     pub fn mount(&self, access: Access) -> Mount {
+        self.workspace.shared.has_sessions.store(true, Relaxed);
         let store = Arc::new(self.clone());
         let mount = Mount::new(&self.info.name, store.clone(), access).description(&self.info.description);
         let state = self.workspace.shared.backend.cache_dir(self.id()).map(|cache| cache.join("sessions"));

@@ -8,6 +8,7 @@ mod erasure;
 mod events;
 mod grep;
 mod index;
+mod journal;
 mod meaning;
 mod notes;
 mod ranking;

@@ -40,33 +40,30 @@ impl From<Document> for TantivyDocument {
 pub struct Documents(Analyzer);
 
 impl Documents {
-    /// Visits a document for each passage of what was loaded from `records`, and for each damaged version.
-    pub fn each<E>(
-        &mut self,
-        records: &[Record],
-        loaded: &Loaded,
-        mut visit: impl FnMut(Document) -> Result<(), E>,
-    ) -> Result<(), E> {
-        for memory in &loaded.memories {
-            let (texts, damage) = Text::all_in(memory);
-            damage.iter().try_for_each(|_| visit(damaged(&memory.record)))?;
-            let (session, first) = chunk::locate(&memory.path).unwrap_or_default();
-            let lines: Vec<_> = chunk::lines(memory.text.as_bytes()).collect();
-            for text in &texts {
-                let documents = match &text.event {
-                    Some(event) => {
-                        let mut documents = self.event(&memory.record, &session, event, &text.passages);
-                        let line = lines.get((event.number - first) as usize).map_or(0, |line| crc32fast::hash(line));
-                        documents.iter_mut().for_each(|document| document.row.set(Column::Line, u64::from(line)));
-                        documents
-                    }
-                    None => self.note(memory, &text.passages),
-                };
-                documents.into_iter().try_for_each(&mut visit)?;
-            }
-        }
+    /// A document for each passage of what was loaded from `records`, and for each damaged version.
+    pub fn of(&mut self, records: &[Record], loaded: &Loaded) -> impl Iterator<Item = Document> {
         let is_damaged = |record: &&Record| loaded.damaged.iter().any(|damage| damage.version == record.id);
-        records.iter().filter(is_damaged).map(damaged).try_for_each(visit)
+        let sound = loaded.memories.iter().flat_map(|memory| self.memory(memory));
+        sound.chain(records.iter().filter(is_damaged).map(damaged))
+    }
+
+    fn memory(&mut self, memory: &Memory) -> Vec<Document> {
+        let (texts, damage) = Text::all_in(memory);
+        let mut all = Vec::from_iter(damage.map(|_| damaged(&memory.record)));
+        let (session, first) = chunk::locate(&memory.path).unwrap_or_default();
+        let lines: Vec<_> = chunk::lines(memory.text.as_bytes()).collect();
+        for text in &texts {
+            all.extend(match &text.event {
+                Some(event) => {
+                    let mut documents = self.event(&memory.record, &session, event, &text.passages);
+                    let line = lines.get((event.number - first) as usize).map_or(0, |line| crc32fast::hash(line));
+                    documents.iter_mut().for_each(|document| document.row.set(Column::Line, u64::from(line)));
+                    documents
+                }
+                None => self.note(memory, &text.passages),
+            });
+        }
+        all
     }
 
     fn note(&mut self, note: &Memory, passages: &[Passage]) -> Vec<Document> {

@@ -1,12 +1,13 @@
 //! An index that follows one store.
 //!
-//! A few changes are laid over the saved index in RAM, which costs no sync and no lock. A small store
-//! needs no saved index at all, since indexing it is quicker than opening one. Saving
-//! always reads them again from the store while it holds the write lock, so a process with a stale view
-//! can never write erased text back.
+//! A few changes are laid over the saved index in RAM, and noted in a [journal], which costs no sync. A small store
+//! needs no saved index at all. Saving always reads the changes again from the store while it holds the write lock, and
+//! the journal is written only while the store still stands where the view does. So a process with a stale view can
+//! never write erased text back.
 
 mod document;
 mod embed;
+mod journal;
 mod layout;
 mod pool;
 mod purge;
@@ -15,6 +16,7 @@ mod schema;
 mod segment;
 mod storage;
 mod traits;
+mod update;
 pub mod vectors;
 mod view;
 mod writer;
@@ -29,7 +31,14 @@ use std::{
 use parking_lot::RwLock;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use self::{embed::Backlog, pool::Part, storage::Storage, vectors::Vectors};
+use self::{
+    embed::Backlog,
+    journal::Journal,
+    pool::Part,
+    storage::{SavedIndex, Storage},
+    update::Update,
+    vectors::Vectors,
+};
 pub use self::{
     pool::IndexPool,
     schema::{Column, TEXT, Tag},
@@ -39,7 +48,7 @@ pub use self::{
 };
 use super::Scope;
 use crate::{
-    Error, Operation, Position, Prefix, Record, Result, Store, StoreExt,
+    Cursor, Error, Operation, Position, Prefix, Record, Result, Store, StoreExt,
     freshness::Moment,
     task::{blocking, detach},
     transcript::chunk,
@@ -70,6 +79,8 @@ pub struct Index {
 #[derive(Default)]
 struct State {
     view: Option<Arc<View>>,
+    /// The view's updates. `None` if they are not being written.
+    journal: Option<Journal>,
     /// Stands in for a folder that cannot be written.
     fallback: Option<Storage>,
 }
@@ -105,15 +116,20 @@ impl Index {
         }
         let known = match &state.view {
             Some(view) => view.clone(),
-            None => Arc::new(self.saved_view(&state).await?),
+            None => self.load(&mut state).await?,
         };
         if known.cursor == status.cursor {
             return Ok(self.keep(&mut state, known));
         }
-        match self.overlay(known, status.position()).await? {
-            Some(view) => Ok(self.keep(&mut state, Arc::new(view))),
-            None => self.save_in_task(state).await,
-        }
+        let Some((view, journal)) = self.overlay(known, state.journal.take(), status.position()).await? else {
+            return self.save_in_task(state).await;
+        };
+        let view = self.keep(&mut state, Arc::new(view));
+        state.journal = match journal {
+            Some(journal) if journal.is_due() => self.write_journal(journal, view.cursor).await,
+            journal => journal,
+        };
+        Ok(view)
     }
 
     /// Like [`current`](Self::current), but even a small store's index is saved.
@@ -125,13 +141,40 @@ impl Index {
         self.save_in_task(self.state.clone().lock_owned().await).await
     }
 
-    /// The saved index, or an empty one if there is no whole one.
-    async fn saved_view(&self, state: &State) -> Result<View> {
-        let saved = state.fallback.as_ref().unwrap_or(&self.storage).read().await?;
-        Ok(match saved.filter(|saved| saved.checkpoint.listed.is_none()) {
-            Some(saved) => View::new(self.scope, saved.checkpoint.cursor, saved.segments),
-            None => View::empty(self.scope),
-        })
+    /// The saved index, or an empty one if there is no whole one, with the journal's updates.
+    async fn load(&self, state: &mut State) -> Result<Arc<View>> {
+        let (scope, storage) = (self.scope, state.fallback.as_ref().unwrap_or(&self.storage));
+        let file = storage.journal();
+        let load = move |saved: Option<SavedIndex>| {
+            let view = match saved.filter(|saved| saved.checkpoint.listed.is_none()) {
+                Some(saved) => View::new(scope, saved.checkpoint.cursor, saved.segments),
+                None => View::empty(scope),
+            };
+            Journal::replay(file.as_deref(), view)
+        };
+        let (view, journal) = storage.read(load).await?;
+        state.journal = self.keeps_journal(state).then_some(journal);
+        Ok(Arc::new(view))
+    }
+
+    /// Writing it takes a look at the store, which over a network costs more than it saves.
+    fn keeps_journal(&self, state: &State) -> bool {
+        self.pool.is_local && state.fallback.is_none() && self.storage.journal().is_some()
+    }
+
+    /// Writes what leads up to `cursor`, unless that would mean waiting, or the store has moved on and so may have
+    /// removed some of it. Gives `None` after a failure, which costs only time.
+    async fn write_journal(&self, journal: Journal, cursor: Cursor) -> Option<Journal> {
+        let is_current = async || self.store.status().await.is_ok_and(|status| status.cursor == cursor);
+        // The first look is for a deleted store, whose folder the lock would make again.
+        if is_current().await
+            && let Some(lock) = self.storage.try_lock().await
+            && is_current().await
+        {
+            let file = self.storage.journal()?;
+            return blocking(move || journal.write(&file).inspect(|_| drop(lock))).await.ok();
+        }
+        Some(journal)
     }
 
     /// Saves in a task of its own, so that a caller who gives up throws no work away.
@@ -139,6 +182,7 @@ impl Index {
         let index = self.clone();
         let saving = tokio::spawn(Moment::of_read().scope(async move {
             let view = index.save_with_fallback(&mut state).await?;
+            state.journal = index.keeps_journal(&state).then(Journal::default);
             Ok(index.keep(&mut state, Arc::new(view)))
         }));
         saving.await.map_err(failed)?
@@ -158,7 +202,12 @@ impl Index {
     }
 
     /// `view` with the changes up to `target` laid over it, unless they have to be saved.
-    async fn overlay(&self, view: Arc<View>, target: Position) -> Result<Option<View>> {
+    async fn overlay(
+        &self,
+        view: Arc<View>,
+        mut journal: Option<Journal>,
+        target: Position,
+    ) -> Result<Option<(View, Option<Journal>)>> {
         let changes = match self.store.changes(view.cursor).await {
             Err(Error::PositionLost { .. }) => return Ok(None),
             changes => changes?,
@@ -172,7 +221,12 @@ impl Index {
             // Redacted since the feed was read, so a newer version has to be fetched.
             return Ok(None);
         }
-        blocking(move || view.with(&latest, &loaded, changes.cursor).map(Some)).await
+        blocking(move || {
+            let update = Update::of(view.cursor, changes.cursor, &latest, &loaded);
+            journal.iter_mut().try_for_each(|journal| journal.add(&update))?;
+            Ok(Some((view.with(update)?, journal)))
+        })
+        .await
     }
 
     fn root(&self) -> Prefix {

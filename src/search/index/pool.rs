@@ -12,7 +12,7 @@ use crate::task::detach;
 /// Past this, the parts that were used longest ago are unloaded.
 const MOST_BYTES: usize = 128 << 20;
 /// What even an empty part counts for, which bounds their number.
-const LEAST_BYTES: usize = 4 << 10;
+const LEAST_BYTES: usize = 32 << 10;
 /// This many parts stay whatever their size, so that a few very large stores are not loaded for each search.
 const ALWAYS_KEPT: usize = 8;
 const MOST_EMBEDDING_CALLS: usize = 8;
@@ -26,6 +26,8 @@ pub enum Part {
 
 pub struct IndexPool {
     loaded: Mutex<Loaded>,
+    /// Whether the stores are known to be on this machine.
+    pub(super) is_local: bool,
     pub(in crate::search) models: Models,
     /// The calls that embed passages. A query never waits for these.
     pub(super) embedding_calls: Semaphore,
@@ -37,17 +39,16 @@ struct Loaded {
     bytes: usize,
 }
 
-impl Default for IndexPool {
-    fn default() -> Self {
+impl IndexPool {
+    pub fn new(is_local: bool) -> Self {
         Self {
+            is_local,
             loaded: Mutex::new(Loaded { parts: LruCache::unbounded(), bytes: 0 }),
             models: Models::default(),
             embedding_calls: Semaphore::new(MOST_EMBEDDING_CALLS),
         }
     }
-}
 
-impl IndexPool {
     /// Notes that `part` of `index` was just used and takes `bytes`, and unloads others to make room.
     /// A search that is under way keeps what it has.
     pub(super) fn note_use(&self, index: &Arc<Index>, part: Part, bytes: usize) {

@@ -1,6 +1,12 @@
 //! Removing erased text from an index, and showing that it is gone.
 
-use super::{Index, State, View, save::Outcome, storage::Storage, vectors::Vectors};
+use super::{
+    Index, Segment, State, View,
+    journal::Journal,
+    save::Outcome,
+    storage::{Scrubbed, Storage},
+    vectors::Vectors,
+};
 use crate::{Operation, Position, Result, store::has_marker_since, task::blocking, words};
 
 impl Index {
@@ -32,11 +38,15 @@ impl Index {
     /// Whether the saved index may hold a version that has been removed. Whoever has the write lock now
     /// will see to that.
     pub async fn owes_purge(&self) -> Result<bool> {
-        if !self.storage.exists() || self.storage.is_busy() {
+        if !self.storage.exists() {
             return Ok(false);
         }
-        let Some(saved) = self.storage.saved_cursor() else { return Ok(!self.storage.is_empty()) };
-        self.has_removed_since(saved.position).await
+        let may_hold_removed = match self.storage.scrubbed() {
+            Scrubbed::Wholly => false,
+            Scrubbed::UpTo(position) => self.has_removed_since(position).await?,
+            Scrubbed::Unknown => true,
+        };
+        Ok(may_hold_removed && !self.storage.is_busy())
     }
 
     pub(super) async fn has_removed_since(&self, position: Position) -> Result<bool> {
@@ -51,7 +61,7 @@ impl Index {
     /// Throws away an index that could not be read.
     pub async fn discard(&self) {
         let mut state = self.state.lock().await;
-        *state = State { view: None, fallback: self.storage.clear().await.is_err().then(Storage::ram) };
+        *state = State { fallback: self.storage.clear().await.is_err().then(Storage::ram), ..State::default() };
     }
 
     /// Drops all that it holds in RAM, for a store that is being deleted.
@@ -60,12 +70,16 @@ impl Index {
         *self.vectors.write() = Vectors::new(self.storage.vectors());
     }
 
-    /// The terms, saved or in this process's view, that hold `text` or are one of its words.
+    /// The terms, in the folder or in this process's view, that hold `text` or are one of its words.
     pub async fn terms_of(&self, text: &str) -> Result<Vec<String>> {
         let state = self.state.lock().await;
         let (view, text) = (state.view.clone(), text.to_lowercase());
-        let saved = self.storage.read().await?.map(|saved| saved.segments).unwrap_or_default();
+        let mut saved = self.storage.read(|saved| saved.map(|saved| saved.segments).unwrap_or_default()).await?;
+        let journal = self.storage.journal();
         blocking(move || {
+            for update in journal.iter().flat_map(|file| Journal::updates_in(file)) {
+                saved.push(Segment::of(update.contents)?);
+            }
             let (words, mut found) =
                 (words::all(&text).iter().map(|word| words::stem(word)).collect::<Vec<_>>(), Vec::new());
             for segment in saved.iter().chain(view.iter().flat_map(|view| &view.segments)) {

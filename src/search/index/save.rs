@@ -55,6 +55,8 @@ impl Index {
         };
         let cursor = saved.checkpoint.cursor;
         if cursor == self.store.status().await?.cursor {
+            // After a restore, the journal may hold what the store no longer does.
+            blocking(move || lock.remove_unused_files(&saved.index)).await?;
             return Ok(Outcome::Saved(View::new(self.scope, cursor, saved.segments)));
         }
         self.follow(blocking(move || Writer::new(lock, &saved.index, Some(saved.checkpoint))).await?, cursor).await

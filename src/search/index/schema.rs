@@ -2,6 +2,7 @@
 
 use std::{fmt::Display, sync::LazyLock};
 
+use serde::{Deserialize, Serialize};
 use tantivy::{
     IndexSettings, Term,
     schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
@@ -46,7 +47,7 @@ impl Column {
 }
 
 /// One document's columns.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Row([Option<u64>; Column::NAMES.len()]);
 
 impl Row {

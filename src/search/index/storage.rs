@@ -18,10 +18,11 @@ use super::{
     schema::{schema, settings},
     segment::Segment,
 };
-use crate::{Cursor, Error, Result, private, task::blocking};
+use crate::{Cursor, Error, Position, Result, private, task::blocking};
 
-/// Changes whenever documents or terms do, so that an older index is built again.
-const FORMAT: u32 = 5;
+/// Changes whenever documents, terms or the journal's entries do, so that an older index is built again.
+pub const FORMAT: u32 = 5;
+const JOURNAL: &str = "journal";
 const LOCK: &str = "lock";
 const META: &str = "meta.json";
 const VECTORS: &str = "vectors";
@@ -65,6 +66,12 @@ pub struct SavedIndex {
     pub segments: Vec<Arc<Segment>>,
 }
 
+pub enum Scrubbed {
+    Wholly,
+    UpTo(Position),
+    Unknown,
+}
+
 /// The right to change the index, until dropped.
 pub struct WriteLock {
     storage: Storage,
@@ -90,33 +97,47 @@ impl Storage {
         if let Self::Folder(folder) = self { Some(folder.join(VECTORS)) } else { None }
     }
 
-    /// Whether the folder holds nothing but its lock.
-    pub fn is_empty(&self) -> bool {
-        matches!(self, Self::Folder(folder) if fs::read_dir(folder).is_ok_and(|files| files.count() <= 1))
+    /// The file of the updates since the last save.
+    pub fn journal(&self) -> Option<PathBuf> {
+        if let Self::Folder(folder) = self { Some(folder.join(JOURNAL)) } else { None }
     }
 
-    /// The saved index, once nobody is changing it; `None` if it is missing or damaged.
-    pub async fn read(&self) -> Result<Option<SavedIndex>> {
-        let read = |storage: Self| {
-            let Self::Folder(folder) = &storage else { return Ok(Attempt::Done(storage.open())) };
-            let Ok(file) = File::open(folder.join(LOCK)) else { return Ok(Attempt::Done(None)) };
-            Ok(match file.try_lock_shared() {
+    /// Gives `read` the saved index, once nobody is changing it; `None` if it is missing or damaged. `read` may block.
+    pub async fn read<T, F>(&self, read: F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: FnOnce(Option<SavedIndex>) -> T + Clone + Send + 'static,
+    {
+        let attempt = |storage: Self, read: F| {
+            let Self::Folder(folder) = &storage else { return Attempt::Done(read(storage.open())) };
+            let Ok(file) = File::open(folder.join(LOCK)) else { return Attempt::Done(read(None)) };
+            match file.try_lock_shared() {
                 Err(TryLockError::WouldBlock) => Attempt::Busy,
-                locked => Attempt::Done(locked.ok().and_then(|()| storage.open())),
-            })
+                locked => Attempt::Done(read(locked.ok().and_then(|()| storage.open()))),
+            }
         };
-        until_done(|| {
-            let storage = self.clone();
-            blocking(move || read(storage))
+        until_done(move || {
+            let (storage, read) = (self.clone(), read.clone());
+            blocking(move || Ok(attempt(storage, read)))
         })
         .await
     }
 
-    /// The saved cursor, without waiting or opening the index.
-    pub fn saved_cursor(&self) -> Option<Cursor> {
-        let Self::Folder(folder) = self else { return None };
-        let meta: serde_json::Value = serde_json::from_slice(&fs::read(folder.join(META)).ok()?).ok()?;
-        Some(Checkpoint::parse(meta["payload"].as_str()?)?.cursor)
+    /// Up to where the folder's files are known to be free of removed text, without waiting or opening the index.
+    pub fn scrubbed(&self) -> Scrubbed {
+        let Self::Folder(folder) = self else { return Scrubbed::Unknown };
+        let saved = || {
+            let meta: serde_json::Value = serde_json::from_slice(&fs::read(folder.join(META)).ok()?).ok()?;
+            Some(Scrubbed::UpTo(Checkpoint::parse(meta["payload"].as_str()?)?.cursor.position))
+        };
+        saved().unwrap_or_else(|| {
+            let names = fs::read_dir(folder).and_then(|files| files.map(|file| Ok(file?.file_name())).collect());
+            match names.map(|names: Vec<_>| Vec::from_iter(names.into_iter().filter(|name| name != LOCK))).as_deref() {
+                Ok([]) => Scrubbed::Wholly,
+                Ok([only]) if only == JOURNAL => Scrubbed::UpTo(0),
+                _ => Scrubbed::Unknown,
+            }
+        })
     }
 
     /// Whether another process has the write lock.
@@ -126,7 +147,20 @@ impl Storage {
 
     /// Waits until nobody else, in any process, is reading or changing the saved index.
     pub async fn lock(&self) -> Result<WriteLock> {
-        let lock = |storage: Self, _permit| {
+        until_done(|| async { self.lock_with(WRITERS.acquire().await.map_err(failed)?).await }).await
+    }
+
+    /// Like [`lock`](Self::lock), but it gives up where that would wait or fail.
+    pub async fn try_lock(&self) -> Option<WriteLock> {
+        match self.lock_with(WRITERS.try_acquire().ok()?).await.ok()? {
+            Attempt::Done(lock) => Some(lock),
+            Attempt::Busy => None,
+        }
+    }
+
+    async fn lock_with(&self, _permit: SemaphorePermit<'static>) -> Result<Attempt<WriteLock>> {
+        let storage = self.clone();
+        blocking(move || {
             let Self::Folder(folder) = &storage else {
                 return Ok(Attempt::Done(WriteLock { storage, _file: None, _permit }));
             };
@@ -137,10 +171,6 @@ impl Storage {
                 Err(TryLockError::WouldBlock) => Ok(Attempt::Busy),
                 Err(TryLockError::Error(error)) => Err(failed_at(folder, error)),
             }
-        };
-        until_done(|| async {
-            let (storage, permit) = (self.clone(), WRITERS.acquire().await.map_err(failed)?);
-            blocking(move || lock(storage, permit)).await
         })
         .await
     }
@@ -170,9 +200,15 @@ impl Storage {
             let index = tantivy::Index::open(self.directory().ok()?).ok()?;
             let meta = index.load_metas().ok()?;
             let checkpoint = Checkpoint::parse(meta.payload.as_deref()?)?;
-            let sound =
-                meta.schema == schema() && meta.list_segment_files().iter().all(|file| self.is_sound(&index, file));
-            Some(SavedIndex { segments: sound.then(|| Segment::all(&index))?.ok()?, index, checkpoint })
+            // Checking a file and reading it share one mapping, for as long as something holds that.
+            let files = meta.list_segment_files();
+            let _mapped: Vec<_> = files.iter().map(|file| index.directory().get_file_handle(file)).collect();
+            let sound = meta.schema == schema() && files.iter().all(|file| self.is_sound(&index, file));
+            Some(SavedIndex {
+                segments: sound.then(|| Segment::listed(&index, meta.segments))?.ok()?,
+                index,
+                checkpoint,
+            })
         };
         catch_damage(|| Ok(open())).ok()?
     }
@@ -210,7 +246,7 @@ impl WriteLock {
         self.remove_all_but(|_| false)
     }
 
-    /// Removes every file that the last commit does not need, such as those that a crash left.
+    /// Removes every file that the last commit does not need: the journal, and those that a crash left.
     pub fn remove_unused_files(&self, index: &tantivy::Index) -> Result<()> {
         let needed = index.load_metas().map_err(failed)?.list_segment_files();
         let bookkeeping = [META, VECTORS, ".managed.json", ".tantivy-writer.lock"].map(Path::new);
@@ -245,7 +281,7 @@ enum Attempt<T> {
 }
 
 /// Polls, since waiting inside the lock would take up a thread and a file for as long as a build lasts.
-async fn until_done<T, F: Future<Output = Result<Attempt<T>>>>(attempt: impl Fn() -> F) -> Result<T> {
+async fn until_done<T, F: Future<Output = Result<Attempt<T>>>>(mut attempt: impl FnMut() -> F) -> Result<T> {
     let mut pause = Duration::from_millis(1);
     loop {
         match attempt().await? {

@@ -8,13 +8,13 @@ use std::{
 use tantivy::{DocId, Term};
 
 use super::{
-    document::Documents,
     schema::{Column, Tag},
     segment::Segment,
+    update::Update,
 };
-use crate::{Cursor, Loaded, Record, Result, VersionId, search::Scope};
+use crate::{Cursor, Record, Result, VersionId, search::Scope};
 
-/// Past any of these, changes are saved. They bound the work that each new process repeats.
+/// Past any of these, changes are saved. They bound the work of loading the index, and of each search.
 const MOST_UNSAVED_BYTES: usize = 256 << 10;
 const MOST_UNSAVED_VERSIONS: usize = 128;
 const MOST_UNSAVED_SEGMENTS: usize = 32;
@@ -111,13 +111,12 @@ impl View {
             && self.segments.len() - self.saved < MOST_UNSAVED_SEGMENTS
     }
 
-    /// This view after `changes`, which left what was `loaded` current and reached `cursor`.
-    pub fn with(&self, changes: &[Record], loaded: &Loaded, cursor: Cursor) -> Result<Self> {
-        let mut view = Self { cursor, ..self.clone() };
-        let memory = |record: &Record| record.memory_id.first_version().sequence();
-        view.changed.extend(changes.iter().map(memory));
-        let replacing = changes.iter().filter(|record| record.id.sequence() != memory(record));
-        let replaced: Vec<_> = replacing.map(|record| Tag::Memory.term(memory(record))).collect();
+    /// This view after `update`, which starts at its cursor.
+    pub fn with(&self, update: Update) -> Result<Self> {
+        let mut view =
+            Self { cursor: update.to, unsaved_bytes: self.unsaved_bytes + update.text_bytes, ..self.clone() };
+        view.changed.extend(update.changed);
+        let replaced: Vec<_> = update.replaced.iter().map(|memory| Tag::Memory.term(memory)).collect();
         for (segment, outdated) in view.segments.iter().zip(&mut view.outdated) {
             for tag in &replaced {
                 outdated.extend(segment.postings(tag)?.0);
@@ -125,14 +124,8 @@ impl View {
             outdated.sort();
             outdated.dedup();
         }
-        if !loaded.memories.is_empty() || !loaded.damaged.is_empty() {
-            view.unsaved_bytes += loaded.memories.iter().map(|memory| memory.text.len()).sum::<usize>();
-            let mut documents = Vec::new();
-            Documents::default().each(changes, loaded, |document| {
-                documents.push(document);
-                Result::<()>::Ok(())
-            })?;
-            view.segments.push(Segment::of(&documents)?);
+        if !update.contents.is_empty() {
+            view.segments.push(Segment::of(update.contents)?);
             view.outdated.push(Vec::new());
         }
         Ok(view.measured())

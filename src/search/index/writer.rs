@@ -10,7 +10,7 @@ use tantivy::{
 
 use super::{
     catch_damage,
-    document::{Document, Documents},
+    document::Documents,
     failed,
     schema::Tag,
     segment::Segment,
@@ -91,8 +91,10 @@ impl Writer {
     /// Adds what was `loaded` from `records`, and says how many passages that was.
     pub fn add(&mut self, records: &[Record], loaded: &Loaded) -> Result<usize> {
         let mut passages = 0;
-        let add = |document: Document| self.writer.add_document(document.into()).map(|_| passages += 1);
-        self.documents.each(records, loaded, add).map_err(failed)?;
+        for document in self.documents.of(records, loaded) {
+            self.writer.add_document(document.into()).map_err(failed)?;
+            passages += 1;
+        }
         Ok(passages)
     }
 

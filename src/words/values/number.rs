@@ -230,7 +230,12 @@ fn decimal(whole: &str, fraction: &str) -> Option<Number> {
 /// amount in digits just before `at`.
 fn han(tokens: &Tokens, start: usize, first: Option<i128>) -> Option<(usize, i128)> {
     let (mut total, mut section, mut digit, mut last_scale, mut at) = (0_i128, 0_i128, first, 1, start);
-    while at - start < MOST_DIGITS && tokens.word(at, "plain").is_none() && tokens.word(at, "unit").is_none() {
+    let may_be_numeral = |at| tokens.is(at, Kind::Character) || tokens.is(at, Kind::Digits);
+    while at - start < MOST_DIGITS
+        && may_be_numeral(at)
+        && tokens.word(at, "plain").is_none()
+        && tokens.word(at, "unit").is_none()
+    {
         let text = tokens.text(at);
         let place = |list: &str| list.chars().position(|numeral| text.starts_with(numeral)).map(|at| at as u32);
         let scale = place("十百千万").or(place("拾佰仟萬")).map(|power| 10_i128.pow(power + 1));

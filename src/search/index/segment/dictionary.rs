@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use tantivy::DocId;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Dictionary {
     /// All terms, one after another.
     letters: String,
@@ -13,6 +14,7 @@ pub struct Dictionary {
     entries: Vec<Entry>,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Entry {
     letters: Range<u32>,
     postings: Range<u32>,

@@ -1,4 +1,4 @@
-//! Reading one immutable run of documents, whether it is saved or only in RAM.
+//! Reading one immutable run of documents, whether it is saved or not.
 
 mod dictionary;
 mod saved;
@@ -10,11 +10,15 @@ use std::{
 };
 
 use jiff::Timestamp;
-use tantivy::{DocId, Term, fieldnorm::FieldNormReader, index::SegmentId};
+use tantivy::{
+    DocId, Term,
+    fieldnorm::FieldNormReader,
+    index::{SegmentId, SegmentMeta},
+};
 
-use self::{saved::Saved, unsaved::Unsaved};
+use self::saved::Saved;
+pub use self::unsaved::Unsaved;
 use super::{
-    document::Document,
     layout::Layout,
     schema::{Column, Tag},
     traits::Traits,
@@ -48,16 +52,19 @@ pub struct Segment {
 impl Segment {
     /// Every segment of `index`.
     pub fn all(index: &tantivy::Index) -> tantivy::Result<Vec<Arc<Self>>> {
-        let open = |segment| {
-            let saved = Saved::open(segment)?;
-            Ok(Self::new(saved.lengths()?, saved.deleted(), saved))
-        };
-        index.searchable_segments()?.iter().map(open).collect()
+        Self::listed(index, index.searchable_segment_metas()?)
     }
 
-    /// A segment of `documents` that is only in RAM.
-    pub fn of(documents: &[Document]) -> Result<Arc<Self>> {
-        let unsaved = Unsaved::of(documents);
+    /// These segments of `index`.
+    pub fn listed(index: &tantivy::Index, metas: Vec<SegmentMeta>) -> tantivy::Result<Vec<Arc<Self>>> {
+        let open = |meta| {
+            let saved = Saved::open(&index.segment(meta))?;
+            Ok(Self::new(saved.lengths()?, saved.deleted(), saved))
+        };
+        metas.into_iter().map(open).collect()
+    }
+
+    pub fn of(unsaved: Unsaved) -> Result<Arc<Self>> {
         Ok(Self::new(unsaved.lengths()?, Vec::new(), unsaved))
     }
 

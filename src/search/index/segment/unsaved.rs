@@ -1,6 +1,7 @@
 //! A segment of the latest changes. tantivy takes a millisecond and 10 MB to build even the smallest one, and a
 //! session needs a new one for each turn.
 
+use serde::{Deserialize, Serialize};
 use tantivy::{DocId, Term, directory::FileSlice, fieldnorm::FieldNormReader, index::SegmentId};
 
 use super::{Contents, dictionary::Dictionary};
@@ -13,7 +14,9 @@ use crate::{
     },
 };
 
+#[derive(Serialize, Deserialize)]
 pub struct Unsaved {
+    #[serde(skip, default = "SegmentId::generate_random")]
     id: SegmentId,
     text: Dictionary,
     tags: Dictionary,
@@ -32,6 +35,10 @@ impl Unsaved {
             tags: Dictionary::of(documents.iter().map(|document| document.tags.iter().map(String::as_str))),
             rows: documents.iter().map(|document| document.row).collect(),
         }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
     }
 
     /// Rounded as a saved segment's are, so that saving changes no score.
