@@ -1,5 +1,6 @@
 //! Named stores under one directory or URL.
 
+mod attach;
 mod catalog;
 mod copy;
 mod delete;
@@ -26,13 +27,9 @@ mod traced;
 
 use std::{
     path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::{Arc, atomic::AtomicBool},
 };
 
-use futures_util::future::OptionFuture;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
@@ -43,7 +40,6 @@ use self::{
     feed::Feed,
     policy::WorkspacePolicy,
     pool::StorePool,
-    traced::Traced,
 };
 pub use self::{
     due::{DreamRound, StoreFailure, StoreJob},
@@ -55,10 +51,9 @@ pub use self::{
     revert::RevertPreview,
 };
 use crate::{
-    Error, ReadOnly, Result, Store, StoreExt, as_one_read,
+    Error, Result, StoreExt, as_one_read,
     backend::{Backend, CATALOG, Open},
     task::retry_stale,
-    transcript::Transcripts,
 };
 
 const TRANSCRIPTS: &str = ".transcripts";
@@ -87,7 +82,7 @@ struct Shared {
     embedder: Mutex<embeddings::InUse>,
     feed: Arc<Feed>,
     pool: StorePool,
-    /// Whether a store has been mounted. Later ones then open their transcripts along with their notes.
+    /// Whether a store has been mounted.
     has_sessions: AtomicBool,
     #[cfg(feature = "search")]
     indexes: Arc<crate::search::IndexPool>,
@@ -216,45 +211,6 @@ impl Workspace {
         store.configure(|settings| settings.archived = true).await?;
         let mark = |info: StoreInfo| Ok(StoreInfo { archived_at: info.archived_at.or(Some(Timestamp::now())), ..info });
         self.shared.catalog.edit(store.id(), mark).await
-    }
-
-    async fn attach(&self, info: StoreInfo) -> Result<NamedStore> {
-        if let Some(parts) = self.shared.pool.get(&info.id) {
-            // Another process may have deleted the store, and copied one with the same id here.
-            let exists = parts.notes.status().await.and_then(|status| status.check_exists());
-            if !matches!(exists, Err(Error::StoreDeleted | Error::NotFound(_))) {
-                return Ok(NamedStore { info, workspace: self.clone(), parts });
-            }
-            self.shared.pool.remove(&info.id);
-        }
-        // Where the backend caches a store on this machine, any use of it has to remove what was erased
-        // elsewhere, from the transcripts and the search index too.
-        let transcripts = transcripts_name(&info.id);
-        let is_cached = self.shared.backend.cache_dir(&transcripts).is_some_and(|dir| dir.exists());
-        let opens_both = is_cached || self.shared.has_sessions.load(Relaxed) && !self.shared.backend.is_remote();
-        let open_transcripts = OptionFuture::from(opens_both.then(|| self.open_part(&transcripts)));
-        let (notes, transcripts) = tokio::join!(self.open_part(&info.id), open_transcripts);
-        let parts = self.shared.pool.add(&info.id, notes?);
-        if let Some(Ok(transcripts)) = transcripts {
-            parts.transcripts.get_or_init(async || Transcripts::new(transcripts)).await;
-        }
-        let store = NamedStore { info, workspace: self.clone(), parts };
-        if is_cached || !self.shared.read_only {
-            store.resume_index_purge().await;
-        }
-        Ok(store)
-    }
-
-    /// The notes or the transcripts of a store, whose commits reach the feed.
-    async fn open_part(&self, name: &str) -> Result<Arc<dyn Store>> {
-        Ok(self.shared.feed.marking(name.trim_end_matches(TRANSCRIPTS), self.open_in_backend(name).await?))
-    }
-
-    async fn open_in_backend(&self, name: &str) -> Result<Arc<dyn Store>> {
-        if self.shared.read_only {
-            return Ok(Arc::new(ReadOnly::new(self.shared.backend.open(name, Open::ReadOnly).await?)));
-        }
-        Ok(Arc::new(Traced::new(name, self.shared.backend.open(name, Open::Existing).await?)))
     }
 
     async fn make_parts(&self, id: &str) -> Result<()> {

@@ -158,7 +158,7 @@ impl Drop for Lease {
 
 /// Takes the idle connections to every store in or below `folder` out of the pool, the most recently used first.
 /// Dropping a database's last connection folds its log in.
-pub(super) fn take_idle(folder: &Path) -> Vec<Box<Connection>> {
+pub(super) fn take_idle(folder: &Path) -> VecDeque<Box<Connection>> {
     let resolved = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let (_freeing, mut pool) = (FREEING.lock(), POOL.lock());
     let (taken, kept): (VecDeque<_>, _) = pool.idle.drain(..).partition(|it| it.directory.path.starts_with(&resolved));

@@ -9,6 +9,7 @@ mod document;
 mod embed;
 mod journal;
 mod layout;
+mod overlay;
 mod pool;
 mod purge;
 mod save;
@@ -31,14 +32,7 @@ use std::{
 use parking_lot::RwLock;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use self::{
-    embed::Backlog,
-    journal::Journal,
-    pool::Part,
-    storage::{SavedIndex, Storage},
-    update::Update,
-    vectors::Vectors,
-};
+use self::{embed::Backlog, journal::Journal, pool::Part, storage::Storage, vectors::Vectors};
 pub use self::{
     pool::IndexPool,
     schema::{Column, TEXT, Tag},
@@ -47,12 +41,7 @@ pub use self::{
     view::View,
 };
 use super::Scope;
-use crate::{
-    Cursor, Error, Operation, Position, Prefix, Record, Result, Store, StoreExt,
-    freshness::Moment,
-    task::{blocking, detach},
-    transcript::chunk,
-};
+use crate::{Error, Operation, Prefix, Record, Result, Store, freshness::Moment, task::detach, transcript::chunk};
 
 /// A failure of the index or its folder, as opposed to one of the store.
 pub fn failed(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
@@ -141,42 +130,6 @@ impl Index {
         self.save_in_task(self.state.clone().lock_owned().await).await
     }
 
-    /// The saved index, or an empty one if there is no whole one, with the journal's updates.
-    async fn load(&self, state: &mut State) -> Result<Arc<View>> {
-        let (scope, storage) = (self.scope, state.fallback.as_ref().unwrap_or(&self.storage));
-        let file = storage.journal();
-        let load = move |saved: Option<SavedIndex>| {
-            let view = match saved.filter(|saved| saved.checkpoint.listed.is_none()) {
-                Some(saved) => View::new(scope, saved.checkpoint.cursor, saved.segments),
-                None => View::empty(scope),
-            };
-            Journal::replay(file.as_deref(), view)
-        };
-        let (view, journal) = storage.read(load).await?;
-        state.journal = self.keeps_journal(state).then_some(journal);
-        Ok(Arc::new(view))
-    }
-
-    /// Writing it takes a look at the store, which over a network costs more than it saves.
-    fn keeps_journal(&self, state: &State) -> bool {
-        self.pool.is_local && state.fallback.is_none() && self.storage.journal().is_some()
-    }
-
-    /// Writes what leads up to `cursor`, unless that would mean waiting, or the store has moved on and so may have
-    /// removed some of it. Gives `None` after a failure, which costs only time.
-    async fn write_journal(&self, journal: Journal, cursor: Cursor) -> Option<Journal> {
-        let is_current = async || self.store.status().await.is_ok_and(|status| status.cursor == cursor);
-        // The first look is for a deleted store, whose folder the lock would make again.
-        if is_current().await
-            && let Some(lock) = self.storage.try_lock().await
-            && is_current().await
-        {
-            let file = self.storage.journal()?;
-            return blocking(move || journal.write(&file).inspect(|_| drop(lock))).await.ok();
-        }
-        Some(journal)
-    }
-
     /// Saves in a task of its own, so that a caller who gives up throws no work away.
     async fn save_in_task(self: &Arc<Self>, mut state: OwnedMutexGuard<State>) -> Result<Arc<View>> {
         let index = self.clone();
@@ -201,34 +154,6 @@ impl Index {
         detach(move || drop(unloaded));
     }
 
-    /// `view` with the changes up to `target` laid over it, unless they have to be saved.
-    async fn overlay(
-        &self,
-        view: Arc<View>,
-        mut journal: Option<Journal>,
-        target: Position,
-    ) -> Result<Option<(View, Option<Journal>)>> {
-        let changes = match self.store.changes(view.cursor).await {
-            Err(Error::PositionLost { .. }) => return Ok(None),
-            changes => changes?,
-        };
-        let latest = self.latest(&changes.records);
-        if changes.cursor.position < target || changes.records.iter().any(is_removal) || !view.has_room_for(&latest) {
-            return Ok(None);
-        }
-        let loaded = self.store.load_sound(latest.clone()).await?;
-        if loaded.memories.len() + loaded.damaged.len() < latest.iter().filter(|record| record.is_live()).count() {
-            // Redacted since the feed was read, so a newer version has to be fetched.
-            return Ok(None);
-        }
-        blocking(move || {
-            let update = Update::of(view.cursor, changes.cursor, &latest, &loaded);
-            journal.iter_mut().try_for_each(|journal| journal.add(&update))?;
-            Ok(Some((view.with(update)?, journal)))
-        })
-        .await
-    }
-
     fn root(&self) -> Prefix {
         match self.scope {
             Scope::Notes => Prefix::root(),
@@ -245,6 +170,14 @@ impl Index {
             records.iter().rev().filter(ours).filter(|record| seen.insert(record.memory_id)).cloned().collect();
         latest.reverse();
         latest
+    }
+}
+
+impl Drop for Index {
+    /// A workspace drops a thousand at once, and freeing them takes a while.
+    fn drop(&mut self) {
+        let state = std::mem::take(&mut self.state);
+        detach(move || drop(state));
     }
 }
 
