@@ -40,6 +40,8 @@ static POOL: Mutex<Pool> = Mutex::new(Pool { idle: VecDeque::new(), slots_taken:
 static RELEASED: Condvar = Condvar::new();
 /// Held while a spare slot is freed, which may change its database's files.
 static FREEING: Mutex<()> = Mutex::new(());
+/// The connections that a dropped [`Root`] left to be closed. The lock is held while they are.
+static ABANDONED: Mutex<VecDeque<Box<Connection>>> = Mutex::new(VecDeque::new());
 
 struct Pool {
     /// The least recently used comes first.
@@ -126,6 +128,8 @@ impl Lease {
         if let Some(lease) = Self::idle(directory)? {
             return Ok(lease);
         }
+        // A new connection would share their locks, which the program drops if it copies the folder.
+        close_abandoned();
         let (slot, file_id) = (Slot::take(), directory.file_id()?);
         let (database, directory) = (CachedDatabase::open(&directory.path, file_id)?, directory.clone());
         Ok(Self(Some(Box::new(Connection { database, writer_state: None, directory, file_id, _slot: slot }))))
@@ -156,9 +160,14 @@ impl Drop for Lease {
     }
 }
 
+fn close_abandoned() {
+    ABANDONED.lock().clear();
+}
+
 /// Takes the idle connections to every store in or below `folder` out of the pool, the most recently used first.
 /// Dropping a database's last connection folds its log in.
 pub(super) fn take_idle(folder: &Path) -> VecDeque<Box<Connection>> {
+    close_abandoned();
     let resolved = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let (_freeing, mut pool) = (FREEING.lock(), POOL.lock());
     let (taken, kept): (VecDeque<_>, _) = pool.idle.drain(..).partition(|it| it.directory.path.starts_with(&resolved));
@@ -173,7 +182,7 @@ pub(super) struct Root(pub PathBuf);
 
 impl Drop for Root {
     fn drop(&mut self) {
-        let mut newest = Vec::new();
+        let (mut newest, mut others) = (Vec::new(), Vec::new());
         for connection in take_idle(&self.0) {
             if newest.len() < MOST_FOLDED_ON_DROP && !newest.contains(&connection.directory.path) {
                 newest.push(connection.directory.path.clone());
@@ -181,8 +190,12 @@ impl Drop for Root {
             if !newest.contains(&connection.directory.path) {
                 // This changes no file, so the folder can be copied or removed meanwhile.
                 connection.database.keep_log();
-                CLOSER.spawn(move || drop(connection));
+                others.push(connection);
             }
+        }
+        if !others.is_empty() {
+            ABANDONED.lock().extend(others);
+            CLOSER.spawn(close_abandoned);
         }
     }
 }
