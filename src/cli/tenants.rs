@@ -44,8 +44,8 @@ impl Changes {
 async fn names(app: &App, workspace: &Workspace, ids: impl Iterator<Item = &String>) -> Vec<String> {
     let mut names = Vec::new();
     for id in ids.filter(|_| !app.json) {
-        let name = workspace.info(id).await.map(|info| info.name).unwrap_or_default();
-        names.push(format!("{FAINT}{id}{FAINT:#} {STRONG}{}{STRONG:#}", clean_line(name)));
+        let name = workspace.info(id).await.map(|info| format!(" {STRONG}{}{STRONG:#}", clean_line(info.name)));
+        names.push(format!("{FAINT}{id}{FAINT:#}{}", name.unwrap_or_default()));
     }
     names
 }

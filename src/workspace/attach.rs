@@ -31,8 +31,11 @@ impl Workspace {
             parts.transcripts.get_or_init(async || Transcripts::new(transcripts)).await;
         }
         let store = NamedStore { info, workspace: self.clone(), parts };
-        if is_cached || !self.shared.read_only {
-            store.resume_index_purge().await;
+        // Failing leaves the store usable, and the next purge reports why.
+        if (is_cached || !self.shared.read_only)
+            && let Err(error) = store.resume_index_purge().await
+        {
+            tracing::warn!(error.type = error.kind(), "could not finish purging the search index");
         }
         Ok(store)
     }

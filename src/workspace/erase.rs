@@ -87,7 +87,8 @@ impl NamedStore {
 
     /// [Forgets](erase::forget_memory) the memory at `path`, here and in this store's forks.
     pub async fn forget_memory(&self, path: impl IntoPath, actor: Actor) -> Result<Forgotten> {
-        self.forget_memories(&erase::memories_at(self, path.into_path()?).await?, actor).await
+        let memories = self.unless_half_forgotten(erase::memories_at(self, path.into_path()?).await).await?;
+        self.forget_memories(&memories, actor).await
     }
 
     /// [Forgets](erase::forget_folder) the memories in `folder`, here and in this store's forks, and the
@@ -99,7 +100,7 @@ impl NamedStore {
         }
         let memories = match erase::memories_in(self, folder).await {
             Err(Error::NotFound(_)) if !parts.is_empty() => BTreeSet::new(),
-            memories => memories?,
+            memories => self.unless_half_forgotten(memories).await?,
         };
         let mut forgotten = self.forget_memories(&memories, actor.clone()).await?;
         if erase::remove_memories(self, &apart::records_under(self, folder).await?, &actor).await? > 0 {
@@ -109,6 +110,15 @@ impl NamedStore {
         Ok(forgotten)
     }
 
+    /// A subject may be missing because an earlier call removed it and then failed at the index. It is not reported
+    /// as missing while its words are still there.
+    async fn unless_half_forgotten<T>(&self, found: Result<T>) -> Result<T> {
+        if matches!(found, Err(Error::NotFound(_))) {
+            self.resume_index_purge().await?;
+        }
+        found
+    }
+
     async fn forget_memories(&self, memories: &BTreeSet<MemoryId>, actor: Actor) -> Result<Forgotten> {
         self.forget(&Traces::of_memories(self, memories).await?, &actor).await
     }
@@ -116,7 +126,8 @@ impl NamedStore {
     /// [Forgets](erase::forget_transcript) a transcript, with the quotes of it here and in this
     /// store's forks.
     pub async fn forget_transcript(&self, id: &str, actor: Actor) -> Result<Forgotten> {
-        let (traces, events) = Traces::of_transcript(&self.transcript_store().await?, id).await?;
+        let found = Traces::of_transcript(&self.transcript_store().await?, id).await;
+        let (traces, events) = self.unless_half_forgotten(found).await?;
         let forgotten = self.forget(&traces, &actor).await?;
         Ok(Forgotten { events, ..forgotten })
     }

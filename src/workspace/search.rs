@@ -37,14 +37,12 @@ impl NamedStore {
         if self.may_have_index() { self.search_by_words().await?.purge().await } else { Ok(()) }
     }
 
-    /// Finishes a purge of the index that a crash cut short, or that another machine made due. Failing
-    /// leaves the store usable, and the next purge reports why.
-    pub(super) async fn resume_index_purge(&self) {
+    /// Finishes a purge of the index that a crash cut short, or that another machine made due.
+    pub(super) async fn resume_index_purge(&self) -> Result<()> {
         #[cfg(feature = "search")]
-        if self.may_have_index()
-            && let Err(error) = async { self.search_by_words().await?.resume_purge().await }.await
-        {
-            tracing::warn!(error.type = error.kind(), "could not finish purging the search index");
+        if self.may_have_index() {
+            self.search_by_words().await?.resume_purge().await?;
         }
+        Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use dreamstore::{Actor, Change, NamedStore, Store, StoreExt, Workspace, backend::Open, search::Filter};
+use dreamstore::{Actor, Change, Error, NamedStore, Store, StoreExt, Workspace, backend::Open, search::Filter};
 
 use crate::{NOTHING, common::files_holding, found, hits, index::index_files, names, open, record, save_index};
 
@@ -158,5 +158,19 @@ async fn a_journal_of_another_history_is_not_believed() {
     fs::copy(journal(other_root.path(), &other), journal(root.path(), &store)).unwrap();
     assert_eq!(found(&open(&root).await, SECRET).await, NOTHING);
     assert_eq!(found(&open(&root).await, "apple").await, ["/a"]);
+    assert_eq!(files_holding(root.path(), SECRET), [] as [&Path; 0]);
+}
+
+#[tokio::test]
+async fn forgetting_again_reports_an_index_that_still_holds_the_words() {
+    let root = tempfile::tempdir().unwrap();
+    let (store, _) = plant(root.path()).await;
+    let lock = journal(root.path(), &store).with_file_name("lock");
+    fs::remove_file(&lock).and_then(|()| fs::create_dir(&lock)).unwrap();
+    for _ in 0..2 {
+        assert!(matches!(store.forget_memory("key.md", Actor::Host).await, Err(Error::SearchIndex { .. })));
+    }
+    fs::remove_dir(&lock).unwrap();
+    assert!(matches!(store.forget_memory("key.md", Actor::Host).await, Err(Error::NotFound(_))));
     assert_eq!(files_holding(root.path(), SECRET), [] as [&Path; 0]);
 }

@@ -131,7 +131,9 @@ impl Lease {
         // A new connection would share their locks, which the program drops if it copies the folder.
         close_abandoned();
         let (slot, file_id) = (Slot::take(), directory.file_id()?);
-        let (database, directory) = (CachedDatabase::open(&directory.path, file_id)?, directory.clone());
+        // If the store was deleted meanwhile, that is the cause to name.
+        let database = CachedDatabase::open(&directory.path, file_id).or_else(|e| directory.file_id().and(Err(e)));
+        let (database, directory) = (database?, directory.clone());
         Ok(Self(Some(Box::new(Connection { database, writer_state: None, directory, file_id, _slot: slot }))))
     }
 }

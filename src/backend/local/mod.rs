@@ -203,6 +203,8 @@ impl Backend for LocalBackend {
         WRITERS
             .run(move || {
                 drop(connections::take_idle(&dir));
+                // First, so that nobody opens it again, and whoever trips over the rest can tell why.
+                let _ = std::fs::remove_file(Database::file_in(&dir));
                 private::remove_dir(&dir).and_then(|()| private::sync_dir(&root))
             })
             .await
