@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, DirBuilder, File, OpenOptions},
-    io::{self, ErrorKind},
+    io::ErrorKind,
     path::Path,
 };
 
@@ -18,10 +18,13 @@ pub(crate) fn create_dir(path: &Path) -> Result<()> {
 
 /// Removes a folder with all that it holds, if it is there.
 pub(crate) fn remove_dir(path: &Path) -> Result<()> {
+    let mut outcome = fs::remove_dir_all(path);
     // A process that was using the folder may still add a file or two.
-    let is_final =
-        |outcome: &io::Result<()>| !outcome.as_ref().is_err_and(|e| e.kind() == ErrorKind::DirectoryNotEmpty);
-    let outcome = (0..10).map(|_| fs::remove_dir_all(path)).find(is_final).unwrap_or_else(|| fs::remove_dir_all(path));
+    for _ in 0..10 {
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::DirectoryNotEmpty) {
+            outcome = fs::remove_dir_all(path);
+        }
+    }
     if_found(outcome.map_err(|e| Error::io(path, e))).map(drop)
 }
 

@@ -10,9 +10,9 @@ use crate::{Error, ReadOnly, Result, Store, backend::Open, transcript::Transcrip
 impl Workspace {
     pub(super) async fn attach(&self, info: StoreInfo) -> Result<NamedStore> {
         if let Some(parts) = self.shared.pool.get(&info.id) {
-            // Another process may have deleted the store, and copied one with the same id here.
             let transcripts = parts.transcripts.get().filter(|_| self.expects_session());
             let reconnect = OptionFuture::from(transcripts.map(|transcripts| transcripts.store().status()));
+            // Another process may have deleted the store, and copied one with the same id here.
             let exists = tokio::join!(parts.notes.status(), reconnect).0.and_then(|status| status.check_exists());
             if !matches!(exists, Err(Error::StoreDeleted | Error::NotFound(_))) {
                 return Ok(NamedStore { info, workspace: self.clone(), parts });

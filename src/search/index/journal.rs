@@ -1,16 +1,16 @@
 //! The updates since the index was saved, in one file, so that whoever loads it next need not index them again.
 //!
 //! Saving takes several syncs, and this takes none: an update that is lost or torn is made again from the store. Each
-//! entry is its length, its checksum, and the format's number with the update. Every save and purge removes the file.
+//! entry is a [record](super::framing) of the format's number and the update. Every save and purge removes the file.
 
-use std::{
-    fs,
-    io::{Seek, SeekFrom, Write},
-    iter,
-    path::Path,
+use std::{fs, io::Write, iter, path::Path};
+
+use super::{
+    View, catch_damage, failed,
+    framing::{read_record, resume_at, write_record},
+    storage::FORMAT,
+    update::Update,
 };
-
-use super::{View, catch_damage, failed, storage::FORMAT, update::Update};
 use crate::{Result, private};
 
 /// Less than this is indexed again about as quickly as it is written.
@@ -32,7 +32,7 @@ impl Journal {
         for (update, bytes) in entries(&file.and_then(|file| fs::read(file).ok()).unwrap_or_default()) {
             let follows = update.from == view.cursor;
             let Some(Ok(next)) = follows.then(|| catch_damage(|| view.with(update))) else { break };
-            (view, journal.written) = (next, journal.written + bytes as u64);
+            (view, journal.written) = (next, journal.written + bytes);
         }
         (view, journal)
     }
@@ -44,9 +44,7 @@ impl Journal {
 
     pub fn add(&mut self, update: &Update) -> Result<()> {
         let body = postcard::to_allocvec(&(FORMAT, update)).map_err(failed)?;
-        self.waiting.extend([body.len() as u32, crc32fast::hash(&body)].map(u32::to_le_bytes).as_flattened());
-        self.waiting.extend(body);
-        Ok(())
+        write_record(&mut self.waiting, &body).map_err(failed)
     }
 
     pub fn is_due(&self) -> bool {
@@ -60,21 +58,17 @@ impl Journal {
         if file.metadata().map_err(failed)?.len() < self.written {
             return Err(failed("its journal was replaced"));
         }
-        file.set_len(self.written).and_then(|()| file.seek(SeekFrom::End(0))).map_err(failed)?;
-        file.write_all(&self.waiting).map_err(failed)?;
+        resume_at(&file, self.written).and_then(|()| file.write_all(&self.waiting)).map_err(failed)?;
         Ok(Self { written: self.written + self.waiting.len() as u64, waiting: Vec::new() })
     }
 }
 
 /// The sound entries that `bytes` start with, each with its size.
-fn entries(mut bytes: &[u8]) -> impl Iterator<Item = (Update, usize)> {
+fn entries(mut bytes: &[u8]) -> impl Iterator<Item = (Update, u64)> {
+    let mut body = Vec::new();
     iter::from_fn(move || {
-        let (length, rest) = bytes.split_first_chunk()?;
-        let (checksum, rest) = rest.split_first_chunk()?;
-        let (body, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-        let body = Some(body).filter(|body| crc32fast::hash(body) == u32::from_le_bytes(*checksum))?;
-        let (_, update) = postcard::take_from_bytes(body).ok().filter(|&(format, _): &(u32, _)| format == FORMAT)?;
-        let size = std::mem::replace(&mut bytes, rest).len() - rest.len();
+        let size = read_record(&mut bytes, &mut body)?;
+        let (_, update) = postcard::take_from_bytes(&body).ok().filter(|&(format, _): &(u32, _)| format == FORMAT)?;
         Some((postcard::from_bytes(update).ok()?, size))
     })
 }

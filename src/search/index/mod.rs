@@ -7,6 +7,7 @@
 
 mod document;
 mod embed;
+mod framing;
 mod journal;
 mod layout;
 mod overlay;

@@ -94,12 +94,16 @@ impl Storage {
 
     /// The file of the passages' vectors.
     pub fn vectors(&self) -> Option<PathBuf> {
-        if let Self::Folder(folder) = self { Some(folder.join(VECTORS)) } else { None }
+        self.file(VECTORS)
     }
 
     /// The file of the updates since the last save.
     pub fn journal(&self) -> Option<PathBuf> {
-        if let Self::Folder(folder) = self { Some(folder.join(JOURNAL)) } else { None }
+        self.file(JOURNAL)
+    }
+
+    fn file(&self, name: &str) -> Option<PathBuf> {
+        if let Self::Folder(folder) = self { Some(folder.join(name)) } else { None }
     }
 
     /// Gives `read` the saved index, once nobody is changing it; `None` if it is missing or damaged. `read` may block.
@@ -281,7 +285,7 @@ enum Attempt<T> {
 }
 
 /// Polls, since waiting inside the lock would take up a thread and a file for as long as a build lasts.
-async fn until_done<T, F: Future<Output = Result<Attempt<T>>>>(mut attempt: impl FnMut() -> F) -> Result<T> {
+async fn until_done<T, F: Future<Output = Result<Attempt<T>>>>(attempt: impl Fn() -> F) -> Result<T> {
     let mut pause = Duration::from_millis(1);
     loop {
         match attempt().await? {

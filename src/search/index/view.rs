@@ -39,7 +39,7 @@ pub struct View {
 
 impl View {
     pub fn new(scope: Scope, cursor: Cursor, segments: Vec<Arc<Segment>>) -> Self {
-        let outdated = segments.iter().map(|segment| segment.deleted().to_vec()).collect();
+        let outdated = segments.iter().map(|segment| segment.deleted()).collect();
         Self { cursor, saved: segments.len(), rests_on_saved_index: true, segments, outdated, ..Self::empty(scope) }
             .measured()
     }

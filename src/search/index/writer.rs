@@ -135,7 +135,7 @@ impl Writer {
     }
 
     fn holds_removed(&self, segment: &Segment) -> Result<bool> {
-        for marker in self.removals.iter().filter(|_| !segment.deleted().is_empty()) {
+        for marker in self.removals.iter().filter(|_| segment.has_deleted()) {
             let redacted = marker.previous.filter(|_| marker.operation == Operation::Redacted);
             // A prune's marker does not list the versions that it dropped.
             if redacted.map_or(Ok(1), |version| segment.count(&Tag::Version.term(version.sequence())))? > 0 {

@@ -12,6 +12,7 @@ use std::{
 use jiff::Timestamp;
 use tantivy::{
     DocId, Term,
+    fastfield::AliveBitSet,
     fieldnorm::FieldNormReader,
     index::{SegmentId, SegmentMeta},
 };
@@ -25,15 +26,18 @@ use super::{
 };
 use crate::{Result, VersionId, search::text::Sketch, words::Language};
 
-/// What both kinds of segment hold. [`Segment`] explains each method.
+/// What both kinds of segment hold. [`Segment`] explains the methods that it passes on.
 trait Contents: Send + Sync {
     fn id(&self) -> SegmentId;
     fn bytes_in_ram(&self) -> usize;
     fn total_length(&self) -> u64;
+    /// The documents that are not deleted, if any is.
+    fn alive(&self) -> Option<&AliveBitSet>;
     fn count(&self, term: &Term) -> Result<usize>;
     fn postings(&self, term: &Term) -> Result<(Vec<DocId>, Vec<u32>)>;
     fn terms(&self, visit: &mut dyn FnMut(&str)) -> Result<()>;
     fn terms_from(&self, start: &str, most: usize) -> Result<Vec<String>>;
+    /// The value of each document, for a column that all have.
     fn whole(&self, column: Column) -> Vec<u64>;
     fn optional(&self, column: Column, doc: DocId) -> Option<u64>;
 }
@@ -41,8 +45,6 @@ trait Contents: Send + Sync {
 pub struct Segment {
     contents: Box<dyn Contents>,
     pub lengths: FieldNormReader,
-    /// In order.
-    deleted: Vec<DocId>,
     /// Decoded on first use, since ranking reads these for many documents.
     traits: OnceLock<Vec<Traits>>,
     layout: OnceLock<Layout>,
@@ -59,18 +61,18 @@ impl Segment {
     pub fn listed(index: &tantivy::Index, metas: Vec<SegmentMeta>) -> tantivy::Result<Vec<Arc<Self>>> {
         let open = |meta| {
             let saved = Saved::open(&index.segment(meta))?;
-            Ok(Self::new(saved.lengths()?, saved.deleted(), saved))
+            Ok(Self::new(saved.lengths()?, saved))
         };
         metas.into_iter().map(open).collect()
     }
 
     pub fn of(unsaved: Unsaved) -> Result<Arc<Self>> {
-        Ok(Self::new(unsaved.lengths()?, Vec::new(), unsaved))
+        Ok(Self::new(unsaved.lengths()?, unsaved))
     }
 
-    fn new(lengths: FieldNormReader, deleted: Vec<DocId>, contents: impl Contents + 'static) -> Arc<Self> {
+    fn new(lengths: FieldNormReader, contents: impl Contents + 'static) -> Arc<Self> {
         let (traits, layout, languages) = Default::default();
-        Arc::new(Self { contents: Box::new(contents), lengths, deleted, traits, layout, languages })
+        Arc::new(Self { contents: Box::new(contents), lengths, traits, layout, languages })
     }
 
     pub fn id(&self) -> SegmentId {
@@ -93,13 +95,18 @@ impl Segment {
         if docs.len() == self.size() { 0 } else { self.contents.total_length().saturating_sub(theirs) }
     }
 
+    pub fn has_deleted(&self) -> bool {
+        self.contents.alive().is_some()
+    }
+
     pub fn is_deleted(&self, doc: DocId) -> bool {
-        self.deleted.binary_search(&doc).is_ok()
+        self.contents.alive().is_some_and(|alive| alive.is_deleted(doc))
     }
 
     /// In order.
-    pub fn deleted(&self) -> &[DocId] {
-        &self.deleted
+    pub fn deleted(&self) -> Vec<DocId> {
+        let Some(alive) = self.contents.alive() else { return Vec::new() };
+        (0..self.size() as DocId).filter(|&doc| alive.is_deleted(doc)).collect()
     }
 
     /// How many documents hold `term`, deleted ones included.
@@ -128,11 +135,6 @@ impl Segment {
         self.languages.get_or_init(|| Language::others().filter(is_used).collect())
     }
 
-    /// The value of each document, for a column that all have.
-    fn whole(&self, column: Column) -> Vec<u64> {
-        self.contents.whole(column)
-    }
-
     pub fn optional(&self, column: Column, doc: DocId) -> Option<u64> {
         self.contents.optional(column, doc)
     }
@@ -150,11 +152,13 @@ impl Segment {
     }
 
     pub fn traits(&self) -> &[Traits] {
-        self.traits.get_or_init(|| self.whole(Column::Traits).into_iter().map(|bits| Traits(bits as u32)).collect())
+        self.traits
+            .get_or_init(|| self.contents.whole(Column::Traits).into_iter().map(|bits| Traits(bits as u32)).collect())
     }
 
     pub fn layout(&self) -> &Layout {
-        self.layout.get_or_init(|| Layout::new(self.whole(Column::Place), &self.whole(Column::Sequence)))
+        self.layout
+            .get_or_init(|| Layout::new(self.contents.whole(Column::Place), &self.contents.whole(Column::Sequence)))
     }
 
     pub fn place(&self, doc: DocId) -> u64 {

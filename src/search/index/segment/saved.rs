@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use tantivy::{
-    DocId, InvertedIndexReader, SegmentReader, Term, columnar, fieldnorm::FieldNormReader, index::SegmentId,
-    schema::IndexRecordOption,
+    DocId, InvertedIndexReader, SegmentReader, Term, columnar, fastfield::AliveBitSet, fieldnorm::FieldNormReader,
+    index::SegmentId, schema::IndexRecordOption,
 };
 
 use super::Contents;
@@ -39,11 +39,6 @@ impl Saved {
         self.reader.get_fieldnorms_reader(TEXT)
     }
 
-    pub fn deleted(&self) -> Vec<DocId> {
-        let Some(alive) = self.reader.alive_bitset() else { return Vec::new() };
-        (0..self.reader.max_doc()).filter(|&doc| alive.is_deleted(doc)).collect()
-    }
-
     fn size(&self) -> usize {
         self.reader.max_doc() as usize
     }
@@ -65,6 +60,10 @@ impl Contents for Saved {
 
     fn total_length(&self) -> u64 {
         self.text.total_num_tokens()
+    }
+
+    fn alive(&self) -> Option<&AliveBitSet> {
+        self.reader.alive_bitset()
     }
 
     fn count(&self, term: &Term) -> Result<usize> {

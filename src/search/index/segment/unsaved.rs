@@ -2,7 +2,9 @@
 //! session needs a new one for each turn.
 
 use serde::{Deserialize, Serialize};
-use tantivy::{DocId, Term, directory::FileSlice, fieldnorm::FieldNormReader, index::SegmentId};
+use tantivy::{
+    DocId, Term, directory::FileSlice, fastfield::AliveBitSet, fieldnorm::FieldNormReader, index::SegmentId,
+};
 
 use super::{Contents, dictionary::Dictionary};
 use crate::{
@@ -63,6 +65,10 @@ impl Contents for Unsaved {
 
     fn total_length(&self) -> u64 {
         self.lengths.iter().copied().map(u64::from).sum()
+    }
+
+    fn alive(&self) -> Option<&AliveBitSet> {
+        None
     }
 
     fn count(&self, term: &Term) -> Result<usize> {

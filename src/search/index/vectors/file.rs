@@ -1,9 +1,7 @@
 //! The file of vectors, which grows at its end and is otherwise replaced whole.
 //!
-//! It holds 16 random bytes that change when it is replaced, and then records. A record is its length
-//! and its CRC, four bytes each, and its body. The first body is the model's fingerprint in JSON; each
-//! other is a digest and its rows. Reading stops at the first record that a kill or damage has spoilt,
-//! and writing goes on from there.
+//! It holds 16 random bytes that change when it is replaced, and then [records](crate::search::index::framing). The
+//! first is the model's fingerprint in JSON; each other is a digest and its rows.
 
 use std::{
     fs::{self, File},
@@ -12,9 +10,13 @@ use std::{
 };
 
 use super::{Entry, Table};
-use crate::{Error, Result, error::if_found, private, store::random};
-
-const MOST_RECORD_BYTES: u32 = 16 << 20;
+use crate::{
+    Error, Result,
+    error::if_found,
+    private,
+    search::index::framing::{read_record, resume_at, write_record},
+    store::random,
+};
 
 pub struct VectorFile(pub PathBuf);
 
@@ -67,10 +69,9 @@ impl VectorFile {
 
     /// Writes `entries` after what has been `read`. They are cheap to lose, so this does not sync.
     pub fn append(&self, read: &mut ReadSoFar, entries: &[Entry]) -> Result<()> {
-        let mut file = private::open_file(&self.0)?;
-        let mut append = || {
-            file.set_len(read.bytes)?;
-            file.seek(SeekFrom::End(0))?;
+        let file = private::open_file(&self.0)?;
+        let append = || {
+            resume_at(&file, read.bytes)?;
             write_entries(&file, entries.iter().map(|entry| (entry.digest, &entry.rows[..])))
         };
         read.bytes = append().map_err(|e| Error::io(&self.0, e))?;
@@ -94,21 +95,6 @@ impl VectorFile {
     pub fn remove(&self) -> Result<()> {
         if_found(fs::remove_file(&self.0).map_err(|e| Error::io(&self.0, e))).map(drop)
     }
-}
-
-/// Reads the next record's body, and says how many bytes the record took.
-fn read_record(file: &mut impl Read, body: &mut Vec<u8>) -> Option<u64> {
-    let mut head = [[0; 4]; 2];
-    file.read_exact(head.as_flattened_mut()).ok()?;
-    let [length, crc] = head.map(u32::from_le_bytes);
-    body.resize(length.min(MOST_RECORD_BYTES) as usize, 0);
-    file.read_exact(body).ok()?;
-    (crc32fast::hash(body) == crc).then_some((size_of_val(&head) + body.len()) as u64)
-}
-
-fn write_record(file: &mut impl Write, body: &[u8]) -> io::Result<()> {
-    file.write_all([body.len() as u32, crc32fast::hash(body)].map(u32::to_le_bytes).as_flattened())?;
-    file.write_all(body)
 }
 
 /// Says where the file then ends.
