@@ -17,7 +17,7 @@ async fn saved_terms(root: impl AsRef<Path>) -> Vec<String> {
 
 /// Enough changes that the next search saves them.
 async fn churn(store: &NamedStore, folder: &str) {
-    let notes = (0..200).map(|n| Change::write(format!("{folder}/{n}").parse().unwrap(), "filler"));
+    let notes = (0..200).map(|n| Change::write(format!("{folder}/{n}").parse().unwrap(), format!("{:6000}", "filler")));
     store.commit(Commit::by(Actor::Host).with_all(notes)).await.unwrap();
     found(store, "filler").await;
 }

@@ -1,7 +1,7 @@
 //! The file in which the changes since the index was saved wait for the next process.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
 };
@@ -116,6 +116,55 @@ async fn scores_are_the_same_from_ram_from_the_journal_and_from_the_saved_index(
     assert_eq!(scores(&open(&root).await).await, from_ram);
     save_index(&store).await;
     assert_eq!(scores(&open(&root).await).await, from_ram);
+}
+
+#[tokio::test]
+async fn a_small_store_merges_its_journal_and_finds_what_a_saved_index_does() {
+    let root = tempfile::tempdir().unwrap();
+    let (store, mut random) = (open(&root).await, fastrand::Rng::with_seed(3));
+    let words = ["apple", "pear", "plum", "Häuser und Karten", "3.12.1"];
+    store.write("0", long(SECRET)).await.unwrap();
+    assert_eq!(found(&store, SECRET).await, ["/0"]);
+    store.delete("0").await.unwrap();
+    for turn in 0..100 {
+        let text = format!("{} turn{turn}", random.choose_multiple(words, 1 + turn % 3).join(" "));
+        store.write(random.u8(..20).to_string(), &*text).await.unwrap();
+        record(&store, &format!("s{}", turn % 4), [dreamstore::transcript::Event::user(long(&text))]).await;
+        let searcher = if turn % 3 == 0 { &open(&root).await } else { &store };
+        assert!(found(searcher, &format!("turn{turn}")).await.len() >= 2, "the note and the event");
+    }
+    assert!(!index_files(root.path(), &store).iter().any(|file| file.ends_with("meta.json")));
+    assert!(!files_holding(root.path(), SECRET).contains(&journal(root.path(), &store)), "old versions are dropped");
+
+    // Hits that tie come in the order of the index, and later ones are marked down as repeats.
+    let hits_and_best_scores = async || {
+        let (search, mut all, mut best) = (open(&root).await.search().await.unwrap(), BTreeSet::new(), Vec::new());
+        for query in words {
+            let hits = search.find(query, &Filter::default(), 1000).await.unwrap();
+            best.push(hits[0].score);
+            all.extend(hits.into_iter().map(|hit| (query, hit.address.to_string(), hit.snippet.len())));
+        }
+        (all, best)
+    };
+    let merged = hits_and_best_scores().await;
+    save_index(&store).await;
+    assert!(merged.0.len() > 200);
+    assert_eq!(hits_and_best_scores().await, merged);
+}
+
+#[tokio::test]
+async fn a_store_that_outgrows_its_journal_gets_a_saved_index() {
+    let root = tempfile::tempdir().unwrap();
+    let store = open(&root).await;
+    let (meta, mut largest) = (journal(root.path(), &store).with_file_name("meta.json"), 0);
+    for number in 0..40 {
+        let text = String::from_iter((0..2000).map(|n| format!("w{number}x{n} ")));
+        store.write(number.to_string(), text).await.unwrap();
+        assert_eq!(found(&store, &format!("w{number}x7")).await[0], format!("/{number}"));
+        largest = largest.max(journal(root.path(), &store).metadata().map_or(0, |file| file.len()));
+    }
+    assert!(meta.exists() && (900 << 10..1200 << 10).contains(&largest), "{largest}");
+    assert_eq!(found(&open(&root).await, "w0x7").await[0], "/0");
 }
 
 #[tokio::test]

@@ -5,10 +5,11 @@
 
 use std::{fs, io::Write, iter, path::Path};
 
+use bytes::Bytes;
+
 use super::{
     View, catch_damage, failed,
-    framing::{read_record, resume_at, write_record},
-    storage::FORMAT,
+    framing::{resume_at, split_record, write_record},
     update::Update,
 };
 use crate::{Result, private};
@@ -23,52 +24,63 @@ pub struct Journal {
     written: u64,
     /// The entries of the others.
     waiting: Vec<u8>,
+    /// The file's size when this last read or wrote it.
+    file_bytes: u64,
 }
 
 impl Journal {
     /// Lays the updates in `file` over `view`, for as long as they follow on from it.
     pub fn replay(file: Option<&Path>, mut view: View) -> (View, Self) {
-        let mut journal = Self::default();
-        for (update, bytes) in entries(&file.and_then(|file| fs::read(file).ok()).unwrap_or_default()) {
+        let stored = file.map(read).unwrap_or_default();
+        let mut journal = Self { file_bytes: stored.len() as u64, ..Self::default() };
+        for (update, end) in entries(&stored) {
             let follows = update.from == view.cursor;
             let Some(Ok(next)) = follows.then(|| catch_damage(|| view.with(update))) else { break };
-            (view, journal.written) = (next, journal.written + bytes);
+            (view, journal.written) = (next, end);
         }
         (view, journal)
     }
 
     /// Every update in `file`, whatever it follows on from.
     pub fn updates_in(file: &Path) -> Vec<Update> {
-        entries(&fs::read(file).unwrap_or_default()).map(|(update, _)| update).collect()
+        entries(&read(file)).map(|(update, _)| update).collect()
     }
 
+    /// An update from the store's beginning takes the place of all before it.
     pub fn add(&mut self, update: &Update) -> Result<()> {
-        let body = postcard::to_allocvec(&(FORMAT, update)).map_err(failed)?;
-        write_record(&mut self.waiting, &body).map_err(failed)
+        if update.from.position == 0 {
+            *self = Self { file_bytes: self.file_bytes, ..Self::default() };
+        }
+        write_record(&mut self.waiting, &update.encode()?).map_err(failed)
     }
 
     pub fn is_due(&self) -> bool {
         self.waiting.len() >= LEAST_WRITTEN_BYTES
     }
 
-    /// Writes the waiting entries, in place of any others that follow its own. The caller has the write lock.
-    pub fn write(self, file: &Path) -> Result<Self> {
+    /// Writes the waiting entries, in place of any spoilt ones that follow its own. The caller has the write lock.
+    ///
+    /// Gives `None` if another process has written or removed the file, whose entries these may not follow on from.
+    pub fn write(self, file: &Path) -> Result<Option<Self>> {
         let mut file = private::open_file(file)?;
-        // Another process has saved the index, and its journal starts there.
-        if file.metadata().map_err(failed)?.len() < self.written {
-            return Err(failed("its journal was replaced"));
+        if file.metadata().map_err(failed)?.len() != self.file_bytes {
+            return Ok(None);
         }
         resume_at(&file, self.written).and_then(|()| file.write_all(&self.waiting)).map_err(failed)?;
-        Ok(Self { written: self.written + self.waiting.len() as u64, waiting: Vec::new() })
+        let written = self.written + self.waiting.len() as u64;
+        Ok(Some(Self { written, waiting: Vec::new(), file_bytes: written }))
     }
 }
 
-/// The sound entries that `bytes` start with, each with its size.
-fn entries(mut bytes: &[u8]) -> impl Iterator<Item = (Update, u64)> {
-    let mut body = Vec::new();
+fn read(file: &Path) -> Bytes {
+    fs::read(file).unwrap_or_default().into()
+}
+
+/// The sound entries that `stored` starts with, each with where it ends.
+fn entries(stored: &Bytes) -> impl Iterator<Item = (Update, u64)> {
+    let mut rest = &stored[..];
     iter::from_fn(move || {
-        let size = read_record(&mut bytes, &mut body)?;
-        let (_, update) = postcard::take_from_bytes(&body).ok().filter(|&(format, _): &(u32, _)| format == FORMAT)?;
-        Some((postcard::from_bytes(update).ok()?, size))
+        let update = Update::decode(stored.slice_ref(split_record(&mut rest)?))?;
+        Some((update, (stored.len() - rest.len()) as u64))
     })
 }

@@ -98,6 +98,15 @@ impl Index {
 
     /// A view that reflects every commit acknowledged so far.
     pub async fn current(self: &Arc<Self>) -> Result<Arc<View>> {
+        self.catch_up(false).await
+    }
+
+    /// Like [`current`](Self::current), but even a small store's index is saved.
+    pub async fn current_and_stored(self: &Arc<Self>) -> Result<Arc<View>> {
+        self.catch_up(true).await
+    }
+
+    async fn catch_up(self: &Arc<Self>, needs_saved_index: bool) -> Result<Arc<View>> {
         let mut state = self.state.clone().lock_owned().await;
         let status = self.store.status().await?;
         if status.settings.deleted {
@@ -108,6 +117,9 @@ impl Index {
             Some(view) => view.clone(),
             None => self.load(&mut state).await?,
         };
+        if needs_saved_index && !known.rests_on_saved_index && status.position() > 0 {
+            return self.save_in_task(state).await;
+        }
         if known.cursor == status.cursor {
             return Ok(self.keep(&mut state, known));
         }
@@ -115,20 +127,9 @@ impl Index {
             return self.save_in_task(state).await;
         };
         let view = self.keep(&mut state, Arc::new(view));
-        state.journal = match journal {
-            Some(journal) if journal.is_due() => self.write_journal(journal, view.cursor).await,
-            journal => journal,
-        };
+        state.journal = journal;
+        self.write_journal(&mut state, &view).await;
         Ok(view)
-    }
-
-    /// Like [`current`](Self::current), but even a small store's index is saved.
-    pub async fn current_and_stored(self: &Arc<Self>) -> Result<Arc<View>> {
-        let view = self.current().await?;
-        if view.rests_on_saved_index || view.cursor.position == 0 {
-            return Ok(view);
-        }
-        self.save_in_task(self.state.clone().lock_owned().await).await
     }
 
     /// Saves in a task of its own, so that a caller who gives up throws no work away.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Index, State, View, is_removal, journal::Journal, storage::SavedIndex, update::Update};
-use crate::{Cursor, Error, Position, Result, StoreExt, task::blocking};
+use crate::{Error, Position, Result, StoreExt, task::blocking};
 
 impl Index {
     /// The saved index, or an empty one if there is no whole one, with the journal's updates.
@@ -27,19 +27,23 @@ impl Index {
         self.pool.is_local && state.fallback.is_none() && self.storage.journal().is_some()
     }
 
-    /// Writes what leads up to `cursor`, unless that would mean waiting, or the store has moved on and so may have
-    /// removed some of it. Gives `None` after a failure, which costs only time.
-    pub(super) async fn write_journal(&self, journal: Journal, cursor: Cursor) -> Option<Journal> {
-        let is_current = async || self.store.status().await.is_ok_and(|status| status.cursor == cursor);
+    /// Writes what leads up to `view`, unless that would mean waiting, or the store has moved on and so may have
+    /// removed some of it. A failure costs only time.
+    pub(super) async fn write_journal(&self, state: &mut State, view: &View) {
+        let is_current = async || self.store.status().await.is_ok_and(|status| status.cursor == view.cursor);
         // The first look is for a deleted store, whose folder the lock would make again.
-        if is_current().await
+        if state.journal.as_ref().is_some_and(Journal::is_due)
+            && is_current().await
             && let Some(lock) = self.storage.try_lock().await
             && is_current().await
+            && let Some((journal, file)) = state.journal.take().zip(self.storage.journal())
         {
-            let file = self.storage.journal()?;
-            return blocking(move || journal.write(&file).inspect(|_| drop(lock))).await.ok();
+            match blocking(move || journal.write(&file).inspect(|_| drop(lock))).await {
+                // A small store's index is soon loaded again, and then goes on from the other process's journal.
+                Ok(None) if !view.rests_on_saved_index => state.view = None,
+                written => state.journal = written.unwrap_or_default(),
+            }
         }
-        Some(journal)
     }
 
     /// `view` with the changes up to `target` laid over it, unless they have to be saved.
@@ -54,7 +58,8 @@ impl Index {
             changes => changes?,
         };
         let latest = self.latest(&changes.records);
-        if changes.cursor.position < target || changes.records.iter().any(is_removal) || !view.has_room_for(&latest) {
+        let has_room = view.has_room_for(&latest) || journal.is_some() && view.stays_small_with(&latest);
+        if changes.cursor.position < target || changes.records.iter().any(is_removal) || !has_room {
             return Ok(None);
         }
         let loaded = self.store.load_sound(latest.clone()).await?;
@@ -63,9 +68,16 @@ impl Index {
             return Ok(None);
         }
         blocking(move || {
-            let update = Update::of(view.cursor, changes.cursor, &latest, &loaded);
-            journal.iter_mut().try_for_each(|journal| journal.add(&update))?;
-            Ok(Some((view.with(update)?, journal)))
+            let keeps_journal = journal.is_some();
+            let mut lay_over = |view: &View, update| {
+                journal.iter_mut().try_for_each(|journal| journal.add(&update))?;
+                view.with(update)
+            };
+            let mut view = lay_over(&view, Update::of(view.cursor, changes.cursor, &latest, &loaded)?)?;
+            if keeps_journal && let Some(merged) = view.merged()? {
+                view = lay_over(&View::empty(view.scope), merged)?;
+            }
+            Ok(Some((view, journal)))
         })
         .await
     }

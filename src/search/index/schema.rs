@@ -2,7 +2,6 @@
 
 use std::{fmt::Display, sync::LazyLock};
 
-use serde::{Deserialize, Serialize};
 use tantivy::{
     IndexSettings, Term,
     schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
@@ -46,22 +45,37 @@ impl Column {
         ["sequence", "check", "time", "number", "line", "place", "traits", "start", "length", "digest", "low", "high"];
 }
 
-/// One document's columns.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Row([Option<u64>; Column::NAMES.len()]);
+/// One document's columns, as the journal has them: for each, whether it has a value, and the value.
+#[derive(Clone, Copy)]
+pub struct Row(pub [u8; Column::NAMES.len() * Self::CELL_BYTES]);
 
 impl Row {
+    const CELL_BYTES: usize = 1 + size_of::<u64>();
+
     pub fn get(&self, column: Column) -> Option<u64> {
-        self.0[column as usize]
+        self.cell(column as usize)
     }
 
     pub fn set(&mut self, column: Column, value: impl Into<Option<u64>>) {
-        self.0[column as usize] = value.into();
+        let ([is_set, bytes @ ..], value) =
+            (&mut self.0.as_chunks_mut::<{ Self::CELL_BYTES }>().0[column as usize], value.into());
+        (*is_set, *bytes) = (value.is_some().into(), value.unwrap_or_default().to_le_bytes());
     }
 
     /// The values that it has, each with its field.
     pub fn fields(self) -> impl Iterator<Item = (Field, u64)> {
-        (2..).map(Field::from_field_id).zip(self.0).filter_map(|(field, value)| Some((field, value?)))
+        (0..Column::NAMES.len()).filter_map(move |at| Some((Field::from_field_id(2 + at as u32), self.cell(at)?)))
+    }
+
+    fn cell(&self, at: usize) -> Option<u64> {
+        let [is_set, bytes @ ..] = self.0.as_chunks::<{ Self::CELL_BYTES }>().0[at];
+        (is_set == 1).then_some(u64::from_le_bytes(bytes))
+    }
+}
+
+impl Default for Row {
+    fn default() -> Self {
+        Self([0; _])
     }
 }
 

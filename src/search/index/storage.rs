@@ -21,7 +21,7 @@ use super::{
 use crate::{Cursor, Error, Position, Result, private, task::blocking};
 
 /// Changes whenever documents, terms or the journal's entries do, so that an older index is built again.
-pub const FORMAT: u32 = 5;
+pub const FORMAT: u32 = 6;
 const JOURNAL: &str = "journal";
 const LOCK: &str = "lock";
 const META: &str = "meta.json";

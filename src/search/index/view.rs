@@ -9,7 +9,7 @@ use tantivy::{DocId, Term};
 
 use super::{
     schema::{Column, Tag},
-    segment::Segment,
+    segment::{Segment, Unsaved},
     update::Update,
 };
 use crate::{Cursor, Record, Result, VersionId, search::Scope};
@@ -18,6 +18,8 @@ use crate::{Cursor, Record, Result, VersionId, search::Scope};
 const MOST_UNSAVED_BYTES: usize = 256 << 10;
 const MOST_UNSAVED_VERSIONS: usize = 128;
 const MOST_UNSAVED_SEGMENTS: usize = 32;
+/// A journal of this size loads faster than a saved index does, with its six files for each segment.
+const MOST_SMALL_BYTES: usize = 1 << 20;
 
 #[derive(Clone)]
 pub struct View {
@@ -105,10 +107,24 @@ impl View {
     }
 
     pub fn has_room_for(&self, changes: &[Record]) -> bool {
-        let bytes: usize = changes.iter().map(|record| record.content_size_bytes.unwrap_or(0) as usize).sum();
-        self.unsaved_bytes + bytes <= MOST_UNSAVED_BYTES
+        self.unsaved_bytes + text_bytes(changes) <= MOST_UNSAVED_BYTES
             && self.changed.len() + changes.len() <= MOST_UNSAVED_VERSIONS
             && self.segments.len() - self.saved < MOST_UNSAVED_SEGMENTS
+    }
+
+    /// Whether, after `changes`, a journal can still hold the whole index.
+    pub fn stays_small_with(&self, changes: &[Record]) -> bool {
+        !self.rests_on_saved_index && self.bytes() + text_bytes(changes) <= MOST_SMALL_BYTES
+    }
+
+    /// One update to take the place of all those of a small store, once they are many.
+    pub fn merged(&self) -> Result<Option<Update>> {
+        if self.rests_on_saved_index || self.segments.len() < MOST_UNSAVED_SEGMENTS {
+            return Ok(None);
+        }
+        let parts = self.segments.iter().zip(&self.outdated);
+        let contents = Unsaved::merge(parts.filter_map(|(segment, docs)| Some((segment.unsaved()?, &docs[..]))))?;
+        Ok(Some(Update::whole(self.cursor, contents)))
     }
 
     /// This view after `update`, which starts at its cursor.
@@ -130,4 +146,8 @@ impl View {
         }
         Ok(view.measured())
     }
+}
+
+fn text_bytes(changes: &[Record]) -> usize {
+    changes.iter().map(|record| record.content_size_bytes.unwrap_or(0) as usize).sum()
 }

@@ -1,82 +1,90 @@
-//! Sorted terms, each with the documents that hold it, in three allocations.
+//! Sorted terms, each with the documents that hold it. An entry is decoded only when it is looked up, so a
+//! dictionary is used as the journal has it.
 
-use std::ops::Range;
-
-use serde::{Deserialize, Serialize};
+use bytes::Bytes;
+use serde::Deserialize;
 use tantivy::DocId;
 
-#[derive(Default, Serialize, Deserialize)]
-pub struct Dictionary {
-    /// All terms, one after another.
-    letters: String,
-    /// Each document that holds a term, and how often.
-    postings: Vec<(DocId, u32)>,
-    entries: Vec<Entry>,
-}
+use crate::{Result, search::index::failed};
 
-#[derive(Serialize, Deserialize)]
-struct Entry {
-    letters: Range<u32>,
-    postings: Range<u32>,
+/// A term, a document that holds it, and how often.
+pub type Occurrence<'t> = (&'t str, DocId, u32);
+
+pub struct Dictionary {
+    /// For each term: its text, its documents, and how often each holds it.
+    pub entries: Bytes,
+    /// Where each entry starts, in four bytes.
+    pub starts: Bytes,
 }
 
 impl Dictionary {
-    /// From the terms of each document.
-    pub fn of<'t>(documents: impl Iterator<Item: Iterator<Item = &'t str>>) -> Self {
-        let mut occurrences = Vec::new();
-        for (doc, terms) in (0..).zip(documents) {
-            occurrences.extend(terms.map(|term| (head(term), term, doc)));
+    /// The occurrences of a term must come in the order of their documents. Those in one document are added up.
+    pub fn of(occurrences: Vec<Occurrence>) -> Result<Self> {
+        let mut sorted =
+            Vec::from_iter(occurrences.into_iter().map(|(term, doc, times)| ((head(term), term), doc, times)));
+        sorted.sort_by_key(|&(key, ..)| key);
+        let (mut entries, mut starts, mut docs, mut times) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for of_term in sorted.chunk_by(|a, b| a.0 == b.0) {
+            docs.clear();
+            times.clear();
+            for in_doc in of_term.chunk_by(|a, b| a.1 == b.1) {
+                docs.push(in_doc[0].1);
+                times.push(in_doc.iter().map(|&(.., times)| times).sum::<u32>());
+            }
+            starts.extend((entries.len() as u32).to_le_bytes());
+            let ((_, term), ..) = of_term[0];
+            entries = postcard::to_extend(&(term, &docs, &times), entries).map_err(failed)?;
         }
-        occurrences.sort_unstable();
-        let mut all = Self::default();
-        for of_term in occurrences.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let (letters, postings) = (all.letters.len() as u32, all.postings.len() as u32);
-            all.letters.push_str(of_term[0].1);
-            all.postings.extend(of_term.chunk_by(|a, b| a.2 == b.2).map(|in_doc| (in_doc[0].2, in_doc.len() as u32)));
-            all.entries.push(Entry {
-                letters: letters..all.letters.len() as u32,
-                postings: postings..all.postings.len() as u32,
-            });
-        }
-        all.letters.shrink_to_fit();
-        all.postings.shrink_to_fit();
-        all.entries.shrink_to_fit();
-        all
+        Ok(Self { entries: entries.into_boxed_slice().into(), starts: starts.into_boxed_slice().into() })
     }
 
-    /// In the order of the documents.
-    pub fn postings(&self, term: &[u8]) -> &[(DocId, u32)] {
-        let found = self.entries.binary_search_by(|entry| self.term(entry).as_bytes().cmp(term));
-        found.map_or(&[], |at| &self.postings[widen(&self.entries[at].postings)])
+    /// How many documents hold `term`.
+    pub fn count(&self, term: &[u8]) -> usize {
+        // A list is encoded with its length first.
+        self.find::<(&[u8], usize)>(term).1
+    }
+
+    /// The documents that hold `term`, in order, and how often each does.
+    pub fn postings(&self, term: &[u8]) -> (Vec<DocId>, Vec<u32>) {
+        self.find::<(&[u8], _)>(term).1
     }
 
     /// The terms that start with `start`, in order.
     pub fn terms_from(&self, start: &str) -> impl Iterator<Item = &str> {
-        let later = &self.entries[self.entries.partition_point(|entry| self.term(entry) < start)..];
-        later.iter().map(|entry| self.term(entry)).take_while(move |term| term.starts_with(start))
+        let later = self.starts_from(start.as_bytes()).iter().map(|entry| self.decode::<&str>(entry));
+        later.take_while(move |term| term.starts_with(start))
     }
 
-    /// How many terms each of so many documents has.
-    pub fn lengths(&self, documents: usize) -> Vec<u32> {
-        let mut lengths = vec![0; documents];
-        self.postings.iter().for_each(|&(doc, times)| lengths[doc as usize] += times);
-        lengths
+    pub fn occurrences(&self) -> impl Iterator<Item = Occurrence<'_>> {
+        self.starts_from(b"").iter().flat_map(|entry| {
+            let (term, docs, times): (_, Vec<_>, Vec<_>) = self.decode(entry);
+            docs.into_iter().zip(times).map(move |(doc, times)| (term, doc, times))
+        })
     }
 
     pub fn bytes(&self) -> usize {
-        self.letters.len() + size_of_val(&self.postings[..]) + size_of_val(&self.entries[..])
+        self.entries.len() + self.starts.len()
     }
 
-    fn term(&self, entry: &Entry) -> &str {
-        &self.letters[widen(&entry.letters)]
+    fn find<'d, T: Deserialize<'d> + Default>(&'d self, term: &[u8]) -> T {
+        let found = self.starts_from(term).first().filter(|entry| self.decode::<&[u8]>(entry) == term);
+        found.map(|entry| self.decode(entry)).unwrap_or_default()
+    }
+
+    /// The starts of the entries whose terms are not before `term`.
+    fn starts_from(&self, term: &[u8]) -> &[[u8; 4]] {
+        let (starts, _) = self.starts.as_chunks();
+        &starts[starts.partition_point(|entry| self.decode::<&[u8]>(entry) < term)..]
+    }
+
+    /// As much of the entry at `start` as `T` takes.
+    fn decode<'d, T: Deserialize<'d> + Default>(&'d self, start: &[u8; 4]) -> T {
+        let entry = self.entries.get(u32::from_le_bytes(*start) as usize..).unwrap_or_default();
+        postcard::from_bytes(entry).unwrap_or_default()
     }
 }
 
 /// The first bytes of a term, as a number that sorts as they do. It spares most comparisons of text.
 fn head(term: &str) -> u64 {
     u64::from_be_bytes(std::array::from_fn(|at| term.as_bytes().get(at).copied().unwrap_or(0)))
-}
-
-fn widen(range: &Range<u32>) -> Range<usize> {
-    range.start as usize..range.end as usize
 }

@@ -5,6 +5,7 @@ mod saved;
 mod unsaved;
 
 use std::{
+    any::Any,
     ops::Range,
     sync::{Arc, OnceLock},
 };
@@ -27,7 +28,7 @@ use super::{
 use crate::{Result, VersionId, search::text::Sketch, words::Language};
 
 /// What both kinds of segment hold. [`Segment`] explains the methods that it passes on.
-trait Contents: Send + Sync {
+trait Contents: Any + Send + Sync {
     fn id(&self) -> SegmentId;
     fn bytes_in_ram(&self) -> usize;
     fn total_length(&self) -> u64;
@@ -77,6 +78,10 @@ impl Segment {
 
     pub fn id(&self) -> SegmentId {
         self.contents.id()
+    }
+
+    pub fn unsaved(&self) -> Option<&Unsaved> {
+        (&*self.contents as &dyn Any).downcast_ref()
     }
 
     /// How many documents it has, deleted ones included.
