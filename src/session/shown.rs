@@ -15,6 +15,7 @@ use crate::{
     Memory, MemoryPath, Operation, Position, Query, Result, Store, StoreExt, VersionId,
     error::if_found,
     search::{Address, Hit},
+    store::has_marker_since,
 };
 
 /// Past this much text, the older half is let go.
@@ -74,12 +75,12 @@ impl Redactions {
     /// True if there is a new one.
     async fn catch_up(&mut self, store: &dyn Store) -> Result<bool> {
         let (before, now) = (self.newest, store.status().await?.position());
-        if now > self.through {
+        if now > self.through && has_marker_since(store, Operation::Redacted, self.through).await? {
             let markers = Query::markers(Operation::Redacted, self.through);
             let newest = Query { positions: self.through + 1..=now, oldest_first: false, limit: 1, ..markers };
-            let newest = store.versions(&newest).await?.pop().map_or(before, |marker| marker.position());
-            *self = Self { through: now, newest };
+            self.newest = store.versions(&newest).await?.pop().map_or(before, |marker| marker.position());
         }
+        self.through = self.through.max(now);
         Ok(self.newest > before)
     }
 }

@@ -119,7 +119,7 @@ pub(super) async fn changes<S: Store + ?Sized>(store: &S, since: Cursor) -> Resu
         return Ok(Changes { records: Vec::new(), cursor: since });
     }
     let position = since.position;
-    let reached = Query { positions: position..=position, space: None, limit: 1, ..Query::default() };
+    let reached = Query { positions: position..=position, limit: 1, ..Query::since(0) };
     if store.versions(&reached).await?.first().is_some_and(|record| Cursor::from(record) != since) {
         return Err(Error::PositionLost { position, reason: "another commit is there now" });
     }

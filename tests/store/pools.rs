@@ -101,6 +101,31 @@ async fn the_last_handle_leaves_the_database_in_one_file() -> Result<()> {
 
 #[cfg(unix)]
 #[tokio::test]
+async fn leaving_the_pool_empties_no_log_index_that_another_connection_uses() -> Result<()> {
+    let dir = tempfile::tempdir().unwrap();
+    let backend = LocalBackend::new(dir.path());
+    for name in ["alone", "shared", "replaced", "restored"] {
+        backend.open(name, Open::Create).await?.write("a", name).await?;
+    }
+    let move_to = |from, to| fs::rename(dir.path().join(from), dir.path().join(to)).unwrap();
+    let connect = |name| rusqlite::Connection::open(dir.path().join(name).join("store.db")).unwrap();
+    let count = |shell: &rusqlite::Connection| shell.query_one("SELECT count(*) FROM heads", [], |row| row.get(0));
+    let shells = ["shared", "restored"].map(connect);
+    assert!(shells.iter().all(|shell| count(shell) == Ok(1)));
+    move_to("replaced", "aside");
+    move_to("restored", "replaced");
+
+    create(&backend, 130).await?;
+    drop(backend);
+    let index_bytes = |name| dir.path().join(name).join("store.db-shm").metadata().unwrap().len();
+    assert_eq!(["alone", "shared", "replaced"].map(index_bytes), [3, 32 << 10, 32 << 10]);
+    assert!(shells.iter().all(|shell| count(shell) == Ok(1)));
+    assert_eq!(LocalStore::open(dir.path().join("alone"), Open::Existing).await?.read("a").await?.text, "alone");
+    Ok(())
+}
+
+#[cfg(unix)]
+#[tokio::test]
 async fn a_store_that_is_removed_or_replaced_by_hand_is_not_served_from_the_pool() -> Result<()> {
     let dir = tempfile::tempdir().unwrap();
     let backend = LocalBackend::new(dir.path());
@@ -148,6 +173,9 @@ async fn the_cache_lets_go_of_a_stores_notes_at_a_purge_and_when_it_closes() -> 
     store.get("b").await?;
     assert_eq!(message.strong_count(), 0);
 
+    for number in 0..40 {
+        store.read(store.write(number.to_string(), "").await?.path.unwrap()).await?;
+    }
     let message = cached().await;
     drop((other, store));
     assert_eq!(message.strong_count(), 0);

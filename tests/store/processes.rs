@@ -10,7 +10,7 @@ use std::{
 
 use dreamstore::{
     Actor, Change, Commit, Query, Store, StoreExt,
-    backend::{LocalStore, Open},
+    backend::{Backend, LocalBackend, LocalStore, Open},
 };
 
 fn spawn(test: &str, dir: &Path, name: impl ToString) -> Child {
@@ -39,6 +39,45 @@ async fn eight_processes_lose_no_update() {
     let store = LocalStore::open(dir.path(), Open::Existing).await.unwrap();
     assert_eq!(store.read("shared").await.unwrap().text.lines().collect::<HashSet<_>>().len(), 800);
     assert_eq!(store.verify().await.unwrap().versions, 800);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn processes_that_keep_closing_each_others_stores_lose_no_update() {
+    const STORES: usize = 12;
+    if let Some((dir, name)) = std::env::var_os("WORKER_DIR").zip(std::env::var("WORKER_NAME").ok()) {
+        let (backend, mut random) = (LocalBackend::new(dir), fastrand::Rng::with_seed(name.parse().unwrap()));
+        let count = |text: Option<&str>| Ok((text.map_or(0, |text| text.parse().unwrap()) + 1_u32).to_string());
+        let add_to = async |number: usize| {
+            let store = backend.open(&number.to_string(), Open::Create).await.unwrap();
+            store.modify("count", Actor::session(&name), count).await.unwrap();
+        };
+        for _ in 0..30 {
+            let mut order = Vec::from_iter(0..STORES);
+            random.shuffle(&mut order);
+            for pair in order.chunks(2) {
+                tokio::join!(add_to(pair[0]), add_to(pair[1]));
+            }
+        }
+        return;
+    }
+    let dir = tempfile::tempdir().unwrap();
+    let spawn = |name: u8| {
+        // That allows 6 connections.
+        let mut shell = Command::new("sh");
+        shell.args(["-c", r#"ulimit -n 64 && exec "$0" --exact "$1""#]).arg(std::env::current_exe().unwrap());
+        shell.arg("processes::processes_that_keep_closing_each_others_stores_lose_no_update");
+        shell.env("WORKER_DIR", dir.path()).env("WORKER_NAME", name.to_string()).stdout(Stdio::piped()).spawn().unwrap()
+    };
+    for worker in [0, 1, 2].map(spawn) {
+        let output = worker.wait_with_output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
+    for number in 0..STORES {
+        let store = LocalStore::open(dir.path().join(number.to_string()), Open::Existing).await.unwrap();
+        assert_eq!(store.read("count").await.unwrap().text, "90");
+        assert_eq!(store.verify().await.unwrap().versions, 90);
+    }
 }
 
 #[tokio::test]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{database::Database, tail::Tail};
+use super::{connections, database::Database, tail::Tail};
 use crate::{
     Commit, CommitId, Error, MemoryId, MemoryPath, Prefix, Receipt, Record, Result, Status, VersionId,
     rules::{self, State},
@@ -60,7 +60,9 @@ pub(super) fn commit_all(
     };
     let mut ids = vec![first.id];
     let rest = commits.inspect(|commit| ids.push(commit.id));
-    let outcomes = match Batch::stage_all(database, cached.take(), [first].into_iter().chain(rest)) {
+    let staged = Batch::stage_all(database, cached.take(), [first].into_iter().chain(rest));
+    connections::use_wait_for_disk();
+    let outcomes = match staged {
         Err(error) => vec![Err(error); ids.len()],
         Ok((outcomes, after)) => match database.execute("COMMIT", []) {
             Ok(()) => {

@@ -6,7 +6,7 @@ use std::{
     path::Path,
     sync::{
         Arc, LazyLock, Weak,
-        atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
+        atomic::{AtomicU64, Ordering::SeqCst},
     },
 };
 
@@ -23,6 +23,8 @@ use crate::{Memory, MemoryPath, Result};
 const MOST_BYTES: u64 = 32 << 20;
 /// About what an entry takes beside its texts.
 const ENTRY_BYTES: usize = 512;
+/// A section with no more notes than this is emptied without a walk through the whole cache.
+const MOST_LISTED: usize = 32;
 
 /// The [number](Section::number) of a section, and a path.
 type Key = (u64, MemoryPath);
@@ -52,13 +54,14 @@ struct Section {
     stamps: StampFile,
     /// That of the last stamp which was taken to read the database.
     log_salt: AtomicU64,
-    has_notes: AtomicBool,
+    /// The paths that it has cached, up to one more than [`MOST_LISTED`].
+    paths: Mutex<Vec<MemoryPath>>,
 }
 
 impl Section {
     fn new(stamps: StampFile) -> Arc<Self> {
         static NUMBERS: AtomicU64 = AtomicU64::new(0);
-        Arc::new(Self { number: NUMBERS.fetch_add(1, SeqCst), stamps, log_salt: 0.into(), has_notes: false.into() })
+        Arc::new(Self { number: NUMBERS.fetch_add(1, SeqCst), stamps, log_salt: 0.into(), paths: Mutex::default() })
     }
 
     /// Takes a stamp, and empties the section if any process may have purged since the last one.
@@ -71,9 +74,11 @@ impl Section {
     }
 
     fn empty(&self) {
-        if self.has_notes.swap(false, SeqCst) {
+        let mut paths = self.paths.lock();
+        if paths.len() > MOST_LISTED {
             NOTES.retain(|(section, _), _| *section != self.number);
         }
+        paths.drain(..).for_each(|path| drop(NOTES.remove(&(self.number, path))));
     }
 
     fn read(&self, database: &Database, path: &MemoryPath) -> Result<Option<Memory>> {
@@ -86,7 +91,10 @@ impl Section {
         let found = database.current(path, earlier)?;
         if let Some(memory) = &found {
             NOTES.insert(key.clone(), (stamp, memory.clone()));
-            self.has_notes.store(true, SeqCst);
+            let mut paths = self.paths.lock();
+            if paths.len() <= MOST_LISTED && !paths.contains(path) {
+                paths.push(path.clone());
+            }
         }
         // A purge during the read may have emptied the section too early to reach this note.
         if found.is_none() || self.stamps.read().is_none_or(|now| now.log_salt() != stamp.log_salt()) {
@@ -134,6 +142,14 @@ impl CachedDatabase {
             Some(section) => section.read(self, path),
             None => self.current(path, None),
         }
+    }
+
+    /// Closes the connection so that the next one opens quickly.
+    pub fn close_for_now(mut self) {
+        // Another connection that began to open would wait for this one's lock, and this one for its slot.
+        let _closing = self.slot.lock();
+        self.database.take().into_iter().for_each(Database::close_keeping_short_log);
+        self.section = None;
     }
 
     /// Purges the database, and drops its notes from the cache.

@@ -50,10 +50,14 @@ struct Pool {
 }
 
 impl Pool {
-    /// A few slots are kept free in the background, so that opening a store seldom waits for another to close.
-    fn lacks_spare_slots(&self) -> bool {
-        self.slots_taken + *CAPACITY / 16 > *CAPACITY
+    fn free_slots(&self) -> usize {
+        *CAPACITY - self.slots_taken
     }
+}
+
+/// How many slots are kept free in the background, so that opening a store seldom waits for another to close.
+fn spare_slots() -> usize {
+    *CAPACITY / 16
 }
 
 pub(super) struct Connection {
@@ -79,18 +83,26 @@ impl Slot {
             }
         }
         pool.slots_taken += 1;
-        let lacks_spare_slots = pool.lacks_spare_slots();
+        // Commits usually see to it, but stores may only be read.
+        let runs_short = pool.free_slots() < spare_slots() / 2;
         drop(pool);
-        if lacks_spare_slots {
+        if runs_short {
             CLOSER.spawn(free_spare_slot);
         }
         Self(())
     }
 }
 
+/// Says that a thread is about to wait for the disk, which leaves a core free for closing a connection.
+pub(super) fn use_wait_for_disk() {
+    if POOL.lock().free_slots() < spare_slots() {
+        CLOSER.spawn(free_spare_slot);
+    }
+}
+
 fn free_spare_slot() {
     let (_freeing, mut pool) = (FREEING.lock(), POOL.lock());
-    let oldest = pool.lacks_spare_slots().then(|| pool.idle.pop_front()).flatten();
+    let oldest = (pool.free_slots() < spare_slots()).then(|| pool.idle.pop_front()).flatten();
     drop(pool);
     oldest.into_iter().for_each(Connection::evict);
 }
@@ -104,7 +116,10 @@ impl Drop for Slot {
 
 impl Connection {
     fn evict(self: Box<Self>) {
-        self.database.keep_short_log();
+        // If the database has been replaced, the files beside it are another's.
+        if self.directory.file_id().is_ok_and(|now| now == self.file_id) {
+            self.database.close_for_now();
+        }
     }
 }
 

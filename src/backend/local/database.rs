@@ -74,9 +74,13 @@ impl Database {
         let database = Self::connect(file)?;
         database.format()?;
         database.run(
-            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-             PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -2048; PRAGMA temp_store = MEMORY;",
+            "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216;
+             PRAGMA temp_store = MEMORY",
         )?;
+        // No other system has such a sync, and setting it makes SQLite prepare every statement again.
+        if cfg!(target_vendor = "apple") {
+            database.run("PRAGMA fullfsync = ON")?;
+        }
         Ok(database)
     }
 
@@ -115,10 +119,24 @@ impl Database {
         Ok(Self { connection, file })
     }
 
-    /// Makes closing the connection quick, by leaving a short write-ahead log for the next one to read.
-    pub fn keep_short_log(&self) {
+    /// Leaves a short write-ahead log for the next connection to read, and folds a longer one in.
+    pub fn close_keeping_short_log(self) {
         if fs::metadata(self.file.with_extension("db-wal")).is_ok_and(|log| log.len() <= SHORT_LOG_BYTES) {
             self.keep_log();
+            self.empty_log_index();
+        }
+    }
+
+    /// Empties the `-shm` file if no other connection has the database open. The next one to open it does so in any
+    /// case, and freeing the file's blocks would double its wait. The lock taken here lasts until the connection closes.
+    fn empty_log_index(&self) {
+        /// What SQLite cuts the file to.
+        const EMPTY_BYTES: u64 = 3;
+        let lock_others_out = "PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE; BEGIN IMMEDIATE; ROLLBACK";
+        if cfg!(unix) && self.run(lock_others_out).is_ok() {
+            let index = fs::File::options().write(true).open(self.file.with_extension("db-shm"));
+            // If this fails, opening only takes longer.
+            let _ = index.and_then(|index| index.set_len(EMPTY_BYTES));
         }
     }
 

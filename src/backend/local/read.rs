@@ -1,4 +1,7 @@
 //! The queries.
+//!
+//! Each new connection prepares its statements again, and one that gives whole records takes longest. So those that a
+//! session needs are shared where they can be.
 
 use bytes::Bytes;
 use rusqlite::{ToSql, params};
@@ -52,13 +55,14 @@ impl Database {
     }
 
     fn list_now(&self, listing: &Listing) -> Result<Vec<Record>> {
-        self.collect(
-            "SELECT versions.* FROM heads CROSS JOIN versions USING (sequence)
-             WHERE heads.path > ? AND heads.path < ? ORDER BY heads.path",
-            &[&listing.start(), &listing.prefix.end()],
-            listing.limit,
-            |_| true,
-        )
+        self.heads_in(&just_after(listing.start()), &listing.prefix.end(), listing.limit)
+    }
+
+    /// The current versions whose paths are `first` or later, and before `end`.
+    fn heads_in(&self, first: &str, end: &str, limit: usize) -> Result<Vec<Record>> {
+        let sql = "SELECT versions.* FROM heads CROSS JOIN versions USING (sequence)
+                   WHERE heads.path >= ? AND heads.path < ? ORDER BY heads.path";
+        self.collect(sql, &[&first, &end], limit, |_| true)
     }
 
     /// Filters after the merge, so that no table is read beyond the page's last path.
@@ -97,9 +101,9 @@ impl Database {
             (first, last) = (first.max(*own.start() as i64), last.min(*own.end() as i64));
         }
         if let Some(memory) = query.memory {
-            self.look_up(&["lineage", "tail"], ("memory", &memory.0.to_bytes()), query, (first, last))
+            self.versions_of(memory, query, first, last)
         } else if let Some(path) = &query.path {
-            self.look_up(&["past", "recent_past", "heads"], ("path", &path.as_str()), query, (first, last))
+            self.versions_at(path, query, first, last)
         } else if first == last {
             Ok(self.by_sequence(first)?.into_iter().filter(|record| query.matches(record)).collect())
         } else {
@@ -144,28 +148,46 @@ impl Database {
         Ok(found)
     }
 
-    /// Looks `key` up in each of `indexes`, which run from the oldest versions to the newest.
-    fn look_up(
+    fn versions_of(&self, memory: MemoryId, query: &Query, first: i64, last: i64) -> Result<Vec<Record>> {
+        // A `+` keeps SQLite from seeking to `first` in place of the start of the tail.
+        self.look_up(&[("lineage", ""), ("tail", "+")], query, |(index, plus), wanted| {
+            let sql = format!(
+                "SELECT versions.* FROM {index} AS found CROSS JOIN versions USING (sequence)
+                 WHERE found.memory = ? AND {plus}found.sequence BETWEEN ? AND ? ORDER BY found.sequence {}",
+                order(query)
+            );
+            self.collect(&sql, &[&memory.0.to_bytes(), &first, &last], wanted, |record| query.matches(record))
+        })
+    }
+
+    fn versions_at(&self, path: &MemoryPath, query: &Query, first: i64, last: i64) -> Result<Vec<Record>> {
+        self.look_up(&["past", "recent_past", "heads"], query, |index, wanted| {
+            let (mut found, order) = (Vec::new(), order(query));
+            let sql =
+                format!("SELECT sequence FROM {index} WHERE path = ? AND sequence BETWEEN ? AND ? ORDER BY 1 {order}");
+            let mut failure = Ok(());
+            self.scan(&sql, params![path.as_str(), first, last], |row| {
+                failure =
+                    self.by_sequence(row.get(0)?).map(|record| found.extend(record.filter(|it| query.matches(it))));
+                Ok(failure.is_ok() && found.len() < wanted)
+            })?;
+            failure.map(|()| found)
+        })
+    }
+
+    /// Asks each of `indexes`, which run from the oldest versions to the newest, for as many as are still wanted.
+    fn look_up<I>(
         &self,
-        indexes: &[&str],
-        (column, key): (&str, &dyn ToSql),
+        indexes: &[I],
         query: &Query,
-        (first, last): (i64, i64),
+        ask: impl Fn(&I, usize) -> Result<Vec<Record>>,
     ) -> Result<Vec<Record>> {
         let (mut indexes, mut found) = (indexes.iter(), Vec::new());
         self.consistently(|| {
             while found.len() < query.limit
                 && let Some(index) = if query.oldest_first { indexes.next() } else { indexes.next_back() }
             {
-                // A `+` keeps SQLite from seeking to `first` in place of the start of the tail.
-                let plus = if *index == "tail" { "+" } else { "" };
-                let sql = format!(
-                    "SELECT versions.* FROM {index} AS found CROSS JOIN versions USING (sequence)
-                     WHERE found.{column} = ? AND {plus}found.sequence BETWEEN ? AND ? ORDER BY found.sequence {}",
-                    order(query)
-                );
-                let wanted = query.limit - found.len();
-                found.extend(self.collect(&sql, &[key, &first, &last], wanted, |record| query.matches(record))?);
+                found.extend(ask(index, query.limit - found.len())?);
             }
             Ok(found)
         })
@@ -237,6 +259,11 @@ impl Database {
     }
 }
 
+/// The first text that sorts after `path`.
+fn just_after(path: &str) -> String {
+    [path, "\0"].concat()
+}
+
 fn order(query: &Query) -> &'static str {
     if query.oldest_first { "ASC" } else { "DESC" }
 }
@@ -267,8 +294,7 @@ impl State for Database {
     }
 
     fn head(&self, path: &MemoryPath) -> Result<Option<Record>> {
-        let sql = "SELECT versions.* FROM heads CROSS JOIN versions USING (sequence) WHERE heads.path = ?";
-        self.one(sql, [path.as_str()], rows::record)
+        Ok(self.heads_in(path.as_str(), &just_after(path.as_str()), 1)?.pop())
     }
 
     fn first_in(&self, folder: &Prefix, after: &str) -> Result<Option<Record>> {
