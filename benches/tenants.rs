@@ -9,6 +9,7 @@ mod common;
 mod users;
 
 use std::{
+    fs::File,
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::LazyLock,
@@ -22,25 +23,50 @@ use dreamstore::{
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
 use users::{Steps, name, request};
+use walkdir::WalkDir;
 
 static USERS: LazyLock<usize> =
     LazyLock::new(|| std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(10_000));
 /// The cases take turns in rounds, so that a change in the disk's speed affects them all.
 const ROUNDS: usize = 10;
-const REQUESTS: usize = 40;
+const REQUESTS: usize = 30;
 
-/// Every user has made a request. Every tenth has a long history, with a saved index and up to 32 requests since.
-fn has_long_history(user: usize) -> bool {
-    user.is_multiple_of(10)
+/// Every user has made a request, and those with a long history up to 32.
+#[derive(Clone, Copy, PartialEq)]
+enum History {
+    Short,
+    Long,
+    /// With a saved index, which a store gets when it is large, has had an erasure, or uses embeddings.
+    LongAndSaved,
+}
+
+impl History {
+    fn of(user: usize) -> Self {
+        match user % 30 {
+            0 => Self::LongAndSaved,
+            10 | 20 => Self::Long,
+            _ => Self::Short,
+        }
+    }
+
+    /// Its users in random order. None comes again until all have come.
+    fn users(self) -> impl Iterator<Item = usize> {
+        let mut users = Vec::from_iter((0..*USERS).filter(|&user| Self::of(user) == self));
+        fastrand::shuffle(&mut users);
+        users.into_iter().cycle()
+    }
 }
 
 async fn add_user(workspace: &Workspace, user: usize) -> Result<()> {
     let store = workspace.create(name(user).as_str()).await?;
-    if !has_long_history(user) {
+    if History::of(user) == History::Short {
         users::fill(&store, user as u64, 20, 5).await?;
         return request(workspace, user).await.map(drop);
     }
     users::fill(&store, user as u64, 300, 100).await?;
+    if History::of(user) == History::LongAndSaved {
+        store.search().await?.refresh().await?;
+    }
     for _ in 0..1 + user / 10 % 32 {
         request(workspace, user).await?;
     }
@@ -68,35 +94,72 @@ async fn alone(user: usize) -> Result<Vec<Steps>> {
     timed(&workspace, [user; REQUESTS]).await
 }
 
+/// Where a closed store's files are. Left alone, that would depend on the machine's RAM and on what it did last.
+#[derive(Clone, Copy, PartialEq)]
+enum Files {
+    /// In the system's page cache, as those of a workspace's only store are.
+    Cached,
+    /// Only on the disk. This needs Linux.
+    OnDisk,
+    /// Cached, except that the store has no index.
+    WithoutIndex,
+}
+
+impl Files {
+    fn put(self, root: &Path, id: &str) -> std::io::Result<()> {
+        if self == Self::WithoutIndex {
+            std::fs::remove_dir_all(root.join(id).join("cache")).ok();
+        }
+        let entries = [id.to_owned(), format!("{id}.transcripts")].map(|part| WalkDir::new(root.join(part)));
+        for entry in entries.into_iter().flatten().flatten().filter(|entry| entry.file_type().is_file()) {
+            let Ok(mut file) = File::open(entry.path()) else { continue };
+            std::io::copy(&mut file, &mut std::io::sink())?;
+            // A user who returns finds the last visit's files written out.
+            file.sync_all()?;
+            #[cfg(target_os = "linux")]
+            if self == Self::OnDisk {
+                rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed)?;
+            }
+        }
+        Ok(())
+    }
+}
+
 async fn requests(root: &Path) -> Result<()> {
+    const CLOSED: [(&str, History, Files); 6] = [
+        ("any user with 20 notes", History::Short, Files::Cached),
+        ("any user with 300 notes", History::Long, Files::Cached),
+        ("300 notes and a saved index", History::LongAndSaved, Files::Cached),
+        ("20 notes, from the disk", History::Short, Files::OnDisk),
+        ("300 notes, from the disk", History::Long, Files::OnDisk),
+        ("20 notes, never searched", History::Short, Files::WithoutIndex),
+    ];
     let workspace = Workspace::open(root).await?;
-    let random =
-        |is_long| std::iter::repeat_with(|| fastrand::usize(..*USERS)).filter(move |&u| has_long_history(u) == is_long);
-    let (few, many): (Vec<_>, Vec<_>) = (random(false).take(8).collect(), random(false).take(200).collect());
+    let mut unseen = [History::Short, History::Long, History::LongAndSaved].map(History::users);
+    let mut next = |history: History, count| Vec::from_iter(unseen[history as usize].by_ref().take(count));
+    let active = [8, 200].map(|count| next(History::Short, count));
     // Until the pools are full, opening a store closes no other.
-    timed(&workspace, random(false).take(1100).chain(many.clone())).await?;
-    let mut samples: [Vec<Steps>; 7] = Default::default();
+    timed(&workspace, [next(History::Short, 2200), active.concat()].concat()).await?;
+    let (mut of_one, mut of_active, mut of_closed): ([Vec<_>; 3], [Vec<_>; 2], [Vec<_>; 6]) = Default::default();
     for round in 0..ROUNDS {
-        let among = |users: &[usize]| Vec::from_iter((0..REQUESTS).map(|_| users[fastrand::usize(..users.len())]));
-        samples[0].extend(alone(1 + round % 9).await?);
-        samples[1].extend(alone(30 * round).await?);
-        samples[2].extend(timed(&workspace, among(&few)).await?);
-        samples[3].extend(timed(&workspace, among(&many)).await?);
-        samples[4].extend(timed(&workspace, random(false).take(REQUESTS)).await?);
-        samples[5].extend(timed(&workspace, random(true).take(REQUESTS)).await?);
-        for user in random(false).take(REQUESTS) {
-            std::fs::remove_dir_all(root.join(workspace.info(&name(user)).await?.id).join("cache")).ok();
-            samples[6].push(request(&workspace, user).await?);
+        for (user, samples) in [1 + round % 9, 30 * round + 10, 30 * round].into_iter().zip(&mut of_one) {
+            samples.extend(alone(user).await?);
+        }
+        for (users, samples) in active.iter().zip(&mut of_active) {
+            samples.extend(timed(&workspace, (0..REQUESTS).map(|_| users[fastrand::usize(..users.len())])).await?);
+        }
+        for ((_, history, files), samples) in CLOSED.into_iter().zip(&mut of_closed) {
+            let users = next(history, REQUESTS);
+            for &user in &users {
+                files.put(root, &workspace.info(&name(user)).await?.id).unwrap();
+            }
+            samples.extend(timed(&workspace, users).await?);
         }
     }
-    let [short, long, few, many, any_short, any_long, unindexed] = &samples;
-    for (case, ours, alone) in [
-        ("one of 8 active users", few, short),
-        ("one of 200 active users", many, short),
-        ("any user with a short history", any_short, short),
-        ("any user with a long history", any_long, long),
-        ("a short history with no index yet", unindexed, short),
-    ] {
+    let cases = ["one of 8 active users", "one of 200 active users"].map(|case| (case, History::Short));
+    let cases = cases.into_iter().chain(CLOSED.map(|(case, history, _)| (case, history)));
+    for ((case, history), ours) in cases.zip(of_active.iter().chain(&of_closed)) {
+        let alone = &of_one[history as usize];
         let totals = |samples: &[Steps]| Vec::from_iter(samples.iter().map(|steps| steps.iter().sum::<Duration>()));
         let mean = |samples: &[Steps]| totals(samples).iter().sum::<Duration>() / samples.len() as u32;
         let steps = |samples: &[Steps]| -> Steps {
