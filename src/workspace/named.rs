@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::{StoreInfo, Workspace, pool::Parts, transcripts_name};
-use crate::{Commit, MemoryPath, Receipt, Result, Settings, Space, Store, transcript::Transcripts};
+use crate::{Commit, Error, MemoryPath, Receipt, Result, Settings, Space, Store, transcript::Transcripts};
 
 /// A store in a [`Workspace`]. It is a [`Store`], and cheap to clone.
 ///
@@ -31,7 +31,11 @@ impl NamedStore {
 
     /// The transcripts of this store's sessions, opened on first use.
     pub async fn transcripts(&self) -> Result<Transcripts> {
-        let open = async || self.workspace.open_part(&transcripts_name(self.id())).await.map(Transcripts::new);
+        let open = async || match self.workspace.open_part(&transcripts_name(self.id())).await {
+            // If they went because the store is being deleted, that is the cause to name.
+            Err(missing @ Error::NotFound(_)) => self.parts.notes.status().await?.check_exists().and(Err(missing)),
+            opened => opened.map(Transcripts::new),
+        };
         let shared = self.parts.transcripts.get_or_try_init(open).await?;
         Ok(shared.through(self.workspace.policy.guard(&self.info, shared.store().clone())))
     }

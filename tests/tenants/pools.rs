@@ -5,6 +5,7 @@ use dreamstore::{
     erase::{Erasure, Needle},
     search::Filter,
 };
+use tokio::task::JoinSet;
 
 use crate::{probe::Probe, users};
 
@@ -28,7 +29,7 @@ async fn a_thousand_stores_work_at_once_with_256_files() {
             users::fill(&store, user as u64, 4, 1).await.map(|()| store).unwrap()
         }
     };
-    let held = (0..1000).map(sign_up).collect::<tokio::task::JoinSet<_>>().join_all().await;
+    let held = (0..1000).map(sign_up).collect::<JoinSet<_>>().join_all().await;
     let cursor = workspace.changes(Default::default()).await.unwrap().cursor;
     for (users, save_indexes) in [(1000, false), (100, true)] {
         let peaks = users::all_at_once(&workspace, (0..users).collect(), 1, save_indexes).await;
@@ -137,4 +138,45 @@ async fn a_store_that_another_process_deleted_and_copied_back_is_opened_afresh()
     let store = ours.store("ann").await.unwrap();
     assert_eq!((count_hits(&store, "plums").await, count_hits(&store, "pears").await), (1, 0));
     store.write("b.md", "Figs.").await.unwrap();
+}
+
+#[tokio::test]
+async fn a_handle_whose_transcripts_were_never_opened_says_that_its_store_was_deleted() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = Workspace::open(&dir).await.unwrap().create("ann").await.unwrap();
+    Workspace::open(&dir).await.unwrap().delete("ann").await.unwrap();
+    assert!(matches!(store.transcripts().await, Err(Error::StoreDeleted)));
+    assert!(matches!(store.search().await, Err(Error::StoreDeleted)));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 3)]
+async fn a_store_is_deleted_while_others_open_and_search_it() {
+    let dir = tempfile::tempdir().unwrap();
+    let workspace = Workspace::open(&dir).await.unwrap();
+    for searches_before in 0..20 {
+        let store = workspace.create("ann").await.unwrap();
+        users::fill(&store, searches_before, 20, 2).await.unwrap();
+        let (searched, mut progress) = tokio::sync::mpsc::unbounded_channel();
+        let search_until_it_fails = |_| {
+            let (root, searched) = (dir.path().to_owned(), searched.clone());
+            async move {
+                loop {
+                    let search = Workspace::open(&root).await?.store("ann").await?.search().await?;
+                    searched.send(search.find("peanuts", &Filter::default(), 9).await?.len()).unwrap();
+                }
+            }
+        };
+        let searchers: JoinSet<dreamstore::Result<()>> = (0..2).map(search_until_it_fails).collect();
+        for _ in 0..searches_before % 4 {
+            assert_eq!(progress.recv().await, Some(1));
+        }
+        workspace.delete("ann").await.unwrap();
+        for outcome in searchers.join_all().await {
+            assert!(matches!(outcome, Err(Error::StoreDeleted | Error::NotFound(_))), "{outcome:?}");
+        }
+        let left = walkdir::WalkDir::new(dir.path().join(store.id())).into_iter().flatten();
+        let left =
+            Vec::from_iter(left.filter(|entry| entry.file_type().is_file() && entry.metadata().unwrap().len() > 0));
+        assert!(left.is_empty(), "{left:?}");
+    }
 }
