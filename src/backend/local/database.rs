@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, config::DbConfig};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, Params, Row, config::DbConfig};
 
 use crate::{Error, Result, private};
 
@@ -133,11 +133,17 @@ impl Database {
         /// What SQLite cuts the file to.
         const EMPTY_BYTES: u64 = 3;
         let lock_others_out = "PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE; BEGIN IMMEDIATE; ROLLBACK";
-        if cfg!(unix) && self.run(lock_others_out).is_ok() {
+        // On a connection that is read-only, that script succeeds without a lock.
+        if cfg!(unix) && !self.is_read_only() && self.run(lock_others_out).is_ok() {
             let index = fs::File::options().write(true).open(self.file.with_extension("db-shm"));
             // If this fails, opening only takes longer.
             let _ = index.and_then(|index| index.set_len(EMPTY_BYTES));
         }
+    }
+
+    /// SQLite settles for reading if it cannot open the file to write, even for a moment's lack of descriptors.
+    fn is_read_only(&self) -> bool {
+        self.connection.is_readonly(MAIN_DB).unwrap_or(true)
     }
 
     /// Has the connection leave the log as it is when it closes.
@@ -269,5 +275,24 @@ fn explain(file: &Path, error: rusqlite::Error) -> Error {
         // SQLite reports a quota, a file size limit and a full disk under its index in this way.
         Some(ErrorCode::SystemIoFailure) => Error::storage(format!("{what} (check that its disk has space)"), error),
         _ => Error::storage(what, error),
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    /// No public call makes a connection read-only, and permissions do not bind the superuser.
+    #[test]
+    fn closing_a_read_only_connection_leaves_the_log_index_that_another_uses() -> Result<()> {
+        let dir = tempfile::tempdir().unwrap();
+        Database::create_if_missing(dir.path())?;
+        let (writer, file) = (Database::open(dir.path())?, Database::file_in(dir.path()));
+        let connection = Connection::open_with_flags(&file, OpenFlags::SQLITE_OPEN_READ_ONLY).unwrap();
+        let reader = Database { connection, file: file.clone() };
+        reader.format()?;
+        reader.close_keeping_short_log();
+        assert_eq!(file.with_extension("db-shm").metadata().unwrap().len(), 32 << 10);
+        writer.touch()
     }
 }
