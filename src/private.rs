@@ -66,3 +66,12 @@ pub(crate) fn sync_dir(path: &Path) -> Result<()> {
 pub(crate) fn is_store(dir: &Path) -> bool {
     dir.join("store.db").is_file() && dir.join("lock").is_file()
 }
+
+/// How many files the process may have open, sockets included.
+#[cfg(any(feature = "local", feature = "server"))]
+pub(crate) fn most_open_files() -> u64 {
+    #[cfg(unix)]
+    return rlimit::Resource::NOFILE.get_soft().unwrap_or_default();
+    #[cfg(not(unix))]
+    u64::MAX
+}

@@ -16,8 +16,13 @@ use tokio::{
     time::{Instant, sleep_until, timeout},
 };
 
+use crate::private;
+
 /// Further clients wait in the system's queue.
-const MOST_CONNECTIONS: usize = 512;
+const MOST_CONNECTIONS: u64 = 512;
+const FEWEST_CONNECTIONS: u64 = 4;
+/// Local stores may take half of the process's files, and other work needs about this many.
+const OTHER_FILES: u64 = 32;
 const MOST_HEADER_BYTES: usize = 64 << 10;
 const LINGER: Duration = Duration::from_secs(2);
 
@@ -29,11 +34,13 @@ pub(crate) async fn serve(
 ) {
     let (mut stop, mut connections) = (pin!(stop), JoinSet::new());
     let (stopping, _) = watch::channel(());
+    let room = (private::most_open_files() / 2).saturating_sub(OTHER_FILES);
+    let most_connections = room.clamp(FEWEST_CONNECTIONS, MOST_CONNECTIONS) as usize;
     loop {
         tokio::select! {
             () = &mut stop => break,
             Some(_) = connections.join_next() => {}
-            (stream, _) = Listener::accept(&mut listener), if connections.len() < MOST_CONNECTIONS => {
+            (stream, _) = Listener::accept(&mut listener), if connections.len() < most_connections => {
                 connections.spawn(serve_connection(router.clone(), stream, time_limit, stopping.subscribe()));
             }
         }

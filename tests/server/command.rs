@@ -32,6 +32,26 @@ async fn serve_shows_only_a_key_that_it_made_and_stops_on_a_signal() {
     }
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn clients_wait_their_turn_where_they_would_use_up_the_files() {
+    let cli = Cli::new();
+    let stores = Vec::from_iter((0..20).map(|n| cli.json(&["store", "create", &n.to_string()])));
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", r#"ulimit -n 128 && exec "$0" "$@""#, env!("CARGO_BIN_EXE_dreamstore")]).args(SERVE);
+    shell.env("DREAMSTORE_ROOT", cli.root()).env("DREAMSTORE_API_KEY", "key").stdout(std::process::Stdio::piped());
+    let mut child = shell.spawn().unwrap();
+    let line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let shown: Value = serde_json::from_str(&line).unwrap();
+    let list = async |store: &Value| {
+        let client = Client::new(text(&shown["url"]), "key", text(&store["id"]));
+        [client.get("memories").await.status, client.get("memories").await.status]
+    };
+    let statuses = futures_util::future::join_all(stores.iter().cycle().take(150).map(list)).await;
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(statuses, [[200; 2]; 150]);
+}
+
 #[test]
 #[ignore = "needs DREAMSTORE_TEST_PYTHON, an interpreter with tests/clients/requirements-anthropic.txt"]
 fn the_anthropic_sdk_works_unchanged() {

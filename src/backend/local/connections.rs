@@ -18,7 +18,7 @@ use super::{
     directory::{Directory, FileId},
     threads::CLOSER,
 };
-use crate::Result;
+use crate::{Result, private};
 
 /// A connection holds four descriptors, and one more while it writes. So the pool takes about two fifths of them.
 const DESCRIPTOR_LIMIT_PER_CONNECTION: u64 = 10;
@@ -29,10 +29,7 @@ const FEWEST_CONNECTIONS: u64 = 4;
 const MOST_FOLDED_ON_DROP: usize = 8;
 
 static CAPACITY: LazyLock<usize> = LazyLock::new(|| {
-    #[cfg(unix)]
-    let limit = rlimit::Resource::NOFILE.get_soft().unwrap_or_default();
-    #[cfg(not(unix))]
-    let limit = u64::MAX;
+    let limit = private::most_open_files();
     (limit / DESCRIPTOR_LIMIT_PER_CONNECTION).clamp(FEWEST_CONNECTIONS, MOST_CONNECTIONS) as usize
 });
 static POOL: Mutex<Pool> = Mutex::new(Pool { idle: VecDeque::new(), slots_taken: 0 });
