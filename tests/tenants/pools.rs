@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use dreamstore::{
-    Error, NamedStore, StoreExt, Workspace,
+    Error, NamedStore, Store, StoreExt, Workspace,
     erase::{Erasure, Needle},
     search::Filter,
 };
@@ -178,5 +178,47 @@ async fn a_store_is_deleted_while_others_open_and_search_it() {
         let left =
             Vec::from_iter(left.filter(|entry| entry.file_type().is_file() && entry.metadata().unwrap().len() > 0));
         assert!(left.is_empty(), "{left:?}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_store_that_could_only_be_read_takes_writes_again_once_it_can() {
+    use std::{
+        fs::Permissions,
+        os::unix::{
+            fs::{MetadataExt, PermissionsExt},
+            process::CommandExt,
+        },
+    };
+    let dir = tempfile::tempdir().unwrap();
+    // Permissions do not bind the superuser.
+    if dir.path().metadata().unwrap().uid() == 0 {
+        let mut child = std::process::Command::new("/proc/self/exe");
+        child.args(["--exact", "pools::a_store_that_could_only_be_read_takes_writes_again_once_it_can"]);
+        return assert!(child.uid(65534).env("TMPDIR", "/tmp").status().unwrap().success());
+    }
+    for (file, purges_first) in
+        [("store.db", false), ("store.db", true), ("store.db-wal", false), ("store.db-shm", false)]
+    {
+        let id = Workspace::open(&dir).await.unwrap().create("ada").await.unwrap().id().to_owned();
+        let file = dir.path().join(&id).join(file);
+        if !file.exists() {
+            // SQLite would mend the permissions of an empty file.
+            std::fs::write(&file, [0; 3]).unwrap();
+        }
+        std::fs::set_permissions(&file, Permissions::from_mode(0o400)).unwrap();
+        let store = Workspace::open(&dir).await.unwrap().store(&id).await.unwrap();
+        let refused = store.write("diet.md", "No peanuts.").await;
+        assert!(matches!(refused, Err(Error::Denied { .. })), "{file:?}: {refused:?}");
+        assert!(store.get("diet.md").await.unwrap().is_none());
+
+        for entry in std::fs::read_dir(dir.path().join(&id)).unwrap() {
+            std::fs::set_permissions(entry.unwrap().path(), Permissions::from_mode(0o700)).unwrap();
+        }
+        if purges_first {
+            store.purge().await.unwrap();
+        }
+        store.write("diet.md", "No peanuts.").await.unwrap();
     }
 }

@@ -18,7 +18,7 @@ use super::{
     directory::{Directory, FileId},
     threads::CLOSER,
 };
-use crate::{Result, private};
+use crate::{Error, Result, private};
 
 /// A connection holds four descriptors, and one more while it writes. So the pool takes about two fifths of them.
 const DESCRIPTOR_LIMIT_PER_CONNECTION: u64 = 10;
@@ -147,6 +147,19 @@ impl Lease {
         let database = CachedDatabase::open(&directory.path, file_id).or_else(|e| directory.file_id().and(Err(e)));
         let (database, directory) = (database?, directory.clone());
         Ok(Self(Some(Box::new(Connection { database, writer_state: None, directory, file_id, _slot: slot }))))
+    }
+
+    /// Like [`take`](Self::take), and says whether it could [begin writing](super::Database::try_begin_writing).
+    pub fn take_to_write(directory: &Arc<Directory>) -> Result<(Self, bool)> {
+        let begin = || Self::take(directory).and_then(|lease| lease.database.try_begin_writing().map(|it| (lease, it)));
+        match begin() {
+            // A connection stays read-only after the cause has passed, and shares that with the others to its database.
+            Err(Error::Denied { .. }) => {
+                drop(take_idle(&directory.path));
+                begin()
+            }
+            begun => begun,
+        }
     }
 }
 

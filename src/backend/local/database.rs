@@ -1,7 +1,7 @@
 //! Making and opening the database, and naming its failures.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -153,7 +153,11 @@ impl Database {
     }
 
     /// Begins a transaction, unless a program that ignores the lock file, such as SQLite's shell, is in one.
+    /// Fails with [`Error::Denied`] if any of the database's files is open only for reading.
     pub fn try_begin_writing(&self) -> Result<bool> {
+        if self.is_read_only() {
+            return Err(Error::io(&self.file, io::ErrorKind::PermissionDenied.into()));
+        }
         let begin = || {
             self.connection.busy_timeout(Duration::ZERO)?;
             let begun = self.connection.prepare_cached("BEGIN IMMEDIATE").and_then(|mut begin| begin.execute([]));

@@ -209,18 +209,20 @@ impl Turn {
 
     /// Replies only once the connection is back in the pool, where the caller's next read finds it.
     fn work_under(&mut self, lock: WriteLock) -> Result<(), Obstacle> {
-        let mut connection = Lease::take(&self.queue.directory)?;
+        let (mut connection, has_begun) = Lease::take_to_write(&self.queue.directory)?;
         if self.work == Work::Purge {
+            // A purge makes its own transactions, and waits for SQLite's locks.
+            connection.database.roll_back();
             let replies = std::mem::take(&mut self.jobs().purges);
             let outcome = connection.database.purge();
             drop((connection, lock));
             replies.into_iter().for_each(|reply| reply.send(outcome.clone()));
             return Ok(());
         }
-        let Connection { database, writer_state, .. } = &mut *connection;
-        if !database.try_begin_writing()? {
+        if !has_begun {
             return Err(Obstacle::Locked);
         }
+        let Connection { database, writer_state, .. } = &mut *connection;
         let mut replies = Vec::new();
         // Taken one by one, so that those which arrive while others are stored share their sync.
         let commits = (0..MOST_IN_BATCH).map_while(|taken| {
