@@ -42,6 +42,13 @@ impl Catalog {
         self.store.get(path).await?.map(|entry| Ok((entry.json()?, entry.record))).transpose()
     }
 
+    /// What those of `versions` hold that are entries, unless they were redacted.
+    pub async fn entries_among(&self, mut versions: Vec<Record>) -> Result<Vec<StoreInfo>> {
+        let folder = entries()?;
+        versions.retain(|version| version.live_path().is_some_and(|path| folder.contains(path)));
+        self.store.load(versions).await?.iter().map(|entry| entry.json()).collect()
+    }
+
     /// The ids of the entries that were added, changed or removed after `cursor`, and where to go on from.
     pub async fn changed_since(&self, mut cursor: Cursor) -> Result<(BTreeSet<String>, Cursor)> {
         let (folder, mut ids) = (entries()?, BTreeSet::new());

@@ -44,8 +44,7 @@ impl Workspace {
     /// The stores that began with a copy of this one's history, oldest first: its forks and their
     /// forks, even [unfinished](Self::unfinished) ones.
     pub async fn forks(&self, name_or_id: &str) -> Result<Vec<StoreInfo>> {
-        let id = self.entry(name_or_id).await?.id;
-        Ok(self.shared.catalog.all().await?.into_iter().filter(|info| info.forked_from.contains(&id)).collect())
+        self.shared.lineage.forks(&self.shared.catalog, &self.entry(name_or_id).await?.id).await
     }
 
     /// Like [`info`](Self::info), but an id may be that of an unfinished store.

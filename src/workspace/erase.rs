@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{
-    NamedStore, StoreInfo, Workspace,
+    NamedStore, Shared, StoreInfo, Workspace,
     places::{CatalogEntry, OpenedStore},
 };
 use crate::{
@@ -19,18 +19,21 @@ impl Workspace {
     /// Erases from every store, as [`NamedStore::erase`] does from one. A store that cannot be
     /// opened or changed is named in the receipt, and the rest are still done.
     pub async fn erase(&self, erasure: &Erasure) -> Result<Erased> {
-        self.erase_where(erasure, |_| true).await
+        self.erase_from(erasure, || self.shared.catalog.all()).await
     }
 
-    async fn erase_where(&self, erasure: &Erasure, wanted: impl Fn(&StoreInfo) -> bool) -> Result<Erased> {
+    async fn erase_from<F>(&self, erasure: &Erasure, list_stores: impl Fn() -> F) -> Result<Erased>
+    where
+        F: Future<Output = Result<Vec<StoreInfo>>>,
+    {
         if !erasure.dry_run {
             self.check_writable()?;
         }
         let (mut receipt, mut done) = (erasure.receipt(), HashSet::new());
         // Listing again finds the forks that were made meanwhile.
         loop {
-            let mut stores = self.shared.catalog.all().await?;
-            stores.retain(|info| wanted(info) && done.insert(info.id.clone()));
+            let mut stores = list_stores().await?;
+            stores.retain(|info| done.insert(info.id.clone()));
             if stores.is_empty() {
                 break;
             }
@@ -78,11 +81,14 @@ impl NamedStore {
     /// # Ok(()) }
     /// ```
     pub async fn erase(&self, erasure: &Erasure) -> Result<Erased> {
-        self.workspace.erase_where(erasure, |info| self.is_or_began(info)).await
+        self.workspace.erase_from(erasure, || self.with_forks()).await
     }
 
-    fn is_or_began(&self, other: &StoreInfo) -> bool {
-        other.id == self.info.id || other.forked_from.contains(&self.info.id)
+    /// The entries of this store, unless it was deleted, and of its forks.
+    async fn with_forks(&self) -> Result<Vec<StoreInfo>> {
+        let Shared { catalog, lineage, .. } = &*self.workspace.shared;
+        let own = catalog.get(self.id()).await?.map(|(info, _)| info);
+        Ok(own.into_iter().chain(lineage.forks(catalog, self.id()).await?).collect())
     }
 
     /// [Forgets](erase::forget_memory) the memory at `path`, here and in this store's forks.
@@ -183,7 +189,7 @@ impl NamedStore {
     /// Like [`scan`](Self::scan), naming the places that could not be searched.
     pub async fn scan_report(&self, secrets: &Secrets) -> Result<Scanned> {
         let (workspace, needle, mut scanned) = (&self.workspace, Needle::secrets(secrets.clone()), Scanned::default());
-        for info in workspace.shared.catalog.all().await?.iter().filter(|info| self.is_or_began(info)) {
+        for info in &self.with_forks().await? {
             let before = scanned.leaks.len();
             let scan = async {
                 let opened = OpenedStore::of(workspace, info).await?;

@@ -14,6 +14,7 @@ mod export;
 mod feed;
 mod fork;
 mod info;
+mod lineage;
 mod location;
 mod mount;
 mod named;
@@ -38,6 +39,7 @@ pub(crate) use self::delivery::{Delivery, Destination, End};
 use self::{
     catalog::{Catalog, missing},
     feed::Feed,
+    lineage::Lineage,
     policy::WorkspacePolicy,
     pool::StorePool,
 };
@@ -79,6 +81,7 @@ struct Shared {
     backend: Arc<dyn Backend>,
     read_only: bool,
     catalog: Catalog,
+    lineage: Lineage,
     embedder: Mutex<embeddings::InUse>,
     feed: Arc<Feed>,
     pool: StorePool,
@@ -118,6 +121,7 @@ impl Workspace {
             backend,
             read_only: mode == Open::ReadOnly,
             catalog,
+            lineage: Lineage::default(),
             embedder: Mutex::default(),
             pool: StorePool::default(),
             has_sessions: AtomicBool::new(false),

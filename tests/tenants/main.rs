@@ -5,9 +5,12 @@
 mod cli;
 #[path = "../../benches/common/mod.rs"]
 mod common;
+#[path = "../common/counting.rs"]
+mod counting;
 mod due;
 mod feed;
 mod folders;
+mod forks;
 #[path = "../../examples/multi_user.rs"]
 #[allow(dead_code, reason = "the test has no use for its `main`")]
 mod multi_user;

@@ -9,9 +9,12 @@ use dreamstore::{
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use crate::counting::Counting;
+
 #[derive(Default)]
 pub struct Probe {
     stores: MemoryBackend,
+    pub catalog: Arc<Counting>,
     opened: Mutex<BTreeSet<String>>,
     /// The name of the store of each commit.
     pub commits: Mutex<Vec<String>>,
@@ -52,11 +55,8 @@ impl Backend for Probed {
             return Err(Error::damaged(name, "the test broke it"));
         }
         self.0.opened.lock().extend(name.split('.').next().map(String::from));
-        Ok(Arc::new(ProbedStore {
-            inner: self.0.stores.open(name, mode).await?,
-            name: name.into(),
-            probe: self.0.clone(),
-        }))
+        let inner = if name == "catalog" { self.0.catalog.clone() } else { self.0.stores.open(name, mode).await? };
+        Ok(Arc::new(ProbedStore { inner, name: name.into(), probe: self.0.clone() }))
     }
 
     async fn destroy(&self, name: &str) -> Result<()> {
