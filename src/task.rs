@@ -28,6 +28,17 @@ pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T>
     }
 }
 
+/// Starts `work` without waiting for it, unless the threads of [`blocking`] are all taken. For work that only saves time.
+#[cfg(feature = "search")]
+pub(crate) fn if_thread_is_free(work: impl FnOnce() + Send + 'static) {
+    if let Ok(permit) = BLOCKING_THREADS.try_acquire() {
+        tokio::task::spawn_blocking(move || {
+            let _permit = permit;
+            work()
+        });
+    }
+}
+
 /// Runs `work` on a thread of its own, so that it can wait for a file lock that another task holds.
 pub(crate) async fn waiting<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(stopped)?

@@ -72,6 +72,11 @@ impl Search {
         Ok(())
     }
 
+    /// Starts to load the indexes, if others of their pool have been searched.
+    pub(crate) fn load_ahead(&self) {
+        self.indexes().iter().for_each(Index::load_ahead);
+    }
+
     /// Finishes a purge that a crash cut short.
     pub(crate) async fn resume_purge(&self) -> Result<()> {
         for index in self.indexes() {

@@ -31,6 +31,10 @@ impl Workspace {
             parts.transcripts.get_or_init(async || Transcripts::new(transcripts)).await;
         }
         let store = NamedStore { info, workspace: self.clone(), parts };
+        #[cfg(feature = "search")]
+        if self.expects_session() {
+            store.load_index_ahead().await;
+        }
         // Failing leaves the store usable, and the next purge reports why.
         if (is_cached || !self.shared.read_only)
             && let Err(error) = store.resume_index_purge().await
@@ -40,7 +44,7 @@ impl Workspace {
         Ok(store)
     }
 
-    /// Whether to get a store's transcripts ready along with its notes, which is quicker than one after the other.
+    /// Whether to get a store's transcripts and index ready along with its notes, which is quicker than one by one.
     fn expects_session(&self) -> bool {
         self.shared.has_sessions.load(Relaxed) && !self.shared.backend.is_remote()
     }

@@ -37,6 +37,14 @@ impl NamedStore {
         if self.may_have_index() { self.search_by_words().await?.purge().await } else { Ok(()) }
     }
 
+    /// Starts to load the index, so that a session's first recall finds it ready.
+    #[cfg(feature = "search")]
+    pub(super) async fn load_index_ahead(&self) {
+        if let Ok(search) = self.search_by_words().await {
+            search.load_ahead();
+        }
+    }
+
     /// Finishes a purge of the index that a crash cut short, or that another machine made due.
     pub(super) async fn resume_index_purge(&self) -> Result<()> {
         #[cfg(feature = "search")]

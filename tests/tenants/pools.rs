@@ -1,7 +1,7 @@
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use dreamstore::{
-    Error, NamedStore, Store, StoreExt, Workspace,
+    Change, Error, NamedStore, Store, StoreExt, Workspace,
     erase::{Erasure, Needle},
     search::Filter,
 };
@@ -123,6 +123,52 @@ async fn erasing_and_deleting_reach_an_index_that_only_the_pool_holds() {
     workspace.delete("ann").await.unwrap();
     assert!(search.indexed_terms("plums").await.unwrap().is_empty());
     assert!(matches!(workspace.store(store.id()).await, Err(Error::NotFound(_))));
+}
+
+/// A workspace that has served a request loads a store's index as it opens the store.
+async fn serving(dir: &Path) -> Workspace {
+    let workspace = Workspace::open(dir).await.unwrap();
+    users::fill(&workspace.create(users::name(0).as_str()).await.unwrap(), 0, 4, 1).await.unwrap();
+    users::request(&workspace, 0).await.map(|_| workspace).unwrap()
+}
+
+async fn add_indexed(workspace: &Workspace, name: &str) -> NamedStore {
+    let store = workspace.create(name).await.unwrap();
+    users::fill(&store, 1, 20, 0).await.unwrap();
+    store.write("a.md", "Plums and qzxwombat.").await.unwrap();
+    assert_eq!(count_hits(&store, "qzxwombat").await, 1);
+    store
+}
+
+#[tokio::test]
+async fn an_index_that_is_loaded_as_its_store_opens_is_current_and_loses_what_was_redacted() {
+    let dir = tempfile::tempdir().unwrap();
+    let (workspace, other) = (serving(dir.path()).await, Workspace::open(&dir).await.unwrap());
+    let (edited, redacted) = (add_indexed(&other, "edited").await, add_indexed(&other, "redacted").await);
+    let secret = redacted.read("a.md").await.unwrap().record.id;
+    for store in [&edited, &redacted] {
+        store.write("a.md", "Pears.").await.unwrap();
+    }
+    // As if its process had been killed before the purge.
+    redacted.commit(Change::redact(secret).into()).await.unwrap();
+
+    for (name, past_terms) in [("edited", 1), ("redacted", 0)] {
+        let store = workspace.store(name).await.unwrap();
+        assert_eq!(store.search().await.unwrap().indexed_terms("qzxwombat").await.unwrap().len(), past_terms);
+        assert_eq!((count_hits(&store, "qzxwombat").await, count_hits(&store, "pears").await), (0, 1));
+    }
+}
+
+#[test]
+fn a_store_can_be_searched_while_the_runtime_that_opened_it_is_idle() {
+    let dir = tempfile::tempdir().unwrap();
+    let [opener, searcher] =
+        [(); 2].map(|()| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap());
+    let store = opener.block_on(async {
+        add_indexed(&Workspace::open(&dir).await.unwrap(), "ann").await;
+        serving(dir.path()).await.store("ann").await.unwrap()
+    });
+    assert_eq!(searcher.block_on(count_hits(&store, "plums")), 1);
 }
 
 #[tokio::test]

@@ -1,25 +1,39 @@
 //! Loading the index and laying the latest changes over it, which saves nothing but the journal.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use super::{Index, State, View, is_removal, journal::Journal, storage::SavedIndex, update::Update};
-use crate::{Error, Position, Result, StoreExt, task::blocking};
+use crate::{
+    Error, Position, Result, StoreExt,
+    search::Scope,
+    task::{blocking, if_thread_is_free},
+};
 
 impl Index {
-    /// The saved index, or an empty one if there is no whole one, with the journal's updates.
     pub(super) async fn load(&self, state: &mut State) -> Result<Arc<View>> {
         let (scope, storage) = (self.scope, state.fallback.as_ref().unwrap_or(&self.storage));
         let file = storage.journal();
-        let load = move |saved: Option<SavedIndex>| {
-            let view = match saved.filter(|saved| saved.checkpoint.listed.is_none()) {
-                Some(saved) => View::new(scope, saved.checkpoint.cursor, saved.segments),
-                None => View::empty(scope),
-            };
-            Journal::replay(file.as_deref(), view)
-        };
-        let (view, journal) = storage.read(load).await?;
+        let (view, journal) = storage.read(move |saved| replay(scope, saved, file.as_deref())).await?;
         state.journal = self.keeps_journal(state).then_some(journal);
         Ok(Arc::new(view))
+    }
+
+    /// Starts to [load](Self::load) it for a search that is likely to come, if nothing stands in the way.
+    pub fn load_ahead(self: &Arc<Self>) {
+        let Ok(mut state) = self.state.clone().try_lock_owned() else { return };
+        if !self.pool.is_in_use() || state.view.is_some() || state.fallback.is_some() || !self.storage.exists() {
+            return;
+        }
+        // A strong reference would keep the store open after its workspace was dropped.
+        let (index, scope, storage) = (Arc::downgrade(self), self.scope, self.storage.clone());
+        if_thread_is_free(move || {
+            if let Some((view, journal)) = storage.try_read(|saved| replay(scope, saved, storage.journal().as_deref()))
+                && let Some(index) = index.upgrade()
+            {
+                state.journal = index.keeps_journal(&state).then_some(journal);
+                index.keep(&mut state, Arc::new(view));
+            }
+        });
     }
 
     /// Writing it takes a look at the store, which over a network costs more than it saves.
@@ -81,4 +95,13 @@ impl Index {
         })
         .await
     }
+}
+
+/// The saved index, or an empty one if there is no whole one, with the updates in `journal`.
+fn replay(scope: Scope, saved: Option<SavedIndex>, journal: Option<&Path>) -> (View, Journal) {
+    let view = match saved.filter(|saved| saved.checkpoint.listed.is_none()) {
+        Some(saved) => View::new(scope, saved.checkpoint.cursor, saved.segments),
+        None => View::empty(scope),
+    };
+    Journal::replay(journal, view)
 }

@@ -49,6 +49,11 @@ impl IndexPool {
         }
     }
 
+    /// Whether any of its indexes has been used.
+    pub(super) fn is_in_use(&self) -> bool {
+        !self.loaded.lock().parts.is_empty()
+    }
+
     /// Notes that `part` of `index` was just used and takes `bytes`, and unloads others to make room.
     /// A search that is under way keeps what it has.
     pub(super) fn note_use(&self, index: &Arc<Index>, part: Part, bytes: usize) {

@@ -112,19 +112,21 @@ impl Storage {
         T: Send + 'static,
         F: FnOnce(Option<SavedIndex>) -> T + Clone + Send + 'static,
     {
-        let attempt = |storage: Self, read: F| {
-            let Self::Folder(folder) = &storage else { return Attempt::Done(read(storage.open())) };
-            let Ok(file) = File::open(folder.join(LOCK)) else { return Attempt::Done(read(None)) };
-            match file.try_lock_shared() {
-                Err(TryLockError::WouldBlock) => Attempt::Busy,
-                locked => Attempt::Done(read(locked.ok().and_then(|()| storage.open()))),
-            }
-        };
         until_done(move || {
             let (storage, read) = (self.clone(), read.clone());
-            blocking(move || Ok(attempt(storage, read)))
+            blocking(move || Ok(storage.try_read(read).map_or(Attempt::Busy, Attempt::Done)))
         })
         .await
+    }
+
+    /// Like [`read`](Self::read), on this thread. It gives up if someone is changing the index.
+    pub fn try_read<T>(&self, read: impl FnOnce(Option<SavedIndex>) -> T) -> Option<T> {
+        let Self::Folder(folder) = self else { return Some(read(self.open())) };
+        let Ok(file) = File::open(folder.join(LOCK)) else { return Some(read(None)) };
+        match file.try_lock_shared() {
+            Err(TryLockError::WouldBlock) => None,
+            locked => Some(read(locked.ok().and_then(|()| self.open()))),
+        }
     }
 
     /// Up to where the folder's files are known to be free of removed text, without waiting or opening the index.
