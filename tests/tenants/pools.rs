@@ -256,7 +256,11 @@ async fn a_store_that_could_only_be_read_takes_writes_again_once_it_can() {
         std::fs::set_permissions(&file, Permissions::from_mode(0o400)).unwrap();
         let store = Workspace::open(&dir).await.unwrap().store(&id).await.unwrap();
         let refused = store.write("diet.md", "No peanuts.").await;
-        assert!(matches!(refused, Err(Error::Denied { .. })), "{file:?}: {refused:?}");
+        let Err(Error::Denied { what, .. }) = refused else { panic!("{file:?}: {refused:?}") };
+        assert!(
+            what.ends_with(file.file_name().unwrap().to_str().unwrap()) || what.ends_with("a file in it"),
+            "{what}"
+        );
         assert!(store.get("diet.md").await.unwrap().is_none());
 
         for entry in std::fs::read_dir(dir.path().join(&id)).unwrap() {

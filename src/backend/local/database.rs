@@ -271,7 +271,11 @@ fn explain(file: &Path, error: rusqlite::Error) -> Error {
         _ if undecodable => Error::damaged(what, error),
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Error::damaged(what, error),
         Some(ErrorCode::DiskFull) => Error::StorageFull { what },
-        Some(ErrorCode::PermissionDenied | ErrorCode::ReadOnly) => Error::Denied { what, source: Arc::new(error) },
+        // SQLite does not say whether it was the database, a file that it keeps beside it, or the folder.
+        Some(ErrorCode::PermissionDenied | ErrorCode::ReadOnly) => Error::Denied {
+            what: format!("the folder {} or a file in it", file.parent().unwrap_or(file).display()),
+            source: Arc::new(error),
+        },
         Some(ErrorCode::CannotOpen) => Error::storage(
             format!("{what} (check its permissions, its disk's space and the limit on open files)"),
             error,
