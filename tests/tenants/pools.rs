@@ -33,7 +33,7 @@ async fn a_thousand_stores_work_at_once_with_256_files() {
     let cursor = workspace.changes(Default::default()).await.unwrap().cursor;
     for (users, save_indexes) in [(1000, false), (100, true)] {
         let peaks = users::all_at_once(&workspace, (0..users).collect(), 1, save_indexes).await;
-        assert!(peaks.threads <= 80 && peaks.files < 256 && peaks.megabytes < 400, "{peaks:?}");
+        assert!(peaks.threads <= 64 && peaks.files < 256 && peaks.megabytes < 400, "{peaks:?}");
         println!("{peaks:?}");
     }
     assert_eq!(workspace.changes(cursor).await.unwrap().stores.len(), held.len());

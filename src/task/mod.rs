@@ -1,41 +1,59 @@
-//! Waiting and blocking, on the caller's Tokio runtime.
+//! Waiting and blocking, without holding up the caller's Tokio runtime.
+
+mod pool;
 
 use std::{collections::VecDeque, time::Duration};
 
 use parking_lot::Mutex;
-use tokio::{runtime::Handle, sync::Semaphore, task::JoinError};
+use tokio::{
+    runtime::{Handle, RuntimeFlavor},
+    sync::{Semaphore, SemaphorePermit, oneshot},
+};
 
+pub(crate) use self::pool::ThreadPool;
 use crate::{Error, Result};
 
-/// Tokio starts a thread for each blocking task, up to 512. The bound is the process's, as is the
-/// limit on the files that these tasks open.
-static BLOCKING_THREADS: Semaphore = Semaphore::const_new(16);
+/// The bound is the process's, as is the limit on the files that the work opens.
+const MOST_BLOCKING: usize = 16;
+static BLOCKING_TURNS: Semaphore = Semaphore::const_new(MOST_BLOCKING);
+static BLOCKING_THREADS: ThreadPool = ThreadPool::new("dreamstore-work", MOST_BLOCKING);
 
 /// Runs file or CPU work off the async threads, a few pieces at a time.
 ///
 /// `work` must not wait for another task, which may be queued behind it. See [`waiting`].
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    let run = |permit| {
-        waiting(move || {
-            let _permit = permit;
-            work()
-        })
-    };
-    match BLOCKING_THREADS.try_acquire() {
-        Ok(permit) => run(Ok(permit)).await,
-        // A task of its own waits, so that a caller who has stopped polling is never handed a permit.
-        Err(_) => tokio::spawn(async { run(BLOCKING_THREADS.acquire().await).await }).await.map_err(stopped)?,
+    let (reply, outcome) = oneshot::channel();
+    let work = move || drop(reply.send(work()));
+    match BLOCKING_TURNS.try_acquire() {
+        Ok(turn) => start(turn, work),
+        // A task of its own waits, so that a caller who has stopped polling is never handed a turn.
+        Err(_) => drop(tokio::spawn(async { BLOCKING_TURNS.acquire().await.map(|turn| start(turn, work)) })),
+    }
+    outcome.await.map_err(stopped)?
+}
+
+/// Starts `work` without waiting for it, or drops it if it would have to queue. For work that only saves time.
+#[cfg(feature = "search")]
+pub(crate) fn if_thread_is_free(work: impl FnOnce() + Send + 'static) {
+    if let Ok(turn) = BLOCKING_TURNS.try_acquire() {
+        start(turn, work);
     }
 }
 
-/// Starts `work` without waiting for it, unless the threads of [`blocking`] are all taken. For work that only saves time.
-#[cfg(feature = "search")]
-pub(crate) fn if_thread_is_free(work: impl FnOnce() + Send + 'static) {
-    if let Ok(permit) = BLOCKING_THREADS.try_acquire() {
-        tokio::task::spawn_blocking(move || {
-            let _permit = permit;
+/// On a busy machine Tokio starts several times as many blocking threads as it has work for, so ours do the work.
+/// But a runtime with one thread may have its clock paused, and that clock waits only for Tokio's own.
+fn start(turn: SemaphorePermit<'static>, work: impl FnOnce() + Send + 'static) {
+    let runtime = Handle::current();
+    let work = move || {
+        let _turn = turn;
+        work()
+    };
+    match runtime.runtime_flavor() {
+        RuntimeFlavor::CurrentThread => drop(runtime.spawn_blocking(work)),
+        _ => BLOCKING_THREADS.spawn(move || {
+            let _context = runtime.enter();
             work()
-        });
+        }),
     }
 }
 
@@ -44,7 +62,7 @@ pub(crate) async fn waiting<T: Send + 'static>(work: impl FnOnce() -> Result<T> 
     tokio::task::spawn_blocking(work).await.map_err(stopped)?
 }
 
-fn stopped(error: JoinError) -> Error {
+fn stopped(error: impl std::error::Error + Send + Sync + 'static) -> Error {
     Error::storage("a background task", error)
 }
 
